@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(Evenkeel VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# Fused multiply-adds would make a simulation's schedule depend on the processor.
+add_compile_options(-ffp-contract=off)
+
+option(EVENKEEL_TESTS "Build the tests" ON)
+option(EVENKEEL_WERROR "Treat warnings in src/ as errors" OFF)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(SQLite3 REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
+find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+include(cmake/Modules.cmake)
+add_subdirectory(src)
+
+if(EVENKEEL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,71 @@
+"""What Evenkeel itself costs: per job, per queued job, and when idle."""
+import json
+import statistics
+import subprocess
+import time
+
+from support import Home, fresh_home, report
+
+TWO_SLOTS = '[[device]]\nkind = "core"\nslots = 2\n'
+PAIRS = 7
+
+
+def numbers(count: int) -> str:
+    return "".join(f"{number}\n" for number in range(1, count + 1))
+
+
+def against_xargs(home: Home) -> float:
+    """The median ratio of alternating runs, since the machine's speed wanders."""
+    ratios = []
+    for _ in range(PAIRS):
+        start = time.monotonic()
+        subprocess.run(["xargs", "-P2", "-n1", "true"], input=numbers(2000), text=True, check=True)
+        xargs = time.monotonic() - start
+        ratios.append(home.timed("run", "true", text=numbers(2000)) / xargs)
+    return statistics.median(ratios)
+
+
+def dispatch(program: str) -> None:
+    with fresh_home(program, TWO_SLOTS) as home:
+        report("2,000 true jobs on two slots, over xargs -P2", against_xargs(home), most=1.5)
+        report("evenkeel --version", 1000 * min(home.timed("--version") for _ in range(20)), "ms", most=10)
+
+
+def jobs_per_second(home: Home, count: int) -> float:
+    """The rate at which the head of a batch of that size gets done."""
+    batch = home.run("submit", "true", text=numbers(count)).strip()
+    before, start = done(home, batch), time.monotonic()
+    time.sleep(2)
+    rate = (done(home, batch) - before) / (time.monotonic() - start)
+    subprocess.run([home.program, "cancel", batch], env=home.env, stderr=subprocess.DEVNULL, check=True)
+    return rate
+
+
+def done(home: Home, batch: str) -> int:
+    batches = json.loads(home.run("status", "--json"))
+    return next(entry["counts"]["done"] for entry in batches if entry["batch"] == int(batch))
+
+
+def queue(program: str) -> None:
+    with fresh_home(program, TWO_SLOTS) as home:
+        seconds = home.timed("submit", "sleep 600; : {}", text=numbers(100_000))
+        report("queueing 100,000 jobs, with the coordinator's start", seconds, "s", most=2)
+        report("status of that batch", home.timed("status", "1"), "s")
+    with fresh_home(program, TWO_SLOTS) as home:
+        slowdowns = [jobs_per_second(home, 20_000) / jobs_per_second(home, 1_000_000) for _ in range(3)]
+        peak = sum(int((process / "status").read_text().split("VmHWM:")[1].split()[0]) for process in home.services())
+        report("peak memory of all services with 1,000,000 jobs queued", peak / 1e6, "GB", most=1)
+        report("time a job with 1,000,000 waiting, over that with 20,000", statistics.median(slowdowns))
+
+
+def idle(program: str) -> None:
+    with fresh_home(program, TWO_SLOTS) as home:
+        home.run("run", "true", text=numbers(10))
+
+        def cpu_seconds() -> float:
+            tasks = [task for process in home.services() for task in (process / "task").iterdir()]
+            return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+        before = cpu_seconds()
+        time.sleep(20)
+        report("idle coordinator, agent and keepers, of one core", (cpu_seconds() - before) / 20 * 100, "%", most=0.5)

@@ -1,0 +1,34 @@
+"""Runs the benchmarks and prints each figure beside its target. docs/benchmarks.md explains them."""
+import argparse
+from pathlib import Path
+
+import live
+import overhead
+
+ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": overhead.idle}
+ON_DATA = {"replay": live.replay}
+
+
+def main() -> None:
+    known = [*ON_THEIR_OWN, *ON_DATA]
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("program", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}; default all")
+    parser.add_argument("--data", type=Path, help=f"the folder of measured job lists, for {', '.join(ON_DATA)}")
+    args = parser.parse_intermixed_args()
+    program = str(args.program.resolve())
+    for name in args.names:
+        if name not in known:
+            parser.error(f"no benchmark is named '{name}'")
+    for name in args.names or known:
+        print(name, flush=True)
+        if name in ON_THEIR_OWN:
+            ON_THEIR_OWN[name](program)
+        elif args.data:
+            ON_DATA[name](program, args.data.resolve())
+        else:
+            print("  not run: it needs --data FOLDER")
+
+
+if __name__ == "__main__":
+    main()

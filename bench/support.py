@@ -1,0 +1,56 @@
+"""What the benchmarks share: a throwaway home, and one way to print a figure beside its target."""
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class Home:
+    def __init__(self, program: str, folder: Path) -> None:
+        self.program = program
+        self.folder = folder
+        self.env = os.environ | {"EVENKEEL_HOME": str(folder)}
+
+    def run(self, *words: str, text: str = "", env: dict[str, str] | None = None) -> str:
+        return subprocess.run([self.program, *words], input=text, env=self.env | (env or {}), cwd=self.folder,
+                              stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    def timed(self, *words: str, text: str = "", env: dict[str, str] | None = None) -> float:
+        start = time.monotonic()
+        self.run(*words, text=text, env=env)
+        return time.monotonic() - start
+
+    def services(self) -> list[Path]:
+        """The /proc folders of this home's coordinator, agent and keepers."""
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            try:
+                ours = f"EVENKEEL_HOME={self.folder}".encode() in (process / "environ").read_bytes().split(b"\0")
+                if ours and (process / "cmdline").read_bytes().startswith(b"evenkeel\0"):
+                    found.append(process)
+            except OSError:
+                continue
+        return found
+
+
+@contextmanager
+def fresh_home(program: str, devices: str | None = None) -> Iterator[Home]:
+    with tempfile.TemporaryDirectory(prefix="evenkeel-bench-") as name:
+        home = Home(program, Path(name))
+        if devices is not None:
+            (home.folder / "devices.toml").write_text(devices)
+        try:
+            yield home
+        finally:
+            subprocess.run([program, "shutdown"], env=home.env, stderr=subprocess.DEVNULL, check=False)
+
+
+def report(what: str, value: float, unit: str = "", most: float | None = None, least: float | None = None) -> None:
+    target = ""
+    if most is not None:
+        met = value <= most and (least is None or value >= least)
+        target = f"target {'at most' if least is None else f'{least:g} to'} {most:g}: {'met' if met else 'MISSED'}"
+    print(f"  {what:<66}{value:>10.3f} {unit:<4} {target}".rstrip(), flush=True)

@@ -1,0 +1,23 @@
+set(EVENKEEL_WARNINGS
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wold-style-cast -Wnon-virtual-dtor
+    -Woverloaded-virtual -Wimplicit-fallthrough -Wformat=2
+    # Designated initialisers leave fields at their defaults on purpose.
+    -Wno-missing-field-initializers -Wno-sign-conversion
+    $<$<BOOL:${EVENKEEL_WERROR}>:-Werror>)
+
+# evenkeel_module(NAME [USES module...] [LINKS library...]) builds src/NAME as a library.
+# Its include path holds a link to that one folder, so a module can include only what it USES.
+function(evenkeel_module name)
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  set(folder ${PROJECT_SOURCE_DIR}/src/${name})
+  set(include_root ${PROJECT_BINARY_DIR}/modules/${name})
+  file(MAKE_DIRECTORY ${include_root})
+  file(CREATE_LINK ${folder} ${include_root}/${name} SYMBOLIC)
+
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(evenkeel_${name} STATIC ${sources})
+  list(TRANSFORM ARG_USES PREPEND evenkeel_)
+  target_include_directories(evenkeel_${name} PUBLIC ${include_root})
+  target_link_libraries(evenkeel_${name} PUBLIC ${ARG_USES} PRIVATE fmt::fmt ${ARG_LINKS})
+  target_compile_options(evenkeel_${name} PRIVATE ${EVENKEEL_WARNINGS})
+endfunction()

@@ -1,0 +1,77 @@
+"""Checks formatting and runs the linters on a built tree. `./dev lint` calls it.
+
+A file that passed clang-tidy is not checked again until it, a header that it includes, its compiler
+flags or the checks change. The cache is outside the checkout, so that all clones share it.
+"""
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "evenkeel-lint"
+
+
+def files(*suffixes: str) -> list[str]:
+    folders = ("src", "tests", "bench", "examples", "scripts")
+    return sorted(str(path) for folder in folders for path in (ROOT / folder).rglob("*") if path.suffix in suffixes)
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+@cache
+def digest(path: str) -> bytes:
+    return hashlib.sha256((BUILD / path).read_bytes()).digest()
+
+
+def inputs_by_source() -> dict[Path, list[str]]:
+    """The files that each source was compiled from, itself first, as Ninja recorded them."""
+    blocks = output_of("ninja", "-C", str(BUILD), "-t", "deps").split("\n\n")
+    listed = ([line.strip() for line in block.splitlines()[1:]] for block in blocks)
+    return {(BUILD / inputs[0]).resolve(): inputs for inputs in listed if inputs}
+
+
+def tidy(entry: dict[str, str], inputs: list[str], version: str) -> bool:
+    key = hashlib.sha256((version + entry["command"].replace(str(ROOT), "")).encode())
+    for path in [str(ROOT / ".clang-tidy"), *inputs]:
+        key.update(digest(path))
+    passed = CACHE / key.hexdigest()
+    if passed.exists():
+        return True
+    result = subprocess.run(["clang-tidy-14", "--quiet", "--extra-arg=-w", "-p", str(BUILD), entry["file"]],
+                            capture_output=True, text=True)
+    if result.returncode == 0:
+        passed.touch()
+    else:
+        print(result.stdout or result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def tidy_all() -> bool:
+    CACHE.mkdir(parents=True, exist_ok=True)
+    inputs = inputs_by_source()
+    version = output_of("clang-tidy-14", "--version").splitlines()[0]
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    entries = [entry for entry in entries if not Path(entry["file"]).resolve().is_relative_to(BUILD)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return all(list(pool.map(lambda entry: tidy(entry, inputs[Path(entry["file"]).resolve()], version), entries)))
+
+
+def main() -> int:
+    mode = ["-i"] if "--fix" in sys.argv else ["--dry-run", "--Werror"]
+    checks = [["clang-format-14", *mode, *files(".h", ".cpp")], ["shellcheck", "dev", ".ci/run"],
+              ["flake8", *files(".py")]]
+    results = [subprocess.run(check, cwd=ROOT).returncode == 0 for check in checks] + [tidy_all()]
+    print("lint: clean" if all(results) else "lint: failed")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,220 @@
+#include "agent/agent.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <list>
+#include <map>
+
+#include "agent/orphans.h"
+#include "agent/stocktaking.h"
+#include "domain/error.h"
+#include "domain/overloaded.h"
+#include "protocol/link.h"
+#include "protocol/local_socket.h"
+#include "system/clock.h"
+#include "system/processes.h"
+#include "system/service_log.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr Seconds kReconnectPause{0.02};
+/// A waiting command usually starts the next coordinator; the agent does so only after this long.
+constexpr Seconds kRestartAfter{2};
+constexpr std::size_t kMostIdleKeepers = 256;
+/// A job that takes its keeper down this often is at fault, and fails.
+constexpr int kMostKeeperDeaths = 3;
+
+class Agent {
+ public:
+  explicit Agent(const Home& home) : home_(home), stock_(takeStock(home)) {}
+
+  void run() {
+    loop_.onSignals({SIGTERM, SIGINT}, [this] { leave(); });
+    reconnect();
+    loop_.run();
+    const bool allIdle = running_.empty();
+    for (Keeper& keeper : keepers_) keeper.link.reset();
+    for (const Keeper& keeper : keepers_) ::waitpid(keeper.process, nullptr, allIdle ? 0 : WNOHANG);
+  }
+
+ private:
+  struct Keeper {
+    pid_t process = 0;
+    std::unique_ptr<Link> link;
+    std::optional<AttemptId> attempt;
+    JobId job;
+  };
+  using KeeperRef = std::list<Keeper>::iterator;
+
+  void reconnect() {
+    if (!fileExists(home_.database())) return leave();
+    try {
+      const bool overdue = awakeTime() - lostContact_ > kRestartAfter;
+      Descriptor socket = overdue ? connectOrStart(home_) : tryConnect(home_);
+      if (!socket) return reconnectTimer_.fireWithin(kReconnectPause);
+      coordinator_ = std::make_unique<Link>(
+          loop_, std::move(socket), [this](message::Any received) { obey(std::move(received)); },
+          [this] { loseContact(); });
+      greet(false);
+    } catch (const Error& failure) {
+      logEvent(fmt::format("the agent cannot reach a coordinator: {}", failure.what()));
+      if (running_.empty() && unrecorded_.empty()) return leave();
+      reconnectTimer_.fireWithin(Seconds{10});
+    }
+  }
+
+  void loseContact() {
+    coordinator_.reset();
+    lostContact_ = awakeTime();
+    reconnectTimer_.fireWithin(kReconnectPause);
+  }
+
+  void greet(bool answersRescan) {
+    if (stock_.devicesStamp != home_.devicesStamp()) stock_ = takeStock(home_);
+    message::Hello hello = stock_;
+    hello.answersRescan = answersRescan;
+    for (const auto& [attempt, keeper] : running_) hello.attempts.push_back(attempt);
+    for (const auto& [attempt, ended] : orphaned_) hello.attempts.push_back(attempt);
+    for (const auto& [attempt, ended] : unrecorded_) hello.attempts.push_back(attempt);
+    coordinator_->queue(hello);
+    for (const auto& [attempt, ended] : unrecorded_) coordinator_->queue(ended);
+    coordinator_->flush();
+  }
+
+  void obey(message::Any received) {
+    std::visit(Overloaded{[&](const message::Launch& launch) { start(launch, received); },
+                          [&](const message::Stop& stop) { this->stop(stop); },
+                          [&](const message::Recorded& recorded) {
+                            for (const AttemptId attempt : recorded.attempts) unrecorded_.erase(attempt);
+                          },
+                          [&](const message::Rescan&) { greet(true); },
+                          [&](const message::Goodbye&) { leave(); }, [](const auto&) {}},
+               received);
+  }
+
+  /// Keepers end their jobs when their sockets close.
+  void leave() { loop_.stop(); }
+
+  KeeperRef idleKeeper() {
+    if (!idle_.empty()) {
+      const KeeperRef keeper = idle_.back();
+      idle_.pop_back();
+      return keeper;
+    }
+    reap();
+    rlimit files{};
+    if (::getrlimit(RLIMIT_NOFILE, &files) == 0 && keepers_.size() + 64 > files.rlim_cur) {
+      files.rlim_cur = std::min(files.rlim_cur * 2, files.rlim_max);
+      ::setrlimit(RLIMIT_NOFILE, &files);
+    }
+    auto [ours, theirs] = makeSocketPair();
+    const pid_t process = spawnSelf("keeper", {theirs.get(), keepersLock_.get()});
+    const auto keeper = keepers_.insert(keepers_.end(), {.process = process});
+    keeper->link = std::make_unique<Link>(
+        loop_, std::move(ours), [this, keeper](const message::Any& received) { hear(keeper, received); },
+        [this, keeper] { bury(keeper); });
+    return keeper;
+  }
+
+  void start(const message::Launch& launch, const message::Any& whole) {
+    try {
+      const KeeperRef keeper = idleKeeper();
+      keeper->attempt = launch.attempt;
+      keeper->job = launch.job;
+      running_[launch.attempt] = keeper;
+      keeper->link->send(whole);
+    } catch (const Error& failure) {
+      // The machine is out of processes or descriptors. The job is not at fault, and is tried again shortly.
+      logEvent(fmt::format("cannot start job {}: {}", toString(launch.job), failure.what()));
+      orphan(launch.attempt, {.outcome = Outcome::Interrupted}, Seconds{1});
+    }
+  }
+
+  void stop(const message::Stop& order) {
+    if (const auto keeper = running_.find(order.attempt); keeper != running_.end())
+      return keeper->second->link->send(order);
+    if (!unrecorded_.contains(order.attempt)) orphan(order.attempt, {.outcome = order.outcome}, Seconds{0});
+  }
+
+  void hear(KeeperRef keeper, const message::Any& received) {
+    const auto* ended = std::get_if<message::Ended>(&received);
+    if (ended == nullptr) return;
+    running_.erase(ended->attempt);
+    keeper->attempt.reset();
+    report(*ended);
+    if (ended->keeperRetires || idle_.size() >= kMostIdleKeepers) {
+      keepers_.erase(keeper);
+      reapTimer_.fireWithin(Seconds{1});
+    } else {
+      idle_.push_back(keeper);
+    }
+  }
+
+  void bury(KeeperRef keeper) {
+    if (const auto attempt = keeper->attempt) {
+      logEvent(fmt::format("the keeper of job {} died", toString(keeper->job)));
+      running_.erase(*attempt);
+      const bool atFault = ++keeperDeaths_[keeper->job] >= kMostKeeperDeaths;
+      orphan(*attempt, {.outcome = atFault ? Outcome::Signalled : Outcome::Interrupted, .signal = SIGKILL},
+             Seconds{0});
+    }
+    std::erase(idle_, keeper);
+    keepers_.erase(keeper);
+    reapTimer_.fireWithin(Seconds{1});
+  }
+
+  static void reap() {
+    while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+  }
+
+  /// Reports the attempt as ended once none of its processes is left.
+  void orphan(AttemptId attempt, const AttemptResult& result, Seconds delay) {
+    orphaned_.try_emplace(attempt, message::Ended{attempt, result});
+    orphanTimer_.fireWithin(delay);
+  }
+
+  void clearOrphans() {
+    std::set<std::string> markers;
+    for (const auto& [attempt, ended] : orphaned_) markers.insert(home_.marker(attempt));
+    if (killMarked(markers)) return orphanTimer_.fireWithin(Seconds{0.05});
+    for (const auto& [attempt, ended] : std::exchange(orphaned_, {})) report(ended);
+  }
+
+  void report(const message::Ended& ended) {
+    unrecorded_[ended.attempt] = ended;
+    if (coordinator_) coordinator_->send(ended);
+  }
+
+  Home home_;
+  Descriptor ownLock_ = passedDescriptor(0);
+  /// Waits until the keepers of an earlier agent have ended their jobs.
+  Descriptor keepersLock_ = lockFile(home_.lock("keepers"), true);
+  message::Hello stock_;
+  EventLoop loop_;
+  EventLoop::Timer reconnectTimer_{loop_, [this] { reconnect(); }};
+  EventLoop::Timer orphanTimer_{loop_, [this] { clearOrphans(); }};
+  EventLoop::Timer reapTimer_{loop_, reap};
+  std::unique_ptr<Link> coordinator_;
+  Seconds lostContact_ = awakeTime();
+  std::list<Keeper> keepers_;
+  std::vector<KeeperRef> idle_;
+  std::map<AttemptId, KeeperRef> running_;
+  std::map<AttemptId, message::Ended> orphaned_;
+  std::map<AttemptId, message::Ended> unrecorded_;
+  std::map<JobId, int> keeperDeaths_;
+};
+
+}  // namespace
+
+int runAgent(const Home& home) {
+  enterService();
+  Agent(home).run();
+  return 0;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,231 @@
+#include "cli/batch_options.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+
+#include "cli/console.h"
+#include "cli/surroundings.h"
+#include "discovery/discovery.h"
+#include "domain/limits.h"
+#include "domain/quantities.h"
+#include "domain/text.h"
+#include "joblist/halt_rule.h"
+#include "joblist/job_list.h"
+#include "joblist/joblog.h"
+#include "policy/policies.h"
+#include "system/input_files.h"
+#include "system/processes.h"
+
+namespace evenkeel {
+namespace {
+
+/// What -j0, "as many as possible", comes to under GNU parallel's usual limit on open files.
+constexpr int kAsManyAsPossible = 250;
+
+int parseJobCount(const std::string& text) {
+  const auto cpus = static_cast<int>(allowedCpus().size());
+  if (text.ends_with('%'))
+    return std::clamp(
+        cpus * parseInteger(text.substr(0, text.size() - 1), "-j's percentage", 1, 100'000) / 100, 1,
+        limits::kSlots);
+  const bool relative = text.starts_with('+') || text.starts_with('-');
+  const int count = parseInteger(text, "-j", relative ? -limits::kSlots : 0, limits::kSlots);
+  if (relative) return std::max(cpus + count, 1);
+  return count == 0 ? kAsManyAsPossible : count;
+}
+
+int integerOption(const Arguments& arguments, const std::string& name, int otherwise, int least, int most) {
+  const auto text = arguments.value(name);
+  return text ? parseInteger(*text, "--" + name, least, most) : otherwise;
+}
+
+std::optional<Seconds> durationOption(const Arguments& arguments, const std::string& name) {
+  const auto text = arguments.value(name);
+  return text ? std::optional(parseDuration(*text, "--" + name)) : std::nullopt;
+}
+
+BatchSpec readSpec(const Arguments& arguments) {
+  if (arguments.value("timeout").value_or("").ends_with('%'))
+    throw Error("GNU parallel's --timeout as a percentage is not supported; give a time");
+  BatchSpec spec{.needs = readNeeds(arguments),
+                 .priority = integerOption(arguments, "priority", 0, -limits::kPriority, limits::kPriority),
+                 .tries = std::max(integerOption(arguments, "retries", 1, 0, limits::kTries), 1),
+                 .timeout = durationOption(arguments, "timeout"),
+                 .estimate = durationOption(arguments, "estimate"),
+                 .policy = arguments.value("policy").value_or(BatchSpec{}.policy),
+                 .inOrder = arguments.has("in-order"),
+                 .halt = parseHaltRule(arguments.value("halt").value_or("never")),
+                 .launch = currentSurroundings(),
+                 .keepOrder = arguments.has("keep-order"),
+                 .tagged = arguments.has("tag")};
+  makePolicy(spec.policy);
+  readGoal(arguments, spec);
+  for (const std::string& earlier : arguments.list("after")) spec.after.push_back(parseBatch(earlier));
+  if (const auto jobs = arguments.value("jobs")) spec.needs.maxRunning = parseJobCount(*jobs);
+  spec.needs.nesting = nestingDepth(Home::fromEnvironment());
+  return spec;
+}
+
+JobListOptions readListOptions(const Arguments& arguments, Needs& needs) {
+  if (arguments.value("header").value_or(":") != ":")
+    throw Error("GNU parallel's --header is supported only as '--header :'");
+  JobListOptions options{.input = {arguments.values("arg-file"), arguments.has("null"),
+                                   arguments.value("colsep"), arguments.has("header")},
+                         .quoteWords = arguments.has("quote"),
+                         .tagged = arguments.has("tag")};
+  if (const auto count = arguments.value("max-replace-args"))
+    options.recordsPerJob = parseInteger(*count, "-N", 0, 100'000);
+  for (const std::string& variant : arguments.values("variant")) {
+    const std::size_t equals = variant.find('=');
+    if (equals == 0 || equals == std::string::npos || trimmed(variant.substr(equals + 1)).empty()) {
+      throw Error(fmt::format("--variant must be TYPE_OR_KIND=COMMAND, not '{}'", printable(variant, 60)));
+    }
+    const std::string selector = variant.substr(0, equals);
+    if (std::count(needs.variants.begin(), needs.variants.end(), selector) > 0)
+      throw Error(fmt::format("--variant {} is given twice", printable(selector, 60)));
+    needs.variants.push_back(selector);
+    options.variants.push_back(variant.substr(equals + 1));
+  }
+  return options;
+}
+
+void applyJoblog(const Arguments& arguments, NewBatch& batch) {
+  const bool resumes = arguments.has("resume") || arguments.has("resume-failed");
+  std::string path = arguments.value("joblog").value_or("");
+  batch.appendsToJoblog = resumes || path.starts_with('+');
+  if (path.starts_with('+')) path.erase(0, 1);
+  struct stat status {};
+  const bool exists = ::stat(path.c_str(), &status) == 0;
+  if (exists && S_ISDIR(status.st_mode)) throw Error(fmt::format("--joblog {} is a folder", printable(path)));
+  if (path == "-" || (exists && !S_ISREG(status.st_mode)) || path.starts_with("/dev/std") ||
+      path.starts_with("/dev/fd/")) {
+    batch.streamedJoblog = path;
+  } else if (!path.empty()) {
+    batch.spec.joblog = absolutePath(path);
+  }
+  if (resumes && batch.spec.joblog.empty()) throw Error("--resume and --resume-failed need --joblog FILE");
+  if (resumes && exists)
+    dropFinished(batch.jobs, parseJoblog(readFile(path), path), arguments.has("resume-failed"));
+}
+
+void sendJobs(Channel& channel, const std::vector<JobSpec>& jobs) {
+  constexpr std::size_t kBytesPerMessage = 256 << 10;
+  message::Jobs part;
+  std::size_t bytes = 0;
+  for (const JobSpec& job : jobs) {
+    part.jobs.push_back(job);
+    bytes += 32 + job.command.text.size() * (1 + job.variants.size());
+    if (bytes < kBytesPerMessage && &job != &jobs.back()) continue;
+    if (!channel.send(std::exchange(part, {}))) return;
+    bytes = 0;
+  }
+}
+
+}  // namespace
+
+std::vector<Option> needsOptions() {
+  return {{"on", "LIST", "cpu (default), gpu, any, or kinds and names, with commas"},
+          {"slots", "N", "slots that each job takes"},
+          {"gpus", "N", "GPUs that each job takes"},
+          {"memory", "SIZE", "RAM that each job needs"},
+          {"gpu-memory", "SIZE", "video memory that each job needs"}};
+}
+
+std::vector<Option> goalOptions() { return {}; }
+
+std::vector<Option> batchOptions() {
+  std::vector<Option> options = needsOptions();
+  const std::vector<Option> goals = goalOptions();
+  options.insert(options.end(), goals.begin(), goals.end());
+  options.insert(options.end(), {{"variant", "WHERE=COMMAND", "another command for a type or kind of device"},
+                                 {"priority", "N", "higher goes first; default 0"},
+                                 {"after", "BATCH", "start once that batch has succeeded"},
+                                 {"estimate", "TIME", "what a job takes, until that has been learned"},
+                                 {"policy", "NAME", "how jobs are placed; default plan"},
+                                 {"in-order", nullptr, "start jobs in input order"},
+                                 {"env", "NAME", "accepted for GNU parallel's sake: jobs get all variables"},
+                                 {"jobs j max-procs maxprocs P", "N",
+                                  "run at most N at once; above the slots, overbook CPUs"},
+                                 {"keep-order k keeporder", nullptr, "print output in input order"},
+                                 {"tag", nullptr, "put the arguments before each line of output"},
+                                 {"arg-file a argfile", "FILE", "read arguments from FILE"},
+                                 {"null 0", nullptr, "input items end with NUL"},
+                                 {"colsep C col-sep", "REGEX", "split each input line into {1}, {2} ..."},
+                                 {"header", ":", "the first input names the columns"},
+                                 {"max-replace-args N maxreplaceargs", "N", "give each job N inputs"},
+                                 {"quote q", nullptr, "quote the command's words"},
+                                 {"retries", "N", "try a failing job N times in all, on other devices"},
+                                 {"timeout", "TIME", "stop a job after this long"},
+                                 {"halt halt-on-error haltonerror", "RULE", "stop early, such as now,fail=1"},
+                                 {"joblog jl", "FILE", "log each finished job"},
+                                 {"resume", nullptr, "skip the commands that are in the joblog"},
+                                 {"resume-failed resumefailed", nullptr, "skip only those that succeeded"},
+                                 {"dry-run dryrun dr", nullptr, "print the commands and run nothing"},
+                                 {"bar", nullptr, "show progress and a summary, even without a terminal"},
+                                 {"eta", nullptr, "the same as --bar"}});
+  return options;
+}
+
+Needs readNeeds(const Arguments& arguments) {
+  Needs needs{.on = arguments.list("on"),
+              .slots = integerOption(arguments, "slots", 1, 1, 1'000'000),
+              .gpus = integerOption(arguments, "gpus", 1, 1, limits::kDevices),
+              .memory = parseSize(arguments.value("memory").value_or("0"), "--memory"),
+              .gpuMemory = parseSize(arguments.value("gpu-memory").value_or("0"), "--gpu-memory"),
+              .nvidiaMask = nvidiaMask(),
+              .amdMask = amdMask()};
+  if (needs.on.empty() && !arguments.has("variant") && (arguments.has("gpus") || arguments.has("gpu-memory")))
+    needs.on = {"gpu"};
+  return needs;
+}
+
+void readGoal(const Arguments& /*arguments*/, BatchSpec& /*spec*/) {}
+
+NewBatch readBatch(const Arguments& arguments) {
+  NewBatch batch{.spec = readSpec(arguments)};
+  const JobListOptions options = readListOptions(arguments, batch.spec.needs);
+  const std::vector<std::string>& words = arguments.words();
+  if (options.input.files.empty() && std::none_of(words.begin(), words.end(), Sources::isSeparator) &&
+      ::isatty(STDIN_FILENO) == 1) {
+    tell(
+        "reading arguments from the terminal, one a line; Ctrl-D ends them. For one job, add ::: and its "
+        "last argument");
+  }
+  batch.jobs = expandJobs(words, options);
+  applyJoblog(arguments, batch);
+  return batch;
+}
+
+int printDryRun(const NewBatch& batch) {
+  std::string text;
+  for (const JobSpec& job : batch.jobs)
+    text += (batch.spec.tagged ? job.tag + '\t' : "") + withSlot(job.command.text, "1") + '\n';
+  return print(text);
+}
+
+BatchId submitBatch(Client& client, NewBatch batch) {
+  InputMeter meter(batch.spec.launch.folder);
+  for (JobSpec& job : batch.jobs) meter.measure(job);
+  // Made here, so that it gets this user's umask and any fault is reported before a job is queued.
+  const bool newJoblog = !batch.spec.joblog.empty() && !fileExists(batch.spec.joblog);
+  if (!batch.spec.joblog.empty()) openFile(batch.spec.joblog, O_WRONLY | O_CREAT, 0666);
+  std::random_device entropy;
+  const message::Submit request{fmt::format("{:08x}{:08x}{:08x}", entropy(), entropy(), entropy()),
+                                batch.spec, batch.appendsToJoblog};
+  try {
+    const auto accepted =
+        client.ask<message::Accepted>(request, [&](Channel& channel) { sendJobs(channel, batch.jobs); });
+    for (const std::string& hint : accepted.hints) tell(hint);
+    return accepted.batch;
+  } catch (const Error&) {
+    if (newJoblog) ::unlink(batch.spec.joblog.c_str());
+    throw;
+  }
+}
+
+}  // namespace evenkeel

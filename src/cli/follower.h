@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/client.h"
+
+namespace evenkeel {
+
+struct FollowOptions {
+  bool printsOutput = false;
+  bool showsProgress = false;
+  std::optional<std::string> streamedJoblog;
+};
+
+/// Stays with a batch until it ends, and returns its exit status. It reads results from the record
+/// at its own pace, so a slow reader holds up nothing. Throws OutputAbandoned on a caught signal.
+int followBatch(Client& client, BatchId batch, const FollowOptions& options);
+
+}  // namespace evenkeel

@@ -1,0 +1,46 @@
+#include "cli/job_json.h"
+
+#include "system/clock.h"
+
+namespace evenkeel {
+namespace {
+
+Json attemptJson(const AttemptRecord& attempt) {
+  Json json = Json::object({{"device", attempt.devices[0]},
+                            {"kind", attempt.kind},
+                            {"predicted_s", attempt.prediction.median},
+                            {"low_s", attempt.prediction.low()},
+                            {"high_s", attempt.prediction.high()},
+                            {"started_at", attempt.started.time_since_epoch()},
+                            {"elapsed_s", elapsedOf(attempt)},
+                            {"outcome", attempt.result ? outcomeName(attempt.result->outcome) : "running"}});
+  if (attempt.devices.size() > 1) json.set("devices", attempt.devices);
+  if (attempt.result)
+    json.set("cpu_s", attempt.result->cpuTime).set("peak_memory_bytes", attempt.result->peakMemory);
+  return json;
+}
+
+}  // namespace
+
+Seconds elapsedOf(const AttemptRecord& attempt) {
+  return attempt.result ? attempt.result->elapsed : std::max(currentTime() - attempt.started, Seconds{0});
+}
+
+Json jobJson(const JobRecord& job, const std::function<void(const AttemptRecord&, Json&)>& extend) {
+  Json attempts = Json::array();
+  for (const AttemptRecord& attempt : job.attempts) {
+    Json json = attemptJson(attempt);
+    if (extend) extend(attempt, json);
+    attempts.add(json);
+  }
+  const bool settled = job.state == JobState::Done || job.state == JobState::Failed;
+  const auto result = settled ? job.attempts.back().result : std::nullopt;
+  Json json = Json::object({{"id", toString(job.id)},
+                            {"command", job.command()},
+                            {"state", stateName(job.state)},
+                            {"exit_code", result ? Json(result->shellStatus()) : Json()}});
+  if (result && result->signal != 0) json.set("signal", result->signal);
+  return json.set("attempts", attempts);
+}
+
+}  // namespace evenkeel

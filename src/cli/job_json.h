@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+
+#include "cli/json.h"
+#include "store/records.h"
+
+namespace evenkeel {
+
+/// A job as `status` and `why` print it. `extend` may add fields to each attempt.
+Json jobJson(const JobRecord& job, const std::function<void(const AttemptRecord&, Json&)>& extend = {});
+
+/// How long the attempt took, or has run so far.
+Seconds elapsedOf(const AttemptRecord& attempt);
+
+}  // namespace evenkeel

@@ -1,0 +1,69 @@
+#include "cli/job_output.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "cli/console.h"
+#include "system/files.h"
+
+namespace evenkeel {
+
+OutputCopier::OutputCopier(const Home& home, const AttemptRecord& attempt, Stream stream,
+                           std::optional<std::string> tag)
+    : path_(home.output(attempt.job, attempt.id, stream)),
+      target_(stream == Stream::Out ? STDOUT_FILENO : STDERR_FILENO),
+      tag_(std::move(tag)) {}
+
+void OutputCopier::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    if (interruption() != 0) throw OutputAbandoned{interruption()};
+    const ssize_t count = ::write(target_, bytes.data(), bytes.size());
+    pollfd room{target_, POLLOUT, 0};
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EPIPE) {
+      throw OutputAbandoned{SIGPIPE};
+    } else if (errno == EAGAIN) {
+      ::poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      throwSystemError("cannot write the jobs' output ('evenkeel logs' still has it)");
+    }
+  }
+}
+
+void OutputCopier::copy() {
+  const Descriptor file = tryOpen(path_, O_RDONLY);
+  std::array<char, 65536> buffer;
+  for (ssize_t count = 0; file && (count = ::pread(file.get(), buffer.data(), buffer.size(),
+                                                   static_cast<off_t>(offset_))) > 0;) {
+    offset_ += static_cast<std::uint64_t>(count);
+    std::string_view rest(buffer.data(), static_cast<std::size_t>(count));
+    if (!tag_) write(rest);
+    std::string lines;
+    while (tag_ && !rest.empty()) {
+      const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+      if (atLineStart_) lines.append(*tag_) += '\t';
+      lines += line;
+      atLineStart_ = line.back() == '\n';
+      rest.remove_prefix(line.size());
+      if (rest.empty() || lines.size() > buffer.size()) write(std::exchange(lines, {}));
+    }
+  }
+}
+
+void printOutput(const Home& home, const JobRecord& job, const AttemptRecord& attempt, bool tagged) {
+  const auto tag = tagged ? std::optional(job.spec.tag) : std::nullopt;
+  // An attempt that was cut off may have written more than was recorded.
+  const bool sizesKnown = attempt.result && attempt.result->outcome != Outcome::Interrupted;
+  if (!sizesKnown || attempt.result->stdoutSize.value > 0)
+    OutputCopier(home, attempt, Stream::Out, tag).copy();
+  if (!sizesKnown || attempt.result->stderrSize.value > 0)
+    OutputCopier(home, attempt, Stream::Err, tag).copy();
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+
+#include "cli/client.h"
+#include "cli/console.h"
+#include "cli/job_output.h"
+#include "cli/subcommands.h"
+#include "domain/quantities.h"
+
+namespace evenkeel {
+namespace {
+
+bool unfinished(const JobRecord& job) {
+  return job.state == JobState::Queued || job.state == JobState::Running;
+}
+
+/// Prints the job's output as it comes, through all its further attempts.
+void follow(Client& client, JobId id, bool tagged) {
+  AttemptId shown;
+  std::vector<OutputCopier> streams;
+  for (std::uint32_t seen = 0;;) {
+    const JobRecord job = client.records().job(id);
+    for (OutputCopier& stream : streams) stream.copy();
+    if (!job.attempts.empty() && job.attempts.back().id != shown) {
+      const AttemptRecord& attempt = job.attempts.back();
+      if (!streams.empty()) tell(fmt::format("job {} starts again on {}", toString(id), attempt.devices[0]));
+      shown = attempt.id;
+      const auto tag = tagged ? std::optional(job.spec.tag) : std::nullopt;
+      streams = {{client.home(), attempt, Stream::Out, tag}, {client.home(), attempt, Stream::Err, tag}};
+      continue;
+    }
+    if (!unfinished(job)) return;
+    seen = client.ask<message::Progress>(message::Watch{id.batch, seen}).counts.ended();
+  }
+}
+
+void printJob(Client& client, const JobRecord& job, const Arguments& arguments, bool tagged) {
+  if (arguments.has("follow") && unfinished(job)) return follow(client, job.id, tagged);
+  if (job.attempts.empty()) return;
+  const auto count = static_cast<int>(job.attempts.size());
+  const auto chosen = arguments.value("attempt");
+  printOutput(client.home(), job,
+              job.attempts[(chosen ? parseInteger(*chosen, "--attempt", 1, count) : count) - 1], tagged);
+}
+
+int logs(const Arguments& arguments) {
+  arguments.expectWords(1, 1);
+  const JobId target = parseTarget(arguments.words()[0]);
+  Client client;
+  try {
+    if (target.number == 0) {
+      const bool tagged = client.records().batch(target.batch).spec.tagged;
+      client.records().forEachJob(target.batch,
+                                  [&](const JobRecord& job) { printJob(client, job, arguments, tagged); });
+    } else {
+      const JobRecord job = client.records().job(target);
+      if (job.attempts.empty() && !arguments.has("follow"))
+        tell(fmt::format("job {} has not started", toString(target)));
+      printJob(client, job, arguments, false);
+    }
+  } catch (const OutputAbandoned& abandoned) {
+    dieOf(abandoned.signal);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Subcommand logsCommand() {
+  return {"logs",
+          "JOB|BATCH [--follow]",
+          "Print a job's output, or a batch's in input order.\nWhat the job wrote to standard error goes to "
+          "standard error.",
+          "evenkeel logs 3.7 --follow",
+          {{"follow f", nullptr, "go on printing until it ends"},
+           {"attempt", "N", "that attempt rather than the last"}},
+          logs};
+}
+
+}  // namespace evenkeel

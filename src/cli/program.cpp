@@ -1,0 +1,73 @@
+#include "cli/program.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "agent/agent.h"
+#include "agent/keeper.h"
+#include "cli/console.h"
+#include "cli/subcommands.h"
+#include "coordinator/coordinator.h"
+#include "domain/error.h"
+#include "domain/text.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr int kErrorStatus = 255;
+
+std::string overview(const std::vector<Subcommand>& subcommands) {
+  std::string text =
+      "Evenkeel runs batches of commands on unequal CPUs and GPUs, and learns where each runs "
+      "best.\n\nUsage: evenkeel COMMAND [OPTION...]\n\n";
+  for (const Subcommand& subcommand : subcommands)
+    text += fmt::format("  {:<10} {}\n", subcommand.name, split(subcommand.summary, '\n')[0]);
+  return text +
+         "\nExample:\n  evenkeel run xz -k ::: *.log\n\n'evenkeel COMMAND --help' describes a command.\n";
+}
+
+int runSubcommand(std::vector<std::string> words) {
+  if (words.size() > 1 && words[0] == "help") words = {words[1], "--help"};
+  const std::string name = words.empty() ? "help" : words[0];
+  if (name == "keeper" && words.size() == 1) return runKeeper(Home::fromEnvironment());
+  if (name == "agent" && words.size() == 1) return runAgent(Home::fromEnvironment());
+  if (name == "coordinator" && words.size() == 1) return runCoordinator(Home::fromEnvironment());
+  if (name == "--version" || name == "-V") return print("evenkeel " EVENKEEL_VERSION "\n");
+
+  const std::vector<Subcommand> subcommands{runCommand(),     submitCommand(),  statusCommand(),
+                                            waitCommand(),    logsCommand(),    whyCommand(),
+                                            cancelCommand(),  retryCommand(),   predictCommand(),
+                                            devicesCommand(), historyCommand(), shutdownCommand()};
+  if (isListed(name, "help --help -h")) return print(overview(subcommands));
+  std::vector<std::string> names;
+  for (const Subcommand& subcommand : subcommands) {
+    names.emplace_back(subcommand.name);
+    if (name != subcommand.name) continue;
+    const Arguments arguments(subcommand, {words.begin() + 1, words.end()});
+    return arguments.has("help") ? print(helpText(subcommand)) : subcommand.run(arguments);
+  }
+  throw Error(fmt::format("there is no command '{}'{}", printable(name, 60), suggestion(name, names)));
+}
+
+/// Otherwise the next socket or database to be opened would stand in for a closed standard stream.
+void fillStandardDescriptors() {
+  int descriptor = 0;
+  while ((descriptor = ::open("/dev/null", O_RDWR)) >= 0 && descriptor <= STDERR_FILENO) {
+  }
+  ::close(descriptor);
+}
+
+}  // namespace
+
+int runProgram(const std::vector<std::string>& words) {
+  fillStandardDescriptors();
+  try {
+    return runSubcommand(words);
+  } catch (const std::exception& failure) {
+    tell(failure.what());
+    return kErrorStatus;
+  }
+}
+
+}  // namespace evenkeel

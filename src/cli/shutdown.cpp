@@ -1,0 +1,50 @@
+#include <fmt/core.h>
+
+#include "cli/console.h"
+#include "cli/subcommands.h"
+#include "domain/text.h"
+#include "protocol/channel.h"
+#include "protocol/local_socket.h"
+#include "system/clock.h"
+
+namespace evenkeel {
+namespace {
+
+bool locked(const Home& home, const char* name) {
+  return fileExists(home.lock(name)) && !lockFile(home.lock(name), false);
+}
+
+int shutdown(const Arguments& arguments) {
+  arguments.expectWords(0, 0);
+  const Home home = Home::fromEnvironment();
+  std::optional<message::Any> reply;
+  // An agent whose coordinator has died takes its leave from a new one.
+  while (!reply && (locked(home, "coordinator") || locked(home, "agent"))) {
+    Channel channel(connectOrStart(home));
+    channel.send(message::Shutdown{arguments.has("wait")});
+    reply = channel.receive();
+  }
+  const Seconds giveUp = awakeTime() + Seconds{10};
+  for (const char* process : {"coordinator", "agent", "keepers"}) {
+    while (reply && locked(home, process) && awakeTime() < giveUp && !tryConnect(home))
+      sleepFor(Seconds{0.002});
+  }
+  const auto* done = reply ? std::get_if<message::Done>(&*reply) : nullptr;
+  if (done != nullptr && done->count > 0)
+    tell(fmt::format("{} will go on at the next evenkeel command", counted(done->count, "unfinished batch")));
+  return 0;
+}
+
+}  // namespace
+
+Subcommand shutdownCommand() {
+  return {"shutdown",
+          "[--wait]",
+          "Stop the coordinator and the agent.\nQueued jobs are kept. Running jobs are stopped, and start "
+          "afresh at the next evenkeel command.",
+          "evenkeel shutdown --wait",
+          {{"wait", nullptr, "let running jobs finish first"}},
+          shutdown};
+}
+
+}  // namespace evenkeel

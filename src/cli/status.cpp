@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/client.h"
+#include "cli/console.h"
+#include "cli/job_json.h"
+#include "cli/subcommands.h"
+#include "domain/quantities.h"
+#include "domain/text.h"
+#include "report/progress_text.h"
+#include "report/text_table.h"
+#include "system/clock.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr std::size_t kBatchesListed = 20;
+constexpr std::size_t kJobsListed = 40;
+constexpr std::size_t kBatchesForecast = 50;
+
+Json batchJson(const BatchRecord& batch, const message::Progress& progress) {
+  const JobCounts& counts = progress.counts;
+  return Json::object({{"batch", batch.id.value},
+                       {"eta_s", progress.remaining},
+                       {"eta_is_guess", progress.guess},
+                       {"ended", progress.ended},
+                       {"exit_status", progress.ended ? Json(progress.exitStatus) : Json()},
+                       {"policy", batch.spec.policy},
+                       {"submitted_at", batch.submitted.time_since_epoch()},
+                       {"elapsed_s", batch.ended.value_or(currentTime()) - batch.submitted},
+                       {"waiting_for", progress.obstacle.empty() ? Json() : Json(progress.obstacle)},
+                       {"counts", Json::object({{"queued", counts.queued},
+                                                {"running", counts.running},
+                                                {"done", counts.done},
+                                                {"failed", counts.failed},
+                                                {"cancelled", counts.cancelled}})}});
+}
+
+std::string timeText(const BatchRecord& batch, const message::Progress& progress) {
+  if (batch.ended) return "took " + toString(*batch.ended - batch.submitted);
+  if (!progress.obstacle.empty()) return progress.obstacle;
+  return progress.remaining > Seconds{0} ? remainingText(progress.remaining, progress.guess) : "";
+}
+
+std::vector<std::string> jobRow(const JobRecord& job) {
+  if (job.attempts.empty()) return {toString(job.id), stateName(job.state), "", "", "", job.command()};
+  const AttemptRecord& last = job.attempts.back();
+  const std::string cause =
+      job.state == JobState::Failed && last.result ? fmt::format(" ({})", endingText(*last.result)) : "";
+  return {toString(job.id),          stateName(job.state) + cause,
+          join(last.devices, ","),   last.prediction.runs > 0 ? toString(last.prediction.median) : "?",
+          toString(elapsedOf(last)), job.command()};
+}
+
+class Status {
+ public:
+  explicit Status(const Arguments& arguments)
+      : json_(arguments.has("json")),
+        all_(arguments.has("all")),
+        redraws_(arguments.has("watch") && !json_ && canRedraw(STDOUT_FILENO)) {}
+
+  /// Each returns whether all that it showed has ended.
+  bool showBatch(BatchId id) {
+    const message::Progress progress = client_.progress(id, true);
+    const BatchRecord batch = client_.records().batch(id);
+    std::int64_t seen = 0;
+    const std::vector<std::string> notices = client_.records().notices(id, seen);
+    if (json_) {
+      printWithJobs(id, batchJson(batch, progress).set("notices", notices));
+    } else {
+      std::string text =
+          fmt::format("batch {}: {}; {}\n", id.value, countsText(progress.counts), timeText(batch, progress));
+      for (const std::string& notice : notices) text += notice + '\n';
+      show(text + jobTable(id, progress.counts));
+    }
+    return progress.ended;
+  }
+
+  bool showOverview() {
+    std::vector<BatchId> ids =
+        client_.records().latestBatches(all_ ? std::numeric_limits<std::uint32_t>::max() : kBatchesListed);
+    const std::vector<BatchId> unfinished = client_.records().unfinishedBatches();
+    ids.insert(ids.begin(), unfinished.begin(),
+               std::lower_bound(unfinished.begin(), unfinished.end(), ids.empty() ? BatchId{} : ids[0]));
+    TextTable table({">BATCH", "JOBS", "TIME", "FIRST COMMAND"});
+    Json list = Json::array();
+    std::size_t forecasts = 0;
+    for (const BatchId id : ids) {
+      const message::Progress progress = client_.progress(id, forecasts < kBatchesForecast);
+      if (!progress.ended) ++forecasts;
+      const BatchRecord batch = client_.records().batch(id);
+      const std::vector<JobRecord> first = client_.records().jobsFrom({id, 1}, 1);
+      table.add({std::to_string(id.value), countsText(progress.counts), timeText(batch, progress),
+                 first.empty() ? "" : printable(first[0].command(), 60)});
+      list.add(batchJson(batch, progress));
+    }
+    show(json_ ? list.text() + '\n' : table.empty() ? "There are no batches.\n" : table.text());
+    return unfinished.empty();
+  }
+
+ private:
+  void show(const std::string& text) const { print((redraws_ ? "\x1b[H\x1b[J" : "") + text); }
+
+  /// The jobs are written a few at a time, so that memory does not grow with the batch.
+  void printWithJobs(BatchId id, const Json& head) {
+    std::string text = head.text();
+    text.back() = ',';
+    text += "\"jobs\":[";
+    client_.records().forEachJob(id, [&](const JobRecord& job) {
+      text += (job.id.number == 1 ? "" : ",") + jobJson(job).text();
+      if (text.size() > (64 << 10)) print(std::exchange(text, {}));
+    });
+    print(text + "]}\n");
+  }
+
+  /// Of a long batch, it lists the jobs that need attention.
+  std::string jobTable(BatchId id, const JobCounts& counts) {
+    TextTable table({"JOB", "STATE", "DEVICE", ">PREDICTED", ">ELAPSED", "COMMAND"});
+    if (all_ || counts.total() <= kJobsListed) {
+      client_.records().forEachJob(id, [&](const JobRecord& job) { table.add(jobRow(job)); });
+      return table.empty() ? "" : table.text();
+    }
+    for (const JobId job : client_.records().runningOrFailed(id, kJobsListed))
+      table.add(jobRow(client_.records().job(job)));
+    return (table.empty() ? "" : table.text()) +
+           fmt::format("--all lists all {}\n", counted(counts.total(), "job"));
+  }
+
+  Client client_;
+  bool json_;
+  bool all_;
+  bool redraws_;
+};
+
+int status(const Arguments& arguments) {
+  arguments.expectWords(0, 1);
+  const auto batch =
+      arguments.words().empty() ? std::nullopt : std::optional(parseBatch(arguments.words()[0]));
+  Status view(arguments);
+  while (!(batch ? view.showBatch(*batch) : view.showOverview()) && arguments.has("watch"))
+    sleepFor(Seconds{1});
+  return 0;
+}
+
+}  // namespace
+
+Subcommand statusCommand() {
+  return {"status",
+          "[BATCH] [--watch]",
+          "Show the latest batches, or the jobs of one.",
+          "evenkeel status 3 --watch",
+          {{"watch", nullptr, "show it again each second until the work has ended"},
+           {"all", nullptr, "list every batch, or every job"},
+           kJsonOption},
+          status};
+}
+
+}  // namespace evenkeel

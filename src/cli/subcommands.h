@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cli/arguments.h"
+
+namespace evenkeel {
+
+Subcommand runCommand();
+Subcommand submitCommand();
+Subcommand statusCommand();
+Subcommand waitCommand();
+Subcommand logsCommand();
+Subcommand whyCommand();
+Subcommand cancelCommand();
+Subcommand retryCommand();
+Subcommand predictCommand();
+Subcommand devicesCommand();
+Subcommand historyCommand();
+Subcommand shutdownCommand();
+
+}  // namespace evenkeel

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "domain/batch_spec.h"
+#include "system/home.h"
+
+namespace evenkeel {
+
+/// This process's folder, variables, umask and niceness, and the shell that GNU parallel would use.
+LaunchContext currentSurroundings();
+
+/// How many of this home's jobs this process is inside.
+int nestingDepth(const Home& home);
+
+}  // namespace evenkeel

@@ -1,0 +1,28 @@
+#include <unistd.h>
+
+#include "cli/follower.h"
+#include "cli/subcommands.h"
+
+namespace evenkeel {
+namespace {
+
+int wait(const Arguments& arguments) {
+  arguments.expectWords(1, 1);
+  const BatchId batch = parseBatch(arguments.words()[0]);
+  Client client;
+  return followBatch(client, batch, {.showsProgress = arguments.has("bar") || ::isatty(STDERR_FILENO) == 1});
+}
+
+}  // namespace
+
+Subcommand waitCommand() {
+  return {"wait",
+          "BATCH",
+          "Wait for a batch, and exit as run would.\nCtrl-C stops only the waiting. 'evenkeel logs BATCH' "
+          "prints the output.",
+          "evenkeel wait 3",
+          {{"bar eta", nullptr, "show progress and a summary, even without a terminal"}},
+          wait};
+}
+
+}  // namespace evenkeel

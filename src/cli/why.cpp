@@ -1,0 +1,98 @@
+#include <fmt/core.h>
+
+#include "cli/client.h"
+#include "cli/console.h"
+#include "cli/job_json.h"
+#include "cli/subcommands.h"
+#include "domain/quantities.h"
+#include "domain/text.h"
+#include "report/progress_text.h"
+#include "report/text_table.h"
+
+namespace evenkeel {
+namespace {
+
+template <class Value>
+std::string textOrBlank(const std::optional<Value>& value) {
+  return value ? toString(*value) : "";
+}
+
+Json reasonJson(const Reason& reason) {
+  Json options = Json::array();
+  for (const Reason::Option& option : reason.options) {
+    options.add(Json::object({{"kind", option.kind},
+                              {"predicted_s", option.predicted},
+                              {"booked_for_s", option.bookedFor},
+                              {"energy_j", option.energy}}));
+  }
+  return Json::object({{"rule", reason.rule}, {"batch_ends_in_s", reason.batchEndsIn}, {"options", options}});
+}
+
+std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
+  std::string text = fmt::format("on {}: {}\n", join(attempt.devices, ","), reason.rule);
+  const std::uint32_t runs = attempt.prediction.runs;
+  text += fmt::format(
+      "  predicted {} (80% range {}), {}\n", toString(attempt.prediction.median),
+      rangeText(attempt.prediction),
+      runs == 0 ? "before any run of this program" : "from " + counted(runs, "run") + " of this program");
+  if (attempt.result) {
+    text += fmt::format("  took {}, {}; {} of CPU time, {} at peak\n", toString(attempt.result->elapsed),
+                        endingText(*attempt.result), toString(attempt.result->cpuTime),
+                        toString(attempt.result->peakMemory));
+  } else {
+    text += fmt::format("  running for {}\n", toString(elapsedOf(attempt)));
+  }
+  if (reason.batchEndsIn)
+    text += fmt::format("  the plan then had the batch end in {}\n", toString(*reason.batchEndsIn));
+  const bool watts = !reason.options.empty() && reason.options[0].energy;
+  TextTable table({"  KIND", ">PREDICTED", ">BOOKED FOR", watts ? ">ENERGY (ESTIMATED)" : ""});
+  for (const Reason::Option& option : reason.options) {
+    table.add({"  " + option.kind, toString(option.predicted), textOrBlank(option.bookedFor),
+               textOrBlank(option.energy)});
+  }
+  return reason.options.size() > 1 || watts ? text + table.text() : text;
+}
+
+std::string waitingText(Client& client, const JobRecord& job) {
+  const message::Progress progress = client.progress(job.id.batch, true);
+  if (!progress.obstacle.empty()) return progress.obstacle;
+  return fmt::format("waiting for its turn; it gets a device only when it starts. Its batch has {}; {}",
+                     countsText(progress.counts), remainingText(progress.remaining, progress.guess));
+}
+
+int why(const Arguments& arguments) {
+  arguments.expectWords(1, 1);
+  const JobId id = parseTarget(arguments.words()[0]);
+  if (id.number == 0) throw Error(fmt::format("why needs a job, such as {}.1", id.batch.value));
+  Client client;
+  Records& records = client.records();
+  const JobRecord job = records.job(id);
+  const std::string policy = records.batch(id.batch).spec.policy;
+  const auto waiting = job.state == JobState::Queued ? std::optional(waitingText(client, job)) : std::nullopt;
+  if (arguments.has("json")) {
+    Json json = jobJson(job, [&](const AttemptRecord& attempt, Json& fields) {
+      fields.set("reason", reasonJson(records.reasonFor(attempt.id)));
+    });
+    return printJson(json.set("policy", policy).set("waiting_for", waiting));
+  }
+  std::string text = fmt::format("job {} is {}, under the policy {}: {}\n", toString(id),
+                                 stateName(job.state), policy, printable(job.command()));
+  for (std::size_t i = 0; i < job.attempts.size(); ++i) {
+    text += fmt::format("attempt {} {}", i + 1,
+                        attemptText(job.attempts[i], records.reasonFor(job.attempts[i].id)));
+  }
+  return print(waiting ? text + "It is " + *waiting + ".\n" : text);
+}
+
+}  // namespace
+
+Subcommand whyCommand() {
+  return {"why",
+          "JOB",
+          "Explain where a job ran, or why it waits.\nThe figures are those that the decision was made from.",
+          "evenkeel why 3.7",
+          {kJsonOption},
+          why};
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,100 @@
+#include "codec/stored.h"
+
+#include "codec/domain_json.h"
+#include "domain/error.h"
+
+namespace evenkeel {
+namespace {
+
+using nlohmann::json;
+
+template <class Read>
+void unpack(std::string_view bytes, const Read& read) {
+  if (bytes.empty()) return;
+  try {
+    read(json::from_msgpack(bytes));
+  } catch (const json::exception& failure) {
+    throw Error(std::string("a stored record is damaged: ") + failure.what());
+  }
+}
+
+}  // namespace
+
+std::string encodeSpec(const BatchSpec& spec) { return packed(spec); }
+
+BatchSpec decodeSpec(std::string_view bytes) {
+  BatchSpec spec;
+  unpack(bytes, [&](const json& value) { value.get_to(spec); });
+  return spec;
+}
+
+// What there is one of for every job is an array, which spares the field names.
+
+std::string encodeDetails(const JobSpec& job) {
+  if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty()) return {};
+  return packed(json::array({job.tag, job.command.inputs, job.variants}));
+}
+
+void decodeDetails(std::string_view bytes, JobSpec& job) {
+  unpack(bytes, [&](const json& value) {
+    value.at(0).get_to(job.tag);
+    value.at(1).get_to(job.command.inputs);
+    value.at(2).get_to(job.variants);
+  });
+}
+
+std::string encodeInputs(const std::vector<InputFile>& inputs) {
+  return inputs.empty() ? "" : packed(inputs);
+}
+
+std::vector<InputFile> decodeInputs(std::string_view bytes) {
+  std::vector<InputFile> inputs;
+  unpack(bytes, [&](const json& value) { value.get_to(inputs); });
+  return inputs;
+}
+
+std::string encodeDevices(const std::vector<Device>& devices) {
+  json list = json::array();
+  for (const Device& d : devices)
+    list.push_back(
+        json::array({d.name, d.kind, d.type, d.slots, d.cores, d.ghz, d.idleWatts, d.activeWatts}));
+  return packed(list);
+}
+
+std::vector<Device> decodeDevices(std::string_view bytes) {
+  std::vector<Device> devices;
+  unpack(bytes, [&](const json& list) {
+    for (const json& stored : list) {
+      Device& d = devices.emplace_back();
+      std::size_t at = 0;
+      const auto read = [&](auto&... fields) { (stored.at(at++).get_to(fields), ...); };
+      read(d.name, d.kind, d.type, d.slots, d.cores, d.ghz, d.idleWatts, d.activeWatts);
+    }
+  });
+  return devices;
+}
+
+std::string encodeReason(const Reason& reason) {
+  json options = json::array();
+  for (const auto& option : reason.options)
+    options.push_back(json::array({option.kind, option.predicted, option.bookedFor, option.energy}));
+  return packed(json::array({reason.rule, reason.batchEndsIn, std::move(options)}));
+}
+
+Reason decodeReason(std::string_view bytes) {
+  Reason reason;
+  unpack(bytes, [&](const json& value) {
+    value.at(0).get_to(reason.rule);
+    value.at(1).get_to(reason.batchEndsIn);
+    for (const json& stored : value.at(2)) {
+      Reason::Option& option = reason.options.emplace_back();
+      stored.at(0).get_to(option.kind);
+      stored.at(1).get_to(option.predicted);
+      stored.at(2).get_to(option.bookedFor);
+      stored.at(3).get_to(option.energy);
+    }
+  });
+  return reason;
+}
+
+}  // namespace evenkeel

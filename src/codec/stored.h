@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "domain/attempt.h"
+#include "domain/batch_spec.h"
+#include "domain/device.h"
+#include "domain/job.h"
+
+/// The bytes of the values that are stored whole. Decoding throws an Error if they are damaged.
+namespace evenkeel {
+
+std::string encodeSpec(const BatchSpec& spec);
+BatchSpec decodeSpec(std::string_view bytes);
+
+/// All of a job but its main command line and sequence number. Empty for most jobs.
+std::string encodeDetails(const JobSpec& job);
+void decodeDetails(std::string_view bytes, JobSpec& job);
+
+std::string encodeInputs(const std::vector<InputFile>& inputs);
+std::vector<InputFile> decodeInputs(std::string_view bytes);
+
+/// Only what describes their speed and power, for reports.
+std::string encodeDevices(const std::vector<Device>& devices);
+std::vector<Device> decodeDevices(std::string_view bytes);
+
+std::string encodeReason(const Reason& reason);
+Reason decodeReason(std::string_view bytes);
+
+}  // namespace evenkeel

@@ -1,0 +1,280 @@
+#include "coordinator/coordinator.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <deque>
+#include <list>
+
+#include "coordinator/core.h"
+#include "domain/overloaded.h"
+#include "protocol/link.h"
+#include "protocol/local_socket.h"
+#include "system/clock.h"
+#include "system/processes.h"
+#include "system/service_log.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr Seconds kIdleLife{30 * 60};
+constexpr Seconds kHousekeeping{5};
+constexpr Seconds kAgentRetry{0.1};
+constexpr Seconds kAgentPatience{60};
+/// A watcher hears of ended jobs no more often than this, and hears something at least that often.
+constexpr Seconds kWatchRest{0.03};
+constexpr Seconds kWatchPulse{0.25};
+
+class Coordinator {
+ public:
+  explicit Coordinator(const Home& home) : home_(home), core_(home), listener_(listenAt(home)) {}
+
+  void run() {
+    loop_.onSignals({SIGTERM, SIGINT}, [this] { beginShutdown(false); });
+    findAgent();
+    housekeepingTimer_.fireWithin(kHousekeeping);
+    loop_.run();
+  }
+
+ private:
+  struct Peer {
+    std::unique_ptr<Link> link;
+    std::vector<JobSpec> jobs;
+    std::vector<Lesson> lessons;
+    std::deque<message::Any> requests;  ///< Waiting for the agent, or for news.
+    std::optional<BatchId> follows;
+    Seconds lastReply{};
+  };
+  using PeerRef = std::list<Peer>::iterator;
+
+  void accept() {
+    Descriptor socket = acceptOwnUser(listener_.get());
+    if (!socket) return;
+    const auto peer = peers_.emplace(peers_.end());
+    peer->link = std::make_unique<Link>(
+        loop_, std::move(socket), [this, peer](message::Any received) { hear(peer, std::move(received)); },
+        [this, peer] { drop(peer); });
+  }
+
+  void drop(PeerRef peer) {
+    if (agent_ == peer->link.get()) {
+      agent_ = nullptr;
+      agentMissingSince_ = awakeTime();
+      agentTimer_.fireWithin(kAgentRetry);
+      if (!stopping_) logEvent("the agent is gone");
+    }
+    peers_.erase(peer);
+    scheduleTurn();
+  }
+
+  void findAgent() {
+    if (agent_ != nullptr || (core_.greeted() && core_.board().batches.empty() && !requestsWait_)) return;
+    // If the lock is taken, an agent lives and is about to connect.
+    if (const Descriptor lock = lockFile(home_.lock("agent"), false))
+      spawnService(home_, "agent", {lock.get()});
+    agentTimer_.fireWithin(awakeTime() - agentMissingSince_ > Seconds{2} ? Seconds{2} : kAgentRetry);
+    scheduleTurn();
+  }
+
+  void hear(PeerRef peer, message::Any received) {
+    lastActive_ = awakeTime();
+    if (const auto* ended = std::get_if<message::Ended>(&received)) {
+      core_.attemptEnded(*ended);
+    } else if (const auto* hello = std::get_if<message::Hello>(&received)) {
+      agent_ = peer->link.get();
+      rescanning_ = false;
+      core_.greet(*hello);
+      if (stopping_ && !patient_) core_.interruptAll();
+    } else if (auto* part = std::get_if<message::Jobs>(&received)) {
+      std::move(part->jobs.begin(), part->jobs.end(), std::back_inserter(peer->jobs));
+    } else if (auto* more = std::get_if<message::Lessons>(&received)) {
+      std::move(more->lessons.begin(), more->lessons.end(), std::back_inserter(peer->lessons));
+    } else {
+      if (const auto* shutdown = std::get_if<message::Shutdown>(&received))
+        beginShutdown(shutdown->afterRunningJobs);
+      if (agent_ == nullptr && !requestsWait_) agentMissingSince_ = awakeTime();
+      peer->requests.push_back(std::move(received));
+    }
+    scheduleTurn();
+  }
+
+  /// One turn handles all that arrived together, so under load many changes share one commit.
+  void scheduleTurn() {
+    if (!std::exchange(turnScheduled_, true)) loop_.post([this] { turn(); });
+  }
+
+  void turn() {
+    turnScheduled_ = false;
+    advance();
+    requestsWait_ = false;
+    bool served = false;
+    for (Peer& peer : peers_) {
+      while (!peer.requests.empty() && serve(peer, peer.requests.front())) {
+        served = served || !std::holds_alternative<message::Watch>(peer.requests.front());
+        peer.requests.pop_front();
+      }
+    }
+    if (served) advance();
+    if (const auto delay = core_.nextTurnIn()) turnTimer_.fireWithin(*delay);
+    if (stopping_ && (core_.board().attempts.empty() || agentOverdue())) finishShutdown();
+  }
+
+  void advance() {
+    const std::vector<message::Any> orders = core_.turn(agent_ != nullptr && !stopping_);
+    if (agent_ == nullptr) return;
+    for (const message::Any& order : orders) agent_->queue(order);
+    agent_->flush();
+  }
+
+  [[nodiscard]] bool agentOverdue() const {
+    return agent_ == nullptr && awakeTime() - agentMissingSince_ > kAgentPatience;
+  }
+
+  /// Whether the request can be answered from what the agent has reported so far.
+  bool prepared(const message::Any& request) {
+    const bool needsDevices =
+        !std::holds_alternative<message::Watch>(request) && !std::holds_alternative<message::Cancel>(request);
+    if (needsDevices ? agent_ != nullptr && core_.knowsDevicesFile() : core_.greeted()) return true;
+    if (agentOverdue()) throw Error(fmt::format("the agent does not start; see {}", home_.serviceLog()));
+    requestsWait_ = true;
+    if (agent_ == nullptr) {
+      agentTimer_.fireWithin(kAgentRetry);
+    } else if (!std::exchange(rescanning_, true)) {
+      agent_->send(message::Rescan{});
+    }
+    return false;
+  }
+
+  /// Returns false if the request must wait.
+  bool serve(Peer& peer, const message::Any& request) {
+    std::optional<message::Any> reply;
+    try {
+      if (std::holds_alternative<message::Shutdown>(request) || !prepared(request)) return false;
+      reply = answer(peer, request);
+    } catch (const Error& failure) {
+      reply = message::Refused{failure.what()};
+    }
+    if (!reply) return false;
+    peer.link->send(*reply);
+    peer.lastReply = awakeTime();
+    return true;
+  }
+
+  std::optional<message::Any> answer(Peer& peer, const message::Any& request) {
+    using Reply = std::optional<message::Any>;
+    return std::visit(
+        Overloaded{
+            [&](const message::Submit& r) -> Reply { return submit(peer, r); },
+            [&](const message::Watch& r) -> Reply { return watch(peer, r); },
+            [&](const message::Cancel& r) -> Reply { return core_.cancel(r.job); },
+            [&](const message::Retry& r) -> Reply { return core_.retry(r.job); },
+            [&](const message::Drain& r) -> Reply { return core_.drain(r); },
+            [&](const message::Import&) -> Reply { return core_.import(std::exchange(peer.lessons, {})); },
+            [&](const message::Prune& r) -> Reply { return core_.prune(r.olderThan, batchesFollowed()); },
+            [&](const message::ListDevices&) -> Reply { return core_.devices(); },
+            [&](const message::Predict& r) -> Reply { return core_.predict(r); },
+            [](const auto&) -> Reply { throw Error("that message is not a request"); }},
+        request);
+  }
+
+  message::Accepted submit(Peer& peer, const message::Submit& request) {
+    std::vector<JobSpec> jobs = std::exchange(peer.jobs, {});
+    if (stopping_) throw Error("the coordinator is shutting down; try again when it has");
+    message::Accepted accepted = core_.submit(request, std::move(jobs));
+    peer.follows = accepted.batch;
+    return accepted;
+  }
+
+  std::optional<message::Any> watch(Peer& peer, const message::Watch& request) {
+    peer.follows = request.batch;
+    const auto batch = core_.board().batches.find(request.batch);
+    if (request.seenEnded) {
+      const bool live = batch != core_.board().batches.end();
+      const bool news = live && batch->second.counts.ended() != *request.seenEnded;
+      const Seconds wait = peer.lastReply + (news ? kWatchRest : kWatchPulse) - awakeTime();
+      if (wait > Seconds{0} && (live || !core_.progress(request.batch, false).ended)) {
+        turnTimer_.fireWithin(wait);
+        return std::nullopt;
+      }
+    }
+    return core_.progress(request.batch, request.wantsForecast);
+  }
+
+  [[nodiscard]] std::set<BatchId> batchesFollowed() const {
+    std::set<BatchId> followed;
+    for (const Peer& peer : peers_) {
+      if (peer.follows) followed.insert(*peer.follows);
+    }
+    return followed;
+  }
+
+  void keepHouse() {
+    const bool commandsConnected = peers_.size() > (agent_ == nullptr ? 0U : 1U);
+    if (commandsConnected || !core_.board().batches.empty()) lastActive_ = awakeTime();
+    if (awakeTime() - lastActive_ > kIdleLife || !fileExists(home_.database())) beginShutdown(false);
+    housekeepingTimer_.fireWithin(kHousekeeping);
+  }
+
+  void beginShutdown(bool patient) {
+    patient_ = patient && (patient_ || !stopping_);
+    stopping_ = true;
+    if (!patient_) core_.interruptAll();
+    scheduleTurn();
+  }
+
+  void finishShutdown() {
+    // An agent that is still starting would otherwise start a new coordinator.
+    if (agent_ == nullptr && !agentOverdue() && fileExists(home_.state) &&
+        !lockFile(home_.lock("agent"), false))
+      return turnTimer_.fireWithin(kAgentRetry);
+    const std::size_t unfinished = core_.board().batches.size();
+    removeSocket(home_);
+    for (Peer& peer : peers_) {
+      if (!peer.requests.empty() && std::holds_alternative<message::Shutdown>(peer.requests.front())) {
+        peer.link->send(message::Done{.count = unfinished});
+      } else {
+        peer.link->send(message::Goodbye{});
+      }
+    }
+    loop_.stop();
+  }
+
+  Home home_;
+  Core core_;
+  EventLoop loop_;
+  Descriptor listener_;
+  EventLoop::Watch listenerWatch_{loop_, listener_.get(), [this] { accept(); }};
+  EventLoop::Timer turnTimer_{loop_, [this] { scheduleTurn(); }};
+  EventLoop::Timer agentTimer_{loop_, [this] { findAgent(); }};
+  EventLoop::Timer housekeepingTimer_{loop_, [this] { keepHouse(); }};
+  std::list<Peer> peers_;
+  Link* agent_ = nullptr;
+  Seconds agentMissingSince_ = awakeTime();
+  Seconds lastActive_ = awakeTime();
+  bool turnScheduled_ = false;
+  bool requestsWait_ = false;
+  bool rescanning_ = false;
+  bool stopping_ = false;
+  bool patient_ = false;  ///< Running jobs may finish before the shutdown.
+};
+
+}  // namespace
+
+int runCoordinator(const Home& home) {
+  enterService();
+  // The system releases the lock at exit, so whoever waits for it knows that the record is closed.
+  passedDescriptor(0).release();
+  Descriptor report = passedDescriptor(1);
+  std::optional<Coordinator> coordinator;
+  try {
+    coordinator.emplace(home);
+  } catch (const Error& failure) {
+    writeFully(report.get(), failure.what());
+    return 1;
+  }
+  report = {};
+  coordinator->run();
+  return 0;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,232 @@
+#include "coordinator/core.h"
+
+#include <fmt/core.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "coordinator/launch.h"
+#include "domain/overloaded.h"
+#include "policy/policies.h"
+#include "system/clock.h"
+#include "system/input_files.h"
+#include "system/service_log.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr Seconds kPauseRecheck{0.25};
+/// Left for the record and for the output of the jobs that are running.
+constexpr std::uint64_t kDiskReserve = std::uint64_t{32} << 20;
+
+}  // namespace
+
+Core::Core(const Home& home) : home_(home), store_(home.database()), scheduler_(learner_, makePolicy) {
+  makeFolders(home.state + "/output");
+  store_.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
+  scheduler_.continueAfter(store_.lastAttempt());
+  scheduler_.continueAfter(store_.lastLesson());
+}
+
+void Core::greet(const message::Hello& hello) {
+  scheduler_.advanceTo(currentTime());
+  // A typing mistake in devices.toml does not take the devices from the work that is under way.
+  if (hello.inventoryError.empty()) scheduler_.setInventory(hello.inventory);
+  for (const std::string& name : store_.drainedDevices()) {
+    if (const auto device = board().fleet.find(name)) scheduler_.setDrained(*device, true);
+  }
+  if (!std::exchange(hello_, hello)) {
+    for (const BatchId id : store_.unfinishedBatches()) restore(id);
+  }
+  if (hello.answersRescan) return;
+  awaitingRecord_.clear();
+  const std::set<AttemptId> known(hello.attempts.begin(), hello.attempts.end());
+  for (const auto& [id, attempt] : board().attempts) {
+    if (attempt.stopping || !known.contains(id))
+      forAgent_.emplace_back(message::Stop{id, attempt.stopping.value_or(Outcome::Interrupted)});
+  }
+}
+
+void Core::restore(BatchId id) {
+  const BatchRecord batch = store_.batch(id);
+  Submission submission{id, batch.spec, batch.submitted, {}, batch.haltStatus};
+  submission.jobs.reserve(batch.counts.total());
+  std::vector<Survivor> survivors;
+  store_.forEachJob(id, [&](JobRecord& job) {
+    const bool running = job.state == JobState::Running;
+    submission.jobs.push_back({std::move(job.spec), running ? JobState::Queued : job.state,
+                               static_cast<std::uint16_t>(job.failures)});
+    if (!running) return;
+    const AttemptRecord& open = job.attempts.back();
+    survivors.push_back({open.id, job.id, open.devices, open.kind, open.variant, open.slotNumber,
+                         open.started, open.cancelling});
+  });
+  joblogs_.follow(batch);
+  admit(std::move(submission), survivors);
+}
+
+void Core::admit(Submission submission, std::span<const Survivor> survivors) {
+  const BatchId id = submission.id;
+  const std::vector<BatchId> after = submission.spec.after;
+  scheduler_.submit(std::move(submission), survivors);
+  absorbEffects();
+  for (const BatchId earlier : after) {
+    const auto outcome = store_.findBatch(earlier);
+    if (outcome && outcome->ended && outcome->exitStatus() != 0) scheduler_.cancelAfterFailure(id, earlier);
+  }
+}
+
+void Core::attemptEnded(const message::Ended& ended) {
+  scheduler_.advanceTo(currentTime());
+  scheduler_.attemptEnded(ended.attempt, ended.result);
+  resultsTaken_.push_back(ended.attempt);
+}
+
+void Core::interruptAll() {
+  for (const auto& [id, attempt] : board().attempts)
+    forAgent_.emplace_back(message::Stop{id, Outcome::Interrupted});
+}
+
+std::vector<message::Any> Core::turn(bool mayStart) {
+  scheduler_.advanceTo(currentTime());
+  absorbEffects();
+  checkDiskSpace();
+  if (!pause_.empty()) record();
+  if (mayStart && pause_.empty()) {
+    scheduler_.dispatch();
+    absorbEffects();
+  }
+  record();
+  return std::exchange(forAgent_, {});
+}
+
+std::optional<Seconds> Core::nextTurnIn() const {
+  if (!changes_.empty() || (!pause_.empty() && !board().batches.empty()) || joblogs_.behind())
+    return kPauseRecheck;
+  const auto wake = scheduler_.wakeTime();
+  return wake && !board().batches.empty() ? std::optional(std::max(*wake - currentTime(), Seconds{0.01}))
+                                          : std::nullopt;
+}
+
+void Core::absorbEffects() {
+  const auto change = [this](auto write) { changes_.emplace_back(std::move(write)); };
+  for (effect::Any& any : scheduler_.takeEffects()) {
+    std::visit(Overloaded{[&](effect::JobChanged& e) {
+                            change([this, e] { store_.setJobState(e.job, e.state, e.failures); });
+                          },
+                          [&](effect::QueueCancelled& e) {
+                            change([this, e] { store_.cancelQueuedJobs(e.batch, e.haltStatus); });
+                          },
+                          [&](effect::BatchEnded& e) {
+                            change([this, e] { store_.endBatch(e.batch, e.at); });
+                            joblogs_.noteEnd(e.batch);
+                          },
+                          [&](effect::Notice& e) { notify(e.batch, e.text); },
+                          [&](effect::Learned& e) {
+                            change([this, lesson = std::move(e.lesson)] { store_.addLesson(lesson); });
+                          },
+                          [&](auto& e) { absorb(e); }},
+               any);
+  }
+  if (auto forgotten = learner_.takeForgotten(); !forgotten.empty()) {
+    change([this, ids = std::move(forgotten)] {
+      for (const LessonId id : ids) store_.removeLesson(id);
+    });
+  }
+}
+
+void Core::absorb(effect::Start& start) {
+  AttemptRecord attempt{.id = start.attempt,
+                        .job = start.job,
+                        .kind = board().fleet[start.devices[0]].device.kind,
+                        .variant = start.variant,
+                        .slotNumber = start.slotNumber,
+                        .started = start.at,
+                        .prediction = start.prediction};
+  for (const DeviceId device : start.devices) attempt.devices.push_back(board().fleet[device].device.name);
+  awaitingRecord_.emplace_back(launchFor(board(), start, home_));
+  changes_.emplace_back([this, attempt = std::move(attempt), reason = std::move(start.reason)] {
+    store_.addAttempt(attempt, reason);
+  });
+}
+
+void Core::absorb(const effect::Stop& stop) {
+  if (stop.outcome == Outcome::Cancelled)
+    changes_.emplace_back([this, stop] { store_.markCancelling(stop.attempt); });
+  // A stop need not wait for the record, so that a job which fills the disk can be cancelled.
+  std::erase_if(awaitingRecord_, [&](const message::Any& held) {
+    return std::get<message::Launch>(held).attempt == stop.attempt;
+  });
+  forAgent_.emplace_back(message::Stop{stop.attempt, stop.outcome});
+}
+
+void Core::absorb(const effect::AttemptClosed& closed) {
+  changes_.emplace_back([this, closed] {
+    store_.closeAttempt(closed.attempt, closed.result);
+    if (closed.settlesJob) store_.addResult(closed.job.batch, closed.attempt);
+  });
+  joblogs_.noteResult(closed.job.batch);
+}
+
+void Core::absorb(const effect::BatchReleased& released) {
+  const auto batch = board().batches.find(released.batch);
+  if (batch == board().batches.end()) return;
+  InputMeter meter(batch->second.spec.launch.folder);
+  JobId id{released.batch, 0};
+  scheduler_.reviseJobs(released.batch, [&](JobSpec& job) {
+    meter.measure(job);
+    ++id.number;
+    if (!job.command.inputs.empty()) changes_.emplace_back([this, id, job] { store_.reviseJob(id, job); });
+  });
+}
+
+void Core::notify(BatchId batch, const std::string& text) {
+  logEvent(fmt::format("batch {}: {}", batch.value, text));
+  changes_.emplace_back([this, batch, text] { store_.addNotice(batch, text); });
+}
+
+bool Core::record(Store::Durability durability) {
+  try {
+    if (!changes_.empty()) {
+      store_.commit(durability, [&] {
+        for (const auto& write : changes_) write();
+      });
+    }
+  } catch (const Error& failure) {
+    setPause(fmt::format("paused, because the record cannot be written ({})", failure.what()));
+    return false;
+  }
+  changes_.clear();
+  if (!diskLow_) setPause("");
+  std::move(awaitingRecord_.begin(), awaitingRecord_.end(), std::back_inserter(forAgent_));
+  awaitingRecord_.clear();
+  if (!resultsTaken_.empty()) forAgent_.emplace_back(message::Recorded{std::exchange(resultsTaken_, {})});
+  for (const auto& [batch, failure] : joblogs_.catchUp()) notify(batch, "--joblog: " + failure);
+  return true;
+}
+
+void Core::recordOrRefuse() {
+  scheduler_.advanceTo(currentTime());
+  absorbEffects();
+  if (!record()) throw Error(pause_);
+}
+
+void Core::checkDiskSpace() {
+  if (board().now - diskChecked_ < kPauseRecheck * 0.9) return;
+  diskChecked_ = board().now;
+  struct statvfs disk {};
+  if (::statvfs(home_.state.c_str(), &disk) != 0 || disk.f_blocks == 0) return;
+  const Bytes free{(::geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize};
+  diskLow_ = free.value < std::min<std::uint64_t>(kDiskReserve, disk.f_blocks * disk.f_frsize / 20);
+  if (diskLow_)
+    setPause(fmt::format("paused, because the disk that holds {} is full; it resumes when there is room",
+                         home_.state));
+}
+
+void Core::setPause(std::string cause) {
+  if (cause.empty() != pause_.empty()) logEvent(cause.empty() ? "resumed" : cause);
+  pause_ = std::move(cause);
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,84 @@
+#include "coordinator/launch.h"
+
+#include <algorithm>
+#include <map>
+
+#include "domain/text.h"
+
+namespace evenkeel {
+namespace {
+
+/// An empty value removes the variable.
+using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
+
+/// HIP applies its own mask, or else CUDA's, on top of ROCR's, so for AMD only ROCR's may be set.
+void maskGpus(const Board& board, const effect::Start& start, Changes& changes) {
+  const Device& device = board.fleet[start.devices[0]].device;
+  std::vector<std::string> ids;
+  for (const DeviceId id : start.devices) ids.push_back(board.fleet[id].device.gpuId);
+  changes["HIP_VISIBLE_DEVICES"] = changes["GPU_DEVICE_ORDINAL"] = std::nullopt;
+  if (device.type == DeviceType::Cpu) {
+    changes["CUDA_VISIBLE_DEVICES"] = changes["ROCR_VISIBLE_DEVICES"] = "";
+  } else if (device.vendor == GpuVendor::Amd) {
+    changes["ROCR_VISIBLE_DEVICES"] = join(ids, ",");
+    changes["CUDA_VISIBLE_DEVICES"] = std::nullopt;
+  } else {
+    changes["CUDA_VISIBLE_DEVICES"] = join(ids, ",");
+  }
+}
+
+std::string applied(std::string_view environment, const Changes& changes) {
+  std::string result;
+  result.reserve(environment.size() + 256);
+  while (!environment.empty()) {
+    const std::string_view entry = environment.substr(0, environment.find('\0'));
+    if (!changes.contains(entry.substr(0, entry.find('=')))) result.append(entry) += '\0';
+    environment.remove_prefix(std::min(entry.size() + 1, environment.size()));
+  }
+  for (const auto& [name, value] : changes) {
+    if (value) result.append(name).append("=").append(*value) += '\0';
+  }
+  return result;
+}
+
+}  // namespace
+
+message::Launch launchFor(const Board& board, const effect::Start& start, const Home& home) {
+  const Batch& batch = board.batches.at(start.job.batch);
+  const JobSpec& job = batch.job(start.job.number).spec;
+  const Device& device = board.fleet[start.devices[0]].device;
+  std::vector<std::string> names;
+  std::vector<int> cpus;
+  for (const DeviceId id : start.devices) {
+    const Device& member = board.fleet[id].device;
+    names.push_back(member.name);
+    cpus.insert(cpus.end(), member.cpus.begin(), member.cpus.end());
+  }
+  const std::string marker = home.marker(start.attempt);
+  const std::string slot = std::to_string(start.slotNumber);
+  Changes changes{{"EVENKEEL_JOB", toString(start.job)},
+                  {"EVENKEEL_DEVICE", join(names, ",")},
+                  {"EVENKEEL_KIND", device.kind},
+                  {"EVENKEEL_DEPTH", std::to_string(batch.spec.needs.nesting + 1)},
+                  {"PARALLEL_SEQ", std::to_string(job.sequence)},
+                  {"PARALLEL_JOBSLOT", slot},
+                  {marker.substr(0, marker.find('=')), marker.substr(marker.find('=') + 1)}};
+  const Needs& needs = batch.spec.needs;
+  const bool chosenOverGpu = std::any_of(batch.pools().begin(), batch.pools().end(), [&](const Pool& pool) {
+    return board.fleet[pool.devices[0]].device.type == DeviceType::Gpu;
+  });
+  if (!needs.on.empty() || chosenOverGpu) maskGpus(board, start, changes);
+  for (const auto& [name, value] : device.env) changes[name] = value;
+
+  const LaunchContext& context = batch.spec.launch;
+  return {.attempt = start.attempt,
+          .job = start.job,
+          .command = withSlot(job.commandFor(start.variant).text, slot),
+          .context = {context.folder, context.shell, applied(context.environment, changes), context.umask,
+                      context.niceness},
+          .wrapper = device.wrapper,
+          .cpus = cpus,
+          .timeout = batch.spec.timeout};
+}
+
+}  // namespace evenkeel

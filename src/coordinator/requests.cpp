@@ -1,0 +1,239 @@
+// What commands ask of the coordinator.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "coordinator/core.h"
+#include "domain/hash.h"
+#include "domain/text.h"
+#include "joblist/joblog.h"
+#include "system/clock.h"
+#include "system/files.h"
+
+namespace evenkeel {
+namespace {
+
+/// Leaves the log with its header and a whole last line, and returns its size.
+Bytes prepareJoblog(const std::string& path, bool keepRows) {
+  const Descriptor file = openFile(path, O_RDWR | O_APPEND | O_NONBLOCK | (keepRows ? 0 : O_TRUNC));
+  const off_t size = ::lseek(file.get(), 0, SEEK_END);
+  char last = '\n';
+  const std::string_view missing = size == 0 ? kJoblogHeader
+                                   : ::pread(file.get(), &last, 1, size - 1) == 1 && last != '\n' ? "\n"
+                                                                                                  : "";
+  if (writeFully(file.get(), missing) != missing.size()) throwSystemError("cannot write " + path);
+  return {static_cast<std::uint64_t>(size) + missing.size()};
+}
+
+Key fingerprint(const Lesson& lesson) {
+  const auto microseconds = static_cast<Key>(std::llround(lesson.elapsed.count() * 1e6));
+  return mix(mix(keyOf(lesson.command.text), keyOf(lesson.kind)), microseconds);
+}
+
+}  // namespace
+
+void Core::requireDevices() const {
+  if (hello_ && !hello_->inventoryError.empty()) throw Error(hello_->inventoryError);
+}
+
+std::vector<std::string> Core::hintsFor(const BatchSpec& spec) const {
+  std::vector<std::string> hints;
+  if (!spec.needs.on.empty()) return hello_ ? hello_->inventory.warnings : hints;
+  const auto& devices = board().fleet.devices();
+  const auto gpus = std::count_if(devices.begin(), devices.end(), [](const DeviceState& d) {
+    return d.online && d.device.type == DeviceType::Gpu;
+  });
+  if (gpus > 0 && spec.needs.variants.empty()) {
+    hints.push_back(
+        fmt::format("jobs take CPU slots; add --on gpu to give each one of the {}", counted(gpus, "GPU")));
+  }
+  return hints;
+}
+
+message::Accepted Core::submit(const message::Submit& request, std::vector<JobSpec> jobs) {
+  if (const auto known = store_.batchWithToken(request.token)) return {*known, {}};
+  const BatchSpec& spec = request.spec;
+  requireDevices();
+  scheduler_.check(spec);
+  recordOrRefuse();
+  for (const BatchId earlier : spec.after) store_.batch(earlier);
+  if (const auto writer = joblogs_.writerOf(spec.joblog)) {
+    throw Error(
+        fmt::format("batch {0} is still writing {1}; follow it with 'evenkeel wait {0}', or cancel it",
+                    writer->value, spec.joblog));
+  }
+
+  BatchRecord batch{.spec = spec,
+                    .submitted = currentTime(),
+                    .counts = {.queued = static_cast<std::uint32_t>(jobs.size())}};
+  if (!spec.joblog.empty()) batch.joblogOffset = prepareJoblog(spec.joblog, request.appendsToJoblog);
+  std::vector<Device> devices;
+  const Eligibility eligibility = eligibilityFor(board().fleet, spec.needs);
+  for (DeviceId id; id.value < eligibility.places.size(); ++id.value) {
+    if (eligibility.poolOf(id) != Eligibility::kNoPool) devices.push_back(board().fleet[id].device);
+  }
+  store_.commit(Store::Durability::AtOnce, [&] {
+    batch.id = store_.addBatch(request.token, batch, devices);
+    for (std::uint32_t number = 1; number <= jobs.size(); ++number)
+      store_.addJob({batch.id, number}, jobs[number - 1]);
+  });
+  // A database that was started afresh reuses numbers.
+  removeTree(home_.outputFolder(batch.id));
+
+  Submission submission{batch.id, spec, batch.submitted};
+  submission.jobs.reserve(jobs.size());
+  for (JobSpec& job : jobs) submission.jobs.push_back({std::move(job)});
+  jobs = {};
+  joblogs_.follow(batch);
+  admit(std::move(submission), {});
+  return {batch.id, hintsFor(spec)};
+}
+
+message::Progress Core::progress(BatchId id, bool withForecast) {
+  const auto live = board().batches.find(id);
+  if (live == board().batches.end()) {
+    const BatchRecord batch = store_.batch(id);
+    return {.counts = batch.counts,
+            .ended = batch.ended.has_value(),
+            .exitStatus = batch.exitStatus(),
+            .obstacle = batch.ended ? "" : pause_};
+  }
+  message::Progress progress{.counts = live->second.counts, .obstacle = pause_};
+  if (pause_.empty() && progress.counts.running == 0)
+    progress.obstacle = scheduler_.obstacle(id).value_or("");
+  if (!withForecast) return progress;
+  scheduler_.advanceTo(currentTime());
+  const Forecast forecast = scheduler_.forecast(id);
+  progress.remaining = std::max(forecast.remaining, Seconds{0.01});
+  progress.guess = forecast.guess;
+  return progress;
+}
+
+message::Done Core::cancel(JobId id) {
+  const std::string name = id.number == 0 ? fmt::format("batch {}", id.batch.value) : "job " + toString(id);
+  const JobState state = id.number == 0 ? JobState::Queued : store_.job(id).state;
+  if (store_.batch(id.batch).ended || (state != JobState::Queued && state != JobState::Running))
+    return {name + " has already ended"};
+  scheduler_.advanceTo(currentTime());
+  if (id.number == 0) {
+    scheduler_.cancel(id.batch);
+  } else {
+    scheduler_.cancel(id);
+  }
+  absorbEffects();
+  record(Store::Durability::AtOnce);
+  return {name + " is cancelled"};
+}
+
+message::Done Core::retry(JobId id) {
+  recordOrRefuse();
+  BatchRecord batch = store_.batch(id.batch);
+  if (id.number != 0) {
+    const JobState state = store_.job(id).state;
+    if (state != JobState::Failed && state != JobState::Cancelled) {
+      throw Error(fmt::format("job {} is {}; only failed and cancelled jobs can be retried", toString(id),
+                              stateName(state)));
+    }
+  }
+  std::size_t count = 0;
+  if (!batch.ended) {
+    count = scheduler_.retry(id);
+    if (count > 0) changes_.emplace_back([this, batch] { store_.reopenBatch(batch); });
+    absorbEffects();
+    record(Store::Durability::AtOnce);
+  } else if (batch.counts.done < batch.counts.total()) {
+    requireDevices();
+    scheduler_.check(batch.spec);
+    // Asking for it again overrides the failure of a batch that it came after.
+    std::erase_if(batch.spec.after, [&](BatchId earlier) { return !board().batches.contains(earlier); });
+    if (!fileExists(batch.spec.joblog) || joblogs_.writerOf(batch.spec.joblog)) batch.spec.joblog.clear();
+    if (!batch.spec.joblog.empty()) batch.joblogOffset = prepareJoblog(batch.spec.joblog, true);
+    batch.resultsBeforeJoblog = store_.resultCount(id.batch);
+    store_.commit(Store::Durability::AtOnce, [&] {
+      count = store_.requeue(id);
+      store_.reopenBatch(batch);
+    });
+    restore(id.batch);
+  }
+  return {count == 0 ? fmt::format("batch {} has no failed or cancelled job", id.batch.value)
+                     : counted(count, "job") + " queued again"};
+}
+
+message::Done Core::drain(const message::Drain& request) {
+  requireDevices();
+  std::vector<std::string> names;
+  std::vector<DeviceId> chosen;
+  for (DeviceId id; id.value < board().fleet.devices().size(); ++id.value) {
+    const DeviceState& state = board().fleet[id];
+    if (state.online) names.push_back(state.device.name);
+    if (state.online && (state.device.name == request.device || state.device.kind == request.device))
+      chosen.push_back(id);
+  }
+  if (chosen.empty())
+    throw Error(fmt::format("no device is named '{}'{}", printable(request.device, 60),
+                            suggestion(request.device, names)));
+  store_.commit(Store::Durability::AtOnce, [&] {
+    for (const DeviceId id : chosen) store_.setDrained(board().fleet[id].device.name, request.drained);
+  });
+  for (const DeviceId id : chosen) scheduler_.setDrained(id, request.drained);
+  return {request.device +
+          (request.drained ? " is drained: running jobs finish, and none start" : " takes jobs again")};
+}
+
+message::Done Core::import(std::vector<Lesson> lessons) {
+  recordOrRefuse();
+  std::multiset<Key> known;
+  store_.forEachLesson([&](const Lesson& lesson) { known.insert(fingerprint(lesson)); });
+  const std::size_t repeats = std::erase_if(
+      lessons, [&](const Lesson& lesson) { return !known.extract(fingerprint(lesson)).empty(); });
+  for (Lesson& lesson : lessons) lesson.id = scheduler_.newLessonId();
+  store_.commit(Store::Durability::AtOnce, [&] {
+    for (const Lesson& lesson : lessons) store_.addLesson(lesson);
+  });
+  for (const Lesson& lesson : lessons) learner_.learn(lesson);
+  return {.count = lessons.size(), .skipped = repeats};
+}
+
+message::Done Core::prune(Seconds olderThan, const std::set<BatchId>& inUse) {
+  recordOrRefuse();
+  std::vector<BatchId> old = store_.batchesEndedBefore(currentTime() - olderThan);
+  const std::size_t kept = std::erase_if(old, [&](BatchId id) { return inUse.contains(id); });
+  // The output goes first: on a full disk that makes the room which the rest needs.
+  for (const BatchId id : old) removeTree(home_.outputFolder(id));
+  store_.commit(Store::Durability::AtOnce, [&] {
+    for (const BatchId id : old) store_.removeBatch(id);
+  });
+  store_.shrink();
+  return {fmt::format("removed {}; what was learned is kept", counted(old.size(), "finished batch")),
+          old.size(), kept};
+}
+
+message::Predictions Core::predict(const message::Predict& request) {
+  requireDevices();
+  scheduler_.check(request.spec);
+  const Batch batch{
+      .spec = request.spec,
+      .jobs = {{request.job}},
+      .eligibility = std::make_shared<Eligibility>(eligibilityFor(board().fleet, request.spec.needs))};
+  message::Predictions reply{.predictions = board().predict(batch, 1)};
+  for (const Pool& pool : batch.pools()) reply.kinds.emplace_back(board().fleet.kindName(pool.kind));
+  return reply;
+}
+
+message::DeviceList Core::devices() const {
+  requireDevices();
+  message::DeviceList list;
+  if (hello_) list.warnings = hello_->inventory.warnings;
+  for (const DeviceState& state : board().fleet.devices()) {
+    if (!state.online && state.attempts.empty()) continue;
+    list.devices.push_back(
+        {state.device, state.online, state.drained, state.setAside, state.usedSlots + state.overbookedSlots});
+  }
+  return list;
+}
+
+}  // namespace evenkeel

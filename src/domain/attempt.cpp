@@ -1,0 +1,24 @@
+#include "domain/attempt.h"
+
+#include <csignal>
+
+namespace evenkeel {
+
+const char* outcomeName(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::Exited: return "exited";
+    case Outcome::Signalled: return "signalled";
+    case Outcome::TimedOut: return "timed-out";
+    case Outcome::Cancelled: return "cancelled";
+    case Outcome::Interrupted: return "interrupted";
+    case Outcome::Restarted: break;
+  }
+  return "restarted";
+}
+
+int AttemptResult::shellStatus() const {
+  if (outcome == Outcome::Exited) return exitCode;
+  return 128 + (signal != 0 ? signal : SIGTERM);
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "domain/ids.h"
+#include "domain/units.h"
+
+namespace evenkeel {
+
+/// The numbers are stored.
+enum class Outcome {
+  Exited = 0,
+  Signalled = 1,
+  TimedOut = 2,
+  Cancelled = 3,
+  Interrupted = 4,  ///< By a crash, a reboot or a shutdown. It does not use up a try.
+  Restarted = 5,    ///< Stopped to start afresh on a faster device.
+};
+
+const char* outcomeName(Outcome outcome);
+
+struct AttemptResult {
+  Outcome outcome = Outcome::Exited;
+  int exitCode = 0;
+  int signal = 0;
+  Seconds elapsed{};
+  Seconds cpuTime{};
+  Bytes peakMemory;
+  Bytes stdoutSize;
+  Bytes stderrSize;
+
+  [[nodiscard]] bool succeeded() const { return outcome == Outcome::Exited && exitCode == 0; }
+  /// What a shell would report in $?.
+  [[nodiscard]] int shellStatus() const;
+};
+
+/// What a policy saw when it placed a job, kept so that `why` tells what happened.
+struct Reason {
+  struct Option {
+    std::string kind;
+    Seconds predicted{};
+    std::optional<Seconds> bookedFor;  ///< Until a device of this kind would have room.
+    std::optional<Joules> energy;
+  };
+
+  std::string rule;
+  std::optional<Seconds> batchEndsIn;
+  std::vector<Option> options;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "domain/ids.h"
+#include "domain/units.h"
+
+namespace evenkeel {
+
+/// What each job of a batch needs, and so which devices the batch may use.
+struct Needs {
+  std::vector<std::string> on;  ///< Types, kinds or names. Empty when --on was not given.
+  int slots = 1;
+  int gpus = 1;
+  Bytes memory;
+  Bytes gpuMemory;
+  std::vector<std::string> variants;  ///< The type or kind that each variant command is for.
+  int maxRunning = 0;                 ///< -j; zero for no cap.
+  /// How many jobs deep the submitter is. They hold slots while they wait, so these must overbook.
+  int nesting = 0;
+  /// The submitter's own GPU masks, where set.
+  std::optional<std::string> nvidiaMask;
+  std::optional<std::string> amdMask;
+
+  bool operator==(const Needs&) const = default;
+  [[nodiscard]] bool mayOverbook() const { return maxRunning > 0 || nesting > 0; }
+  /// Whether smaller jobs could keep such a job from ever fitting.
+  [[nodiscard]] bool wide() const { return slots > 1 || gpus > 1 || memory.value > 0 || gpuMemory.value > 0; }
+};
+
+/// GNU parallel's --halt.
+struct HaltRule {
+  enum class When { Never, Soon, Now };
+  enum class Counting { Failures, Successes, Both };
+  When when = When::Never;
+  Counting counting = Counting::Failures;
+  double threshold = 0;
+  bool percent = false;
+};
+
+/// The submitter's surroundings, which the jobs inherit.
+struct LaunchContext {
+  std::string folder;
+  std::string shell;
+  std::string environment;  ///< NAME=VALUE entries, each ended by a NUL.
+  unsigned umask = 022;
+  int niceness = 0;
+};
+
+enum class Objective { Time, Energy };
+
+struct BatchSpec {
+  Needs needs;
+  int priority = 0;
+  std::vector<BatchId> after;
+  int tries = 1;
+  std::optional<Seconds> timeout;
+  std::optional<Seconds> estimate;
+  std::optional<Seconds> deadline;  ///< Counted from submission.
+  std::string policy = "plan";
+  Objective objective = Objective::Time;
+  bool inOrder = false;
+  bool restartable = false;
+  HaltRule halt;
+  LaunchContext launch;
+  std::string joblog;  ///< An absolute path, or empty.
+  bool keepOrder = false;
+  bool tagged = false;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "domain/units.h"
+
+namespace evenkeel {
+
+enum class DeviceType { Cpu, Gpu };
+enum class GpuVendor { Nvidia, Amd };
+
+inline const char* typeName(DeviceType type) { return type == DeviceType::Gpu ? "gpu" : "cpu"; }
+
+/// docs/devices.md describes each field under its name in devices.toml.
+struct Device {
+  std::string name;
+  std::string kind;
+  DeviceType type = DeviceType::Cpu;
+  int slots = 1;
+  Bytes memory;  ///< Zero when unknown.
+  std::string gpuId;
+  /// The number that the vendor's mask variable gives a discovered GPU; -1 for any other device.
+  int gpuOrdinal = -1;
+  GpuVendor vendor = GpuVendor::Nvidia;
+  std::vector<int> cpus;
+  int cores = 0;
+  double ghz = 0;
+  std::string role = "server";
+  std::map<std::string, std::string> env;
+  Watts idleWatts;
+  Watts activeWatts;
+  std::string opencl;
+  std::string isa;
+  std::vector<std::string> wrapper;
+
+  bool operator==(const Device&) const = default;
+};
+
+/// Whether one entry of CUDA_VISIBLE_DEVICES or its like, a number or the start of an id, means this GPU.
+inline bool matchesMaskEntry(const Device& gpu, std::string_view entry) {
+  return entry == std::to_string(gpu.gpuOrdinal) || (entry.size() > 4 && gpu.gpuId.starts_with(entry));
+}
+
+/// What one machine offers.
+struct Inventory {
+  std::vector<Device> devices;
+  Bytes memory;  ///< RAM that jobs may declare in all; zero for no limit.
+  std::vector<std::string> warnings;
+};
+
+}  // namespace evenkeel

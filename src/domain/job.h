@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "domain/ids.h"
+#include "domain/units.h"
+
+namespace evenkeel {
+
+/// Stands for {%} until the job starts. No command can hold a NUL of its own.
+inline constexpr char kSlotMarker = '\0';
+
+struct InputFile {
+  std::string path;  ///< As the command spells it.
+  Bytes size;
+};
+
+struct Command {
+  std::string text;
+  std::vector<InputFile> inputs;
+};
+
+struct JobSpec {
+  Command command;
+  std::vector<Command> variants;  ///< One for each of BatchSpec::variants.
+  std::string tag;
+  std::uint32_t sequence = 0;  ///< {#}. It differs from the job's number after --resume.
+  std::vector<std::string> barredKinds;
+
+  /// Variant 0 is the main command.
+  [[nodiscard]] const Command& commandFor(int variant) const {
+    return variant == 0 ? command : variants.at(variant - 1);
+  }
+};
+
+/// The numbers are stored.
+enum class JobState : std::uint8_t { Queued = 0, Running = 1, Done = 2, Failed = 3, Cancelled = 4 };
+
+struct JobCounts {
+  std::uint32_t queued = 0;
+  std::uint32_t running = 0;
+  std::uint32_t done = 0;
+  std::uint32_t failed = 0;
+  std::uint32_t cancelled = 0;
+
+  std::uint32_t& of(JobState state);
+  [[nodiscard]] std::uint32_t ended() const { return done + failed + cancelled; }
+  [[nodiscard]] std::uint32_t total() const { return queued + running + ended(); }
+  bool operator==(const JobCounts&) const = default;
+};
+
+const char* stateName(JobState state);
+std::string toString(JobId id);
+std::string withSlot(std::string_view command, std::string_view slot);
+inline std::string displayCommand(std::string_view command) { return withSlot(command, "{%}"); }
+
+}  // namespace evenkeel

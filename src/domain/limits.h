@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+/// The stated limits. docs/commands.md lists them for users.
+namespace evenkeel::limits {
+
+inline constexpr std::size_t kJobsPerBatch = 5'000'000;
+inline constexpr std::size_t kBatchBytes = std::size_t{1} << 30;
+/// Linux passes at most 128 KiB in one argument, and a shell gets its command as one.
+inline constexpr std::size_t kCommandBytes = 131'000;
+inline constexpr int kDevices = 10'000;
+inline constexpr int kSlots = 4096;
+inline constexpr int kTries = 10'000;
+inline constexpr int kPriority = 1'000'000;
+
+}  // namespace evenkeel::limits

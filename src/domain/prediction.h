@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "domain/units.h"
+
+namespace evenkeel {
+
+/// A log-normal belief about one job's run time on one kind of device.
+struct Prediction {
+  Seconds median = kForever;  ///< Infinite where the job cannot run.
+  double spread = 0;          ///< Standard deviation of the logarithm.
+  double doubt = 0;           ///< The part of the spread that more runs would remove.
+  std::uint32_t runsOnKind = 0;
+  std::uint32_t runs = 0;  ///< Of this program, on any kind.
+  Watts power;             ///< Zero when unknown.
+
+  [[nodiscard]] bool possible() const { return median < kForever; }
+  /// Whether nothing at all stands behind it.
+  [[nodiscard]] bool guess() const { return runs == 0 && doubt > 1; }
+  [[nodiscard]] Seconds mean() const;
+  /// The mean, but lower on a kind that the program has hardly run on, so that it gets its chance.
+  [[nodiscard]] Seconds hopeful() const;
+  /// The ends of the 80% range.
+  [[nodiscard]] Seconds low() const;
+  [[nodiscard]] Seconds high() const;
+  /// The time still to go, given that the job has not ended yet. Never zero unless it is exact.
+  [[nodiscard]] Seconds remainingAfter(Seconds elapsed) const;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace evenkeel {
+
+/// Quotes `text` as GNU parallel does, so that a Bourne shell reads it as one literal word.
+std::string shellQuoted(std::string_view text);
+
+/// The first `limit` words of a command with their quotes removed, as a reader would see them.
+/// Nothing is expanded; operators and the targets of output redirections are left out.
+std::vector<std::string> commandWords(std::string_view command, std::size_t limit = 64);
+
+/// What follows the "=" of "key=value" or "--key=value", or else the whole word.
+std::string_view valueOfWord(std::string_view word);
+
+}  // namespace evenkeel

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "domain/lesson.h"
+
+/// The CSV file of `history export`, a lesson a row.
+namespace evenkeel {
+
+inline constexpr std::string_view kHistoryHeader = "command,kind,seconds,ended,width,inputs\n";
+
+std::string historyRow(const Lesson& lesson);
+/// Only command, kind and seconds are required.
+std::vector<Lesson> parseHistory(std::string text, const std::string& name);
+
+}  // namespace evenkeel

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "domain/job.h"
+#include "joblist/sources.h"
+
+namespace evenkeel {
+
+struct JobListOptions {
+  InputOptions input;
+  std::optional<int> recordsPerJob;  ///< -N
+  bool quoteWords = false;
+  bool tagged = false;
+  std::vector<std::string> variants;  ///< Their commands.
+};
+
+/// Turns "COMMAND... ::: ARG..." into jobs as GNU parallel does. Limits are checked before expanding.
+std::vector<JobSpec> expandJobs(const std::vector<std::string>& words, const JobListOptions& options);
+
+}  // namespace evenkeel

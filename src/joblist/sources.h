@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace evenkeel {
+
+struct InputOptions {
+  std::vector<std::string> files;  ///< -a
+  bool nullSeparated = false;
+  std::optional<std::string> columnSeparator;
+  bool header = false;
+};
+
+/// GNU parallel's input sources, combined: every record is a list of arguments.
+class Sources {
+ public:
+  /// `words` are those from the first ::: or :::: on. With no source at all, standard input is read.
+  Sources(const std::vector<std::string>& words, const InputOptions& options);
+  static bool isSeparator(const std::string& word);
+
+  /// As a real number, since a product can be far past the limit.
+  [[nodiscard]] double count() const;
+  void appendRecord(std::size_t index, std::vector<std::string>& arguments) const;
+  /// The names that --header gives to the positions.
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  class Splitter;
+  /// Sources joined by :::+ advance together.
+  using Group = std::vector<std::vector<std::string>>;
+
+  void add(std::vector<std::string> lines, bool linked, bool header);
+  static std::size_t lengthOf(const Group& group);
+
+  std::vector<Group> groups_;
+  std::vector<std::string> names_;
+  std::shared_ptr<const Splitter> splitter_;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,44 @@
+#include "policy/first_free.h"
+
+#include <algorithm>
+
+namespace evenkeel {
+namespace {
+
+// A job that cannot use the free devices does not hold up those just behind it.
+constexpr std::size_t kJobsPassed = 64;
+
+class FirstFree final : public Policy {
+ public:
+  void place(Round& round, const std::set<BatchId>& ready) override {
+    const Board& board = round.board();
+    for (const BatchId id : ready) {
+      if (board.full()) return;
+      fill(round, board.batches.at(id));
+    }
+  }
+
+ private:
+  static void fill(Round& round, const Batch& batch) {
+    std::vector<DeviceId> open = round.board().devicesWithRoom(batch);
+    std::size_t passed = 0;
+    for (JobNumber job = batch.waiting.first(); job != 0 && !open.empty() && passed < kJobsPassed;) {
+      const JobNumber next = batch.waiting.after(job);
+      const auto taken = std::find_if(open.begin(), open.end(), [&](DeviceId device) {
+        return round.propose({batch.id, job}, device, {.rule = "the first device with room"});
+      });
+      if (taken == open.end()) {
+        passed += batch.spec.inOrder ? kJobsPassed : 1;
+      } else if (!round.board().hasRoom(batch, *taken)) {
+        open.erase(taken);
+      }
+      job = next;
+    }
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> makeFirstFree() { return std::make_unique<FirstFree>(); }
+
+}  // namespace evenkeel

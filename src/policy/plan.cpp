@@ -1,0 +1,148 @@
+#include "policy/plan.h"
+
+#include <algorithm>
+#include <map>
+
+#include "policy/batch_plan.h"
+#include "policy/stream_plan.h"
+#include "schedule/earliest_finish.h"
+#include "schedule/forecast.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr std::size_t kLoneJobsPlanned = 48;
+
+class Plan final : public Policy {
+ public:
+  void place(Round& round, const std::set<BatchId>& ready) override {
+    const Board& board = round.board();
+    if (board.full()) return;
+    sortIfDue(board, ready);
+    std::set<const Eligibility*> lonesPlaced;
+    for (std::size_t turn = 0; turn < order_.size() && !board.full(); ++turn) {
+      const Batch* batch = readyBatch(board, turn);
+      if (batch == nullptr) continue;
+      const auto backlog = [&] { return backlogBefore(round, *batch, turn); };
+      if (batch->spec.inOrder || batch->spec.needs.gpus > 1) {
+        placeInOrder(round, *batch);
+      } else if (!lone(*batch)) {
+        plans_[batch->id].place(round, *batch, backlog);
+      } else if (lonesPlaced.insert(batch->eligibility.get()).second) {
+        placeLones(round, turn);
+      }
+    }
+  }
+
+  void batchEnded(BatchId batch) override {
+    plans_.erase(batch);
+    sizes_.erase(batch);
+  }
+
+  [[nodiscard]] std::vector<BatchId> servedBefore(BatchId batch,
+                                                  const std::set<BatchId>& /*ready*/) const override {
+    return {order_.begin(), std::find(order_.begin(), order_.end(), batch)};
+  }
+
+  [[nodiscard]] std::vector<Intention> intentions(const Batch& batch) const override {
+    const auto found = plans_.find(batch.id);
+    return found == plans_.end() ? std::vector<Intention>{} : found->second.intentions(batch);
+  }
+
+ private:
+  struct Size {
+    Seconds perJob{};
+    std::uint64_t revision = 0;
+  };
+
+  static bool lone(const Batch& batch) {
+    return batch.jobs.size() == 1 && batch.spec.objective == Objective::Time;
+  }
+
+  [[nodiscard]] const Batch* readyBatch(const Board& board, std::size_t turn) const {
+    const auto found = board.batches.find(order_[turn]);
+    return found != board.batches.end() && found->second.ready() ? &found->second : nullptr;
+  }
+
+  /// Sorting costs as much as there are batches, so with many it happens only now and then, and
+  /// newcomers wait at the back until it does.
+  void sortIfDue(const Board& board, const std::set<BatchId>& ready) {
+    const bool due = ++roundsSinceSort_ * 32 >= order_.size() || board.attempts.empty();
+    if (!due) {
+      order_.insert(order_.end(), ready.upper_bound(newest_), ready.end());
+    } else if (ready.size() == 1) {
+      order_.assign(ready.begin(), ready.end());
+    } else {
+      std::vector<std::pair<Seconds, BatchId>> ranked;
+      for (const BatchId id : ready) ranked.emplace_back(rankOf(board, board.batches.at(id)), id);
+      std::sort(ranked.begin(), ranked.end());
+      order_.clear();
+      for (const auto& [rank, id] : ranked) order_.push_back(id);
+    }
+    if (due) roundsSinceSort_ = 0;
+    newest_ = std::max(newest_, *ready.rbegin());
+  }
+
+  Seconds rankOf(const Board& board, const Batch& batch) {
+    const auto [entry, added] = sizes_.try_emplace(batch.id);
+    Size& size = entry->second;
+    const auto waiting = static_cast<double>(batch.waiting.size());
+    if (added ||
+        board.predictor->revision() >= size.revision + std::min<std::size_t>(batch.jobs.size(), 16)) {
+      size = {queueTime(board, batch) / waiting, board.predictor->revision()};
+    }
+    // A batch with a deadline was planned to use the time that it has, and cannot also wait.
+    if (batch.spec.deadline) return Seconds{0};
+    const double lanes = std::max(batch.eligibility->mostAtOnce, 1);
+    return agedTime(size.perJob * waiting,
+                    (board.now - batch.submitted) / (waiting < lanes ? lanes / waiting : 1));
+  }
+
+  [[nodiscard]] std::vector<Seconds> backlogBefore(const Round& round, const Batch& batch,
+                                                   std::size_t turn) const {
+    std::vector<BatchId> ahead = round.batchesAhead();
+    ahead.insert(ahead.end(), order_.begin(), order_.begin() + static_cast<std::ptrdiff_t>(turn));
+    return backlogAhead(round.board(), batch, ahead);
+  }
+
+  static void placeInOrder(Round& round, const Batch& batch) {
+    while (!batch.waiting.empty() &&
+           startWhereItEndsFirst(round, batch, batch.waiting.first(), batch.waiting.size() - 1,
+                                 "next in input order, where it ends first")) {
+    }
+  }
+
+  /// Plans the lone job whose turn it is together with the next ones that may use the same devices.
+  void placeLones(Round& round, std::size_t turn) {
+    const Board& board = round.board();
+    const Batch& lead = *readyBatch(board, turn);
+    while (!board.devicesWithRoom(lead).empty()) {
+      std::vector<const Batch*> group;
+      std::size_t next = turn;
+      for (; next < order_.size() && group.size() < kLoneJobsPlanned; ++next) {
+        const Batch* batch = readyBatch(board, next);
+        if (batch != nullptr && lone(*batch) && batch->eligibility == lead.eligibility)
+          group.push_back(batch);
+      }
+      if (group.empty()) return;
+      const std::size_t before = board.attempts.size();
+      const double lanes = std::max(lead.eligibility->mostAtOnce, 1);
+      const double busy = std::min(1.0, static_cast<double>(before) / lanes);
+      placeLoneJobs(round, group, backlogBefore(round, lead, turn),
+                    busy * busy + static_cast<double>(order_.size() - next) / lanes);
+      if (next == order_.size() || board.attempts.size() == before) return;
+    }
+  }
+
+  std::vector<BatchId> order_;
+  std::map<BatchId, BatchPlan> plans_;
+  std::map<BatchId, Size> sizes_;
+  BatchId newest_;
+  std::size_t roundsSinceSort_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> makePlan() { return std::make_unique<Plan>(); }
+
+}  // namespace evenkeel

@@ -1,0 +1,41 @@
+#include "policy/policies.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "domain/error.h"
+#include "domain/text.h"
+#include "policy/first_free.h"
+#include "policy/plan.h"
+
+namespace evenkeel {
+namespace {
+
+struct Entry {
+  const char* name;
+  std::unique_ptr<Policy> (*make)();
+};
+
+constexpr std::array kPolicies{
+    Entry{"plan", makePlan},
+    Entry{"first-free", makeFirstFree},
+};
+
+}  // namespace
+
+std::vector<std::string> policyNames() {
+  std::vector<std::string> names;
+  names.reserve(kPolicies.size());
+  for (const Entry& entry : kPolicies) names.emplace_back(entry.name);
+  return names;
+}
+
+std::unique_ptr<Policy> makePolicy(const std::string& name) {
+  for (const Entry& entry : kPolicies) {
+    if (name == entry.name) return entry.make();
+  }
+  throw Error(fmt::format("no policy is named '{}'{}", printable(name, 60), suggestion(name, policyNames())));
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "predict/predictor.h"
+#include "predict/program_model.h"
+
+namespace evenkeel {
+
+/// Learns run times from finished runs: one model a program, and the speeds of kinds across them.
+/// Teaching a new learner the lessons that this one has not forgotten gives the same knowledge.
+class Learner final : public Predictor {
+ public:
+  void predict(const Question& question, std::span<const std::string_view> kinds,
+               std::span<Prediction> answers) override;
+  void survey(std::span<const Question> upcoming) override;
+  void learn(const Lesson& lesson) override;
+  [[nodiscard]] std::uint64_t revision() const override { return revision_; }
+
+  /// The lessons dropped since the last call, which need no longer be stored.
+  std::vector<LessonId> takeForgotten() { return std::exchange(forgotten_, {}); }
+
+ private:
+  struct Program {
+    ProgramModel model;
+    std::uint64_t lastUsed = 0;
+    std::uint64_t speedsSeen = 0;
+  };
+
+  Program& programFor(Key name);
+  void prepare(Key name, Program& program);
+  Prior priorFor(Key name);
+  [[nodiscard]] Prior priorOfFirstRuns() const;
+  void forgetLeastUsed();
+
+  std::unordered_map<Key, Program> programs_;
+  /// Stands in for every program that is not known.
+  Program stranger_;
+  /// The latest programs that ran on several kinds, and so show how the kinds compare.
+  std::deque<Key> witnesses_;
+  /// The kind and log time of the first run of the latest new programs.
+  std::deque<std::pair<Key, double>> firstRuns_;
+  std::uint64_t speedsRevision_ = 1;
+  std::uint64_t revision_ = 0;
+  std::size_t runsKept_ = 0;
+  std::vector<LessonId> forgotten_;
+};
+
+}  // namespace evenkeel

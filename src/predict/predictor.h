@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "domain/job.h"
+#include "domain/lesson.h"
+#include "domain/prediction.h"
+
+namespace evenkeel {
+
+struct Question {
+  JobId job;
+  const Command* command = nullptr;
+  int width = 1;
+};
+
+/// The scheduler's only source of run times.
+class Predictor {
+ public:
+  virtual ~Predictor() = default;
+
+  /// Fills one answer for each kind.
+  virtual void predict(const Question& question, std::span<const std::string_view> kinds,
+                       std::span<Prediction> answers) = 0;
+  /// Shows a sample of the commands about to run, so that settings can be told from serial numbers.
+  virtual void survey(std::span<const Question> upcoming) = 0;
+  virtual void learn(const Lesson& lesson) = 0;
+  /// Changes whenever answers may have changed.
+  [[nodiscard]] virtual std::uint64_t revision() const = 0;
+};
+
+}  // namespace evenkeel

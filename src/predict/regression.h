@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "predict/vocabulary.h"
+#include "predict/weights.h"
+
+namespace evenkeel {
+
+/// What is expected of a program before its own runs, in log seconds.
+struct Prior {
+  double level = 0;
+  std::map<Key, double> kindOffsets;
+
+  [[nodiscard]] double on(Key kind) const;
+};
+
+/// A Gaussian over log seconds.
+struct Belief {
+  double mean = 0;
+  double doubt = 0;  ///< The variance that more runs would remove.
+  double noise = 0;  ///< The variance that they would not.
+
+  [[nodiscard]] double variance() const { return doubt + noise; }
+};
+
+/// A Bayesian linear model of one program's log time.
+///
+/// Terms that commands share have joint weights. The terms of each setup, which can be very many,
+/// are integrated out in closed form, so they cost nothing until that setup is asked about.
+class Regression {
+ public:
+  Regression(Scales scales, Prior prior) : scales_(scales), prior_(std::move(prior)) {}
+
+  void believe(const Terms& terms, std::span<const Key> kinds, std::span<Belief> beliefs);
+  /// Returns what was believed just before.
+  Belief observe(const Terms& terms, Key kind, double logSeconds);
+  /// How far the times on `kind` have moved through sudden changes.
+  [[nodiscard]] double drift(Key kind) const;
+  [[nodiscard]] std::size_t weightCount() const { return weights_.size(); }
+
+ private:
+  /// The recent runs of one setup on one kind, averaged.
+  struct Cell {
+    Key kind = 0;
+    double count = 0;
+    double target = 0;
+    Weights::Row row;
+  };
+  struct Encoded {
+    Weights::Row row;
+    double looseVariance = 0;  ///< Of terms that have no weight.
+  };
+  /// A row with the setup's own terms integrated out.
+  struct Conditioned {
+    Weights::Row row;
+    double target = 0;
+    double variance = 0;
+  };
+  struct Cached {
+    double setupMean = 0;
+    double doubt = 0;
+  };
+  /// A sudden change, which adds one weight for all kinds and one for the kind that showed it.
+  struct Change {
+    Key kind = 0;
+    std::uint32_t everywhere = 0;
+    std::uint32_t onKind = 0;
+  };
+
+  void encode(const std::vector<Terms::Term>& terms, Key salt, bool grow, Encoded& into);
+  void addChanges(Key kind, Weights::Row& row) const;
+  [[nodiscard]] Conditioned condition(const Weights::Row& row, Key setup, Key kind) const;
+  bool noticeChange(Key kind, double surprise, double deviation);
+  void addToCell(Key setup, Key kind, const Weights::Row& row, double target);
+
+  Scales scales_;
+  Prior prior_;
+  Weights weights_;
+  std::unordered_map<Key, std::vector<Cell>> setups_;
+  std::vector<Change> changes_;
+  std::unordered_map<Key, double> lastSurprise_;  ///< In deviations, for each kind.
+  std::unordered_map<Key, Cached> cache_;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "predict/command_shape.h"
+
+namespace evenkeel {
+
+/// The sorts of term that add up to a run's log time. Each has its own prior scale.
+enum class Effect {
+  Level,
+  Kind,
+  Word,
+  Number,  ///< A number taken as a name, beyond its slope.
+  WordOnKind,
+  NumberOnKind,
+  Slope,
+  SlopeOnKind,
+  SlopeOfWord,
+  Bend,
+  Setup,  ///< All of a command's settings together.
+  SetupOnKind,
+  Noise,
+};
+inline constexpr std::size_t kEffectCount = static_cast<std::size_t>(Effect::Noise) + 1;
+
+/// The standard deviation of each sort of term, in log time.
+struct Scales {
+  std::array<double, kEffectCount> deviations{3.0,  0.7, 0.9, 0.25, 0.3,  0.12, 0.6,
+                                              0.04, 0.1, 0.1, 0.3,  0.15, 0.12};
+
+  [[nodiscard]] double variance(Effect effect) const {
+    const double deviation = deviations[static_cast<std::size_t>(effect)];
+    return deviation * deviation;
+  }
+};
+
+/// A command as terms of the regression.
+struct Terms {
+  struct Term {
+    Key name = 0;
+    Effect effect = Effect::Level;
+    double value = 1;
+  };
+
+  std::vector<Term> common;
+  std::vector<Term> perKind;  ///< Each has a separate weight for every kind.
+  double expected = 0;        ///< What the expected slopes add.
+  Key setup = 0;
+  Key neighbourhood = 0;  ///< Equal for commands with equal settings and like magnitudes.
+};
+
+/// How one program uses each place of its command line, judged from a sample of its commands.
+class Vocabulary {
+ public:
+  Vocabulary() = default;
+  explicit Vocabulary(std::span<const CommandShape* const> sample);
+
+  [[nodiscard]] Terms termsOf(const CommandShape& shape) const;
+  /// The places whose values recur and vary, and so are settings.
+  [[nodiscard]] const std::vector<Key>& settings() const { return settings_; }
+  /// Stops or starts treating a place as a setting; a seed, say, recurs but means nothing.
+  void toggle(Key place) { places_.at(place).setting = !places_.at(place).setting; }
+
+ private:
+  struct Place {
+    bool setting = false;
+    bool fewValues = false;
+    std::optional<Key> onlyValue;
+  };
+
+  std::unordered_map<Key, Place> places_;
+  std::unordered_map<Key, double> centres_;
+  std::vector<Key> settings_;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,111 @@
+#include "protocol/messages.h"
+
+#include <fmt/core.h>
+
+#include "codec/domain_json.h"
+#include "codec/stored.h"
+#include "domain/error.h"
+
+namespace evenkeel {
+
+EVENKEEL_FIELDS(JobId, batch, number)
+EVENKEEL_FIELDS(JobCounts, queued, running, done, failed, cancelled)
+EVENKEEL_FIELDS(AttemptResult, outcome, exitCode, signal, elapsed, cpuTime, peakMemory, stdoutSize,
+                stderrSize)
+EVENKEEL_FIELDS(Lesson, command, kind, width, elapsed, lowerBound)
+EVENKEEL_FIELDS(Prediction, median, spread, doubt, runsOnKind, runs, power)
+EVENKEEL_FIELDS(Device, name, kind, type, slots, memory, gpuId, gpuOrdinal, vendor, cpus, cores, ghz, role,
+                env, idleWatts, activeWatts, opencl, isa, wrapper)
+EVENKEEL_FIELDS(Inventory, devices, memory, warnings)
+
+// NOLINTBEGIN(readability-identifier-naming, misc-use-anonymous-namespace): the library looks for these
+// names.
+inline void to_json(nlohmann::json& out, const JobSpec& job) {
+  out = nlohmann::json::array({job.command.text, job.sequence, encodeDetails(job)});
+}
+
+inline void from_json(const nlohmann::json& in, JobSpec& job) {
+  in.at(0).get_to(job.command.text);
+  in.at(1).get_to(job.sequence);
+  decodeDetails(in.at(2).get_ref<const std::string&>(), job);
+}
+// NOLINTEND(readability-identifier-naming, misc-use-anonymous-namespace)
+
+namespace message {
+
+EVENKEEL_FIELDS(Jobs, jobs)
+EVENKEEL_FIELDS(Submit, token, spec, appendsToJoblog)
+EVENKEEL_FIELDS(Watch, batch, seenEnded, wantsForecast)
+EVENKEEL_FIELDS(Cancel, job)
+EVENKEEL_FIELDS(Retry, job)
+EVENKEEL_FIELDS(Drain, device, drained)
+EVENKEEL_FIELDS(Lessons, lessons)
+EVENKEEL_FIELDS(Prune, olderThan)
+EVENKEEL_FIELDS(Predict, spec, job)
+EVENKEEL_FIELDS(Shutdown, afterRunningJobs)
+EVENKEEL_FIELDS(Refused, cause)
+EVENKEEL_FIELDS(Accepted, batch, hints)
+EVENKEEL_FIELDS(Progress, counts, ended, exitStatus, remaining, guess, obstacle)
+EVENKEEL_FIELDS(Done, summary, count, skipped)
+EVENKEEL_FIELDS(DeviceStatus, device, online, drained, setAside, usedSlots)
+EVENKEEL_FIELDS(DeviceList, devices, warnings)
+EVENKEEL_FIELDS(Predictions, kinds, predictions)
+EVENKEEL_FIELDS(Hello, inventory, inventoryError, devicesStamp, attempts, answersRescan)
+EVENKEEL_FIELDS(Launch, attempt, job, command, context, wrapper, cpus, timeout)
+EVENKEEL_FIELDS(Stop, attempt, outcome)
+EVENKEEL_FIELDS(Ended, attempt, result, keeperRetires)
+EVENKEEL_FIELDS(Recorded, attempts)
+
+namespace {
+
+constexpr std::size_t kTimelessTypes = 4;
+
+template <std::size_t Type = 0>
+Any decodeBody(std::size_t type, const nlohmann::json& body) {
+  if constexpr (Type == std::variant_size_v<Any>) {
+    throw Error(
+        "the running coordinator does not know this request; run 'evenkeel shutdown --wait' and try again");
+  } else {
+    using Message = std::variant_alternative_t<Type, Any>;
+    if (type != Type) return decodeBody<Type + 1>(type, body);
+    if constexpr (std::is_empty_v<Message>) {
+      return Message{};
+    } else {
+      return body.get<Message>();
+    }
+  }
+}
+
+}  // namespace
+
+std::string encode(const Any& message) {
+  nlohmann::json body;
+  std::visit(
+      [&]<class Message>(const Message& content) {
+        if constexpr (!std::is_empty_v<Message>) body = content;
+      },
+      message);
+  std::string bytes{static_cast<char>(kVersion), static_cast<char>(message.index())};
+  nlohmann::json::to_msgpack(body, bytes);
+  return bytes;
+}
+
+Any decode(std::string_view bytes) {
+  if (bytes.size() < 3) throw Error("a message is damaged");
+  const auto version = static_cast<std::uint8_t>(bytes[0]);
+  const auto type = static_cast<std::uint8_t>(bytes[1]);
+  if (version != kVersion && type >= kTimelessTypes) {
+    throw Error(
+        fmt::format("two versions of evenkeel are in use (protocols {} and {}); run 'evenkeel shutdown "
+                    "--wait' and try again",
+                    version, kVersion));
+  }
+  try {
+    return decodeBody(type, nlohmann::json::from_msgpack(bytes.substr(2)));
+  } catch (const nlohmann::json::exception& failure) {
+    throw Error(std::string("a message is damaged: ") + failure.what());
+  }
+}
+
+}  // namespace message
+}  // namespace evenkeel

@@ -1,0 +1,153 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "domain/attempt.h"
+#include "domain/batch_spec.h"
+#include "domain/device.h"
+#include "domain/lesson.h"
+#include "domain/prediction.h"
+
+/// Everything that commands, the coordinator, agents and keepers say to each other.
+namespace evenkeel::message {
+
+// From a command to the coordinator. Each but Jobs and Lessons gets one reply, which may be Refused.
+
+/// Part of the list that the next Submit queues, so that no message grows with the batch.
+struct Jobs {
+  std::vector<JobSpec> jobs;
+};
+/// Likewise for the next Import.
+struct Lessons {
+  std::vector<Lesson> lessons;
+};
+/// Sending it again with the same token, after a crash, queues nothing twice. Gets Accepted.
+struct Submit {
+  std::string token;
+  BatchSpec spec;
+  bool appendsToJoblog = false;
+};
+/// Gets Progress: at once, or with `seenEnded` when more jobs have ended or a moment has passed.
+struct Watch {
+  BatchId batch;
+  std::optional<std::uint32_t> seenEnded;
+  bool wantsForecast = false;
+};
+/// Job number 0 means the whole batch. These and the next three get Done.
+struct Cancel {
+  JobId job;
+};
+struct Retry {
+  JobId job;
+};
+struct Drain {
+  std::string device;
+  bool drained = true;
+};
+struct Import {};
+struct Prune {
+  Seconds olderThan{};
+};
+/// Gets DeviceList.
+struct ListDevices {};
+/// Gets Predictions.
+struct Predict {
+  BatchSpec spec;
+  JobSpec job;
+};
+/// Gets Done just before the coordinator exits.
+struct Shutdown {
+  bool afterRunningJobs = false;
+};
+
+// Replies.
+
+struct Refused {
+  std::string cause;
+};
+struct Accepted {
+  BatchId batch;
+  std::vector<std::string> hints;
+};
+struct Progress {
+  JobCounts counts;
+  bool ended = false;
+  int exitStatus = 0;
+  Seconds remaining{};
+  bool guess = false;
+  std::string obstacle;
+};
+struct Done {
+  std::string summary;
+  std::size_t count = 0;
+  std::size_t skipped = 0;
+};
+struct DeviceStatus {
+  Device device;
+  bool online = true;
+  bool drained = false;
+  bool setAside = false;
+  int usedSlots = 0;
+};
+struct DeviceList {
+  std::vector<DeviceStatus> devices;
+  std::vector<std::string> warnings;
+};
+struct Predictions {
+  std::vector<std::string> kinds;
+  std::vector<Prediction> predictions;
+};
+
+// Between the coordinator and an agent. An agent passes Launch, Stop and Ended on for its keepers.
+
+/// Sent on connecting and after Rescan. `attempts` are those running, or ended but not yet Recorded.
+struct Hello {
+  Inventory inventory;
+  std::string inventoryError;
+  std::string devicesStamp;
+  std::vector<AttemptId> attempts;
+  bool answersRescan = false;  ///< Then launches may be on their way, and `attempts` proves nothing.
+};
+struct Rescan {};
+struct Launch {
+  AttemptId attempt;
+  JobId job;
+  std::string command;
+  LaunchContext context;
+  std::vector<std::string> wrapper;
+  std::vector<int> cpus;
+  std::optional<Seconds> timeout;
+};
+/// Always answered by Ended, once no process of the attempt is left, even if the agent never knew it.
+struct Stop {
+  AttemptId attempt;
+  Outcome outcome = Outcome::Cancelled;
+};
+struct Ended {
+  AttemptId attempt;
+  AttemptResult result;
+  bool keeperRetires = false;
+};
+struct Recorded {
+  std::vector<AttemptId> attempts;
+};
+/// To an agent: exit. To a command: the coordinator is stopping on purpose, so don't start another.
+struct Goodbye {};
+
+/// A message's position here is its type on the wire, so new ones go at the end.
+using Any = std::variant<Refused, Shutdown, Done, Goodbye, Jobs, Lessons, Submit, Watch, Cancel, Retry, Drain,
+                         Import, Prune, ListDevices, Predict, Accepted, Progress, DeviceList, Predictions,
+                         Hello, Rescan, Launch, Stop, Ended, Recorded>;
+
+/// Goes up only when old and new programs would misunderstand each other. The first four messages
+/// are understood across all versions, so that an old coordinator can always be shut down.
+inline constexpr std::uint8_t kVersion = 1;
+
+std::string encode(const Any& message);
+/// Throws an Error if the bytes are damaged or from another version.
+Any decode(std::string_view bytes);
+
+}  // namespace evenkeel::message

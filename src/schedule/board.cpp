@@ -1,0 +1,158 @@
+#include "schedule/board.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace evenkeel {
+namespace {
+
+bool barred(const JobSpec& job, std::string_view kind) {
+  return std::find(job.barredKinds.begin(), job.barredKinds.end(), kind) != job.barredKinds.end();
+}
+
+}  // namespace
+
+void applyEstimate(Seconds estimate, std::span<Prediction> answers) {
+  constexpr double kEstimateVariance = 0.25;
+  double doubt = kForever.count();
+  double level = 0;
+  for (const Prediction& answer : answers) {
+    doubt = std::min(doubt, answer.doubt * answer.doubt);
+    level += std::log(answer.median.count()) / static_cast<double>(answers.size());
+  }
+  const double trust = answers.empty() || answers[0].runs == 0 ? 1 : doubt / (doubt + kEstimateVariance);
+  const double removed = std::max(0.0, trust * (doubt - kEstimateVariance));
+  for (Prediction& answer : answers) {
+    if (answer.spread == 0) continue;
+    answer.median *= std::exp(trust * (std::log(estimate.count()) - level));
+    answer.spread = std::sqrt(std::max(answer.spread * answer.spread - removed, 0.01));
+    answer.doubt = std::sqrt(answer.doubt * answer.doubt - removed);
+  }
+}
+
+void Board::predict(const Batch& batch, JobNumber job, std::span<Prediction> answers) const {
+  const JobSpec& spec = batch.job(job).spec;
+  const std::vector<Pool>& pools = batch.pools();
+  std::array<std::string_view, 16> kinds;
+  // Neighbouring pools that run the same command are asked about together, as it is then read once.
+  for (std::size_t first = 0, count = 0; first < pools.size(); first += count) {
+    const Pool& lead = pools[first];
+    for (count = 0; count < kinds.size() && first + count < pools.size(); ++count) {
+      const Pool& pool = pools[first + count];
+      if (pool.variant != lead.variant || pool.width != lead.width) break;
+      kinds[count] = fleet.kindName(pool.kind);
+    }
+    predictor->predict({{batch.id, job}, &spec.commandFor(lead.variant), lead.width},
+                       std::span(kinds).first(count), answers.subspan(first, count));
+  }
+  if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, answers);
+  for (std::size_t pool = 0; pool < pools.size(); ++pool) {
+    if (barred(spec, fleet.kindName(pools[pool].kind))) answers[pool] = {};
+    if (answers[pool].power.value == 0)
+      answers[pool].power = fleet[pools[pool].devices[0]].device.activeWatts;
+  }
+}
+
+std::vector<Prediction> Board::predict(const Batch& batch, JobNumber job) const {
+  std::vector<Prediction> answers(batch.pools().size());
+  predict(batch, job, answers);
+  return answers;
+}
+
+const Prediction& Board::predictionFor(const Attempt& attempt) const {
+  // With many jobs running, one more lesson changes little, and asking for all of them costs much.
+  const bool stale = predictor->revision() > attempt.predictionRevision + attempts.size() / 32;
+  if (attempt.prediction.possible() && !(stale && attempt.prediction.doubt > 0.1)) return attempt.prediction;
+  const Batch& batch = batches.at(attempt.job.batch);
+  const std::string_view kind = fleet.kindName(fleet[attempt.devices[0]].kind);
+  const Question question{attempt.job, &batch.job(attempt.job.number).spec.commandFor(attempt.variant),
+                          attempt.holding.slots * static_cast<int>(attempt.devices.size())};
+  predictor->predict(question, {&kind, 1}, {&attempt.prediction, 1});
+  if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, {&attempt.prediction, 1});
+  attempt.predictionRevision = predictor->revision();
+  return attempt.prediction;
+}
+
+Seconds Board::remaining(const Attempt& attempt) const {
+  return attempt.stopping ? Seconds{0} : predictionFor(attempt).remainingAfter(now - attempt.started);
+}
+
+bool Board::hasRoom(const Batch& batch, DeviceId device) const {
+  const Eligibility& eligibility = *batch.eligibility;
+  if (eligibility.poolOf(device) == Eligibility::kNoPool) return false;
+  const Needs& needs = batch.spec.needs;
+  const DeviceState& state = fleet[device];
+  const int used = state.usedSlots + (eligibility.overbooks ? state.overbookedSlots : 0);
+  if (used + needs.slots > eligibility.places[device.value].slots) return false;
+  if (needs.maxRunning > 0 && static_cast<int>(batch.counts.running) >= needs.maxRunning) return false;
+  const auto exceeds = [](Bytes inUse, Bytes needed, Bytes all) {
+    return needed.value > 0 && all.value > 0 && inUse + needed > all;
+  };
+  return !exceeds(usedMemory, needs.memory, fleet.memory()) &&
+         !exceeds(state.usedMemory, memoryNeededOn(state.device, needs), state.device.memory);
+}
+
+std::vector<DeviceId> Board::devicesWithRoom(const Batch& batch) const {
+  std::vector<DeviceId> found;
+  if (batch.eligibility->overbooks) {
+    for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
+      if (hasRoom(batch, id)) found.push_back(id);
+    }
+  } else {
+    std::copy_if(fleet.withFreeSlots().begin(), fleet.withFreeSlots().end(), std::back_inserter(found),
+                 [&](DeviceId id) { return hasRoom(batch, id); });
+  }
+  return found;
+}
+
+std::vector<DeviceId> Board::gangAround(const Batch& batch, DeviceId device) const {
+  const DeviceState& lead = fleet[device];
+  const auto size = static_cast<std::size_t>(batch.spec.needs.gpus);
+  if (size == 1 || lead.device.type != DeviceType::Gpu) return {device};
+  std::vector<DeviceId> gang = devicesWithRoom(batch);
+  std::erase_if(gang, [&](DeviceId id) {
+    const Device& other = fleet[id].device;
+    return id == device || other.type != DeviceType::Gpu || other.vendor != lead.device.vendor ||
+           reservedAgainst(batch, id);
+  });
+  if (gang.size() + 1 < size) return {};
+  std::stable_partition(gang.begin(), gang.end(), [&](DeviceId id) { return fleet[id].kind == lead.kind; });
+  gang.insert(gang.begin(), device);
+  gang.resize(size);
+  return gang;
+}
+
+bool Board::reservedAgainst(const Batch& batch, DeviceId device) const {
+  // The job that a nested batch came from is in the wide job's way until that batch has run.
+  if (!reservation || batch.spec.needs.nesting > 0) return false;
+  const int priority = batch.spec.priority;
+  if (priority > reservation->priority ||
+      (priority == reservation->priority && batch.id <= reservation->batch))
+    return false;
+  if (reservation->holdsMemory && batch.spec.needs.memory.value > 0) return true;
+  return std::find(reservation->devices.begin(), reservation->devices.end(), device) !=
+         reservation->devices.end();
+}
+
+bool Board::accepts(const Batch& batch, JobNumber job, DeviceId device) const {
+  const JobSpec& spec = batch.job(job).spec;
+  if (batch.eligibility->poolOf(device) == Eligibility::kNoPool || barred(spec, fleet[device].device.kind))
+    return false;
+  const auto failed = batch.failedOn.find(job);
+  if (failed == batch.failedOn.end()) return true;
+  const auto triedOn = [&](DeviceId id) {
+    return std::count(failed->second.begin(), failed->second.end(), id);
+  };
+  const auto tries = triedOn(device);
+  if (tries == 0) return true;
+  for (const Pool& pool : batch.pools()) {
+    if (barred(spec, fleet.kindName(pool.kind))) continue;
+    if (std::any_of(pool.devices.begin(), pool.devices.end(),
+                    [&](DeviceId id) { return triedOn(id) < tries; }))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "domain/attempt.h"
+#include "predict/predictor.h"
+#include "schedule/batch.h"
+#include "schedule/device_health.h"
+
+namespace evenkeel {
+
+struct Attempt {
+  AttemptId id;
+  JobId job;
+  std::vector<DeviceId> devices;  ///< Several only under --gpus. The first decides the kind.
+  Holding holding;
+  int variant = 0;
+  int slotNumber = 1;
+  Instant started;
+  /// How it will be recorded, once it has been told to stop.
+  std::optional<Outcome> stopping;
+  std::optional<DeviceId> restartOn;
+  /// Brought up to date when read, as the learner may have learned since the start.
+  mutable Prediction prediction;
+  mutable std::uint64_t predictionRevision = 0;
+};
+
+/// Keeps devices for a wide job, so that a stream of small ones cannot starve it.
+struct Reservation {
+  BatchId batch;
+  int priority = 0;
+  std::vector<DeviceId> devices;
+  bool holdsMemory = false;  ///< Of the machine, on whichever device.
+  Instant from;              ///< Later jobs may fill the gap only if they end by then.
+};
+
+/// The whole state of the scheduler. Policies see it as const.
+struct Board {
+  explicit Board(Predictor& source) : predictor(&source) {}
+
+  /// One answer for each of the batch's pools.
+  void predict(const Batch& batch, JobNumber job, std::span<Prediction> answers) const;
+  [[nodiscard]] std::vector<Prediction> predict(const Batch& batch, JobNumber job) const;
+  [[nodiscard]] const Prediction& predictionFor(const Attempt& attempt) const;
+  [[nodiscard]] Seconds remaining(const Attempt& attempt) const;
+
+  /// Whether no job at all could start.
+  [[nodiscard]] bool full() const { return fleet.withFreeSlots().empty() && batchesThatMayOverbook == 0; }
+  /// Whether one more job of the batch would fit on the device by slots and memory.
+  [[nodiscard]] bool hasRoom(const Batch& batch, DeviceId device) const;
+  /// The devices with room for one more job of the batch, in their listed order.
+  [[nodiscard]] std::vector<DeviceId> devicesWithRoom(const Batch& batch) const;
+  /// The device and, under --gpus, its companions; empty if there are too few.
+  [[nodiscard]] std::vector<DeviceId> gangAround(const Batch& batch, DeviceId device) const;
+  [[nodiscard]] bool reservedAgainst(const Batch& batch, DeviceId device) const;
+  /// Whether the job may run there at all: its kind is allowed, and it is not fleeing a failure.
+  [[nodiscard]] bool accepts(const Batch& batch, JobNumber job, DeviceId device) const;
+
+  Instant now;
+  Fleet fleet;
+  DeviceHealth health;
+  Bytes usedMemory;
+  std::size_t batchesThatMayOverbook = 0;
+  std::map<BatchId, Batch> batches;  ///< Only the unfinished ones.
+  std::unordered_map<AttemptId, Attempt> attempts;
+  std::optional<Reservation> reservation;
+  Predictor* predictor;
+};
+
+/// Shifts predictions towards the user's --estimate, as far as they lack evidence of their own.
+void applyEstimate(Seconds estimate, std::span<Prediction> answers);
+
+}  // namespace evenkeel

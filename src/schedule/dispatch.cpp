@@ -1,0 +1,165 @@
+// One round of starting jobs: policies propose, and the rules here decide.
+#include <algorithm>
+#include <numeric>
+
+#include "schedule/earliest_finish.h"
+#include "schedule/reservation.h"
+#include "schedule/scheduler.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr std::size_t kComebacksTried = 32;
+constexpr std::size_t kOptionsRecorded = 6;
+constexpr Seconds kShortestSleep{0.02};
+
+}  // namespace
+
+class Scheduler::Dispatch final : public Round {
+ public:
+  explicit Dispatch(Scheduler& scheduler) : scheduler_(scheduler), board_(scheduler.board_) {}
+
+  void run() {
+    reserve();
+    for (auto& [key, tier] : scheduler_.tiers_) {
+      placeComebacks(key.first);
+      if (tier.ready.empty()) continue;
+      tier.policy->place(*this, tier.ready);
+      // The policy saw the set as it was; those that have now started all their jobs leave it.
+      for (const BatchId batch : std::exchange(touched_, {})) scheduler_.reindex(board_.batches.at(batch));
+      served_.push_back(&tier);
+    }
+    useReservation();
+    for (const BatchId batch : touched_) scheduler_.reindex(board_.batches.at(batch));
+  }
+
+  [[nodiscard]] bool startedAny() const { return startedAny_; }
+  [[nodiscard]] const Board& board() const override { return board_; }
+
+  bool propose(JobId id, DeviceId device, Reason reason) override {
+    Batch& batch = board_.batches.at(id.batch);
+    if (batch.held || batch.job(id.number).state != JobState::Queued) return false;
+    if (!board_.hasRoom(batch, device) || !board_.accepts(batch, id.number, device)) return false;
+    if (batch.waiting.contains(id.number) && board_.health.suspected(device, batch.id) &&
+        hasOtherDevices(batch))
+      return false;
+    const std::vector<DeviceId> gang = board_.gangAround(batch, device);
+    if (gang.empty()) return false;
+    const std::vector<Prediction> predictions = board_.predict(batch, id.number);
+    const int pool = batch.eligibility->poolOf(device);
+    const Prediction& prediction = predictions[pool];
+    if (board_.reservedAgainst(batch, device) &&
+        (prediction.guess() || board_.now + prediction.high() > board_.reservation->from))
+      return false;
+
+    const auto freeSlot = std::find(batch.slotNumbers.begin(), batch.slotNumbers.end(), false);
+    const Attempt& attempt =
+        scheduler_.occupy(batch, {.id = {scheduler_.lastAttempt_.value + 1},
+                                  .job = id,
+                                  .devices = gang,
+                                  .variant = batch.pools()[pool].variant,
+                                  .slotNumber = static_cast<int>(freeSlot - batch.slotNumbers.begin()) + 1,
+                                  .started = board_.now,
+                                  .prediction = prediction,
+                                  .predictionRevision = board_.predictor->revision()});
+    describeOptions(batch, predictions, pool, reason);
+    scheduler_.effects_.emplace_back(effect::Start{attempt.id, id, gang, attempt.variant, attempt.slotNumber,
+                                                   board_.now, prediction, std::move(reason)});
+    touched_.insert(batch.id);
+    startedAny_ = true;
+    return true;
+  }
+
+  void wakeIn(Seconds delay) override {
+    if (!(delay < kForever)) return;
+    const Instant time = board_.now + std::max(delay, kShortestSleep);
+    scheduler_.wakeTime_ = std::min(scheduler_.wakeTime_.value_or(time), time);
+  }
+
+  void warn(BatchId batch, std::string text) override {
+    scheduler_.effects_.emplace_back(effect::Notice{batch, std::move(text)});
+  }
+
+  [[nodiscard]] std::vector<BatchId> batchesAhead() const override {
+    std::vector<BatchId> ahead;
+    for (const Tier* tier : served_) ahead.insert(ahead.end(), tier->ready.begin(), tier->ready.end());
+    return ahead;
+  }
+
+ private:
+  static bool hasOtherDevices(const Batch& batch) {
+    return batch.pools().size() > 1 || batch.pools()[0].devices.size() > 1;
+  }
+
+  /// Completes the reason with the chosen kind and its fastest rivals. A policy that fills in
+  /// options gives one for each pool.
+  void describeOptions(const Batch& batch, const std::vector<Prediction>& predictions, int chosen,
+                       Reason& reason) const {
+    reason.options.resize(predictions.size());
+    for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
+      Reason::Option& option = reason.options[pool];
+      option.kind = board_.fleet.kindName(batch.pools()[pool].kind);
+      option.predicted = predictions[pool].median;
+      if (predictions[pool].power.value > 0) option.energy = predictions[pool].power * option.predicted;
+    }
+    std::swap(reason.options[0], reason.options[chosen]);
+    std::stable_sort(reason.options.begin() + 1, reason.options.end(),
+                     [](const auto& a, const auto& b) { return a.predicted < b.predicted; });
+    std::erase_if(reason.options, [](const auto& option) { return !(option.predicted < kForever); });
+    reason.options.resize(std::min(reason.options.size(), kOptionsRecorded));
+  }
+
+  void reserve() {
+    board_.reservation.reset();
+    if (board_.batches.size() < 2) return;
+    for (const auto& [rank, id] : scheduler_.wide_) {
+      const Batch& batch = board_.batches.at(id);
+      if (static_cast<int>(batch.counts.running) >= batch.eligibility->mostAtOnce) continue;
+      board_.reservation = reserveFor(board_, batch);
+      return;
+    }
+  }
+
+  /// Room that was kept and has come free is used, whatever the policy would rather wait for.
+  void useReservation() {
+    if (!board_.reservation || touched_.contains(board_.reservation->batch) || startedAny_) return;
+    const Batch& batch = board_.batches.at(board_.reservation->batch);
+    const JobNumber job = batch.comebacks.empty() ? batch.waiting.first() : batch.comebacks.front().job;
+    propose({batch.id, job}, board_.reservation->devices[0], {.rule = "its reservation came free"});
+  }
+
+  void placeComebacks(int rank) {
+    const auto& returning = scheduler_.returning_;
+    for (auto next = returning.lower_bound({rank, {}}); next != returning.end() && next->first == rank;
+         ++next) {
+      const Batch& batch = board_.batches.at(next->second);
+      for (std::size_t skipped = 0; skipped < std::min(batch.comebacks.size(), kComebacksTried);) {
+        const Comeback comeback = batch.comebacks[skipped];
+        const bool started =
+            (comeback.restartOn && propose({batch.id, comeback.job}, *comeback.restartOn,
+                                           {.rule = "it ends sooner started afresh here"})) ||
+            startWhereItEndsFirst(*this, batch, comeback.job, batch.comebacks.size() - 1,
+                                  "another try, where it ends first");
+        if (!started) ++skipped;
+      }
+    }
+  }
+
+  Scheduler& scheduler_;
+  Board& board_;
+  std::set<BatchId> touched_;
+  std::vector<const Tier*> served_;
+  bool startedAny_ = false;
+};
+
+void Scheduler::dispatch() {
+  wakeTime_.reset();
+  // Once a wide job has started, the reservation passes on, which may free room for others.
+  for (bool again = true; again;) {
+    Dispatch round(*this);
+    round.run();
+    again = round.startedAny() && board_.reservation.has_value();
+  }
+}
+
+}  // namespace evenkeel

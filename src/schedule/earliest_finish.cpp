@@ -1,0 +1,45 @@
+#include "schedule/earliest_finish.h"
+
+#include <algorithm>
+
+#include "schedule/lanes.h"
+
+namespace evenkeel {
+
+bool startWhereItEndsFirst(Round& round, const Batch& batch, JobNumber job, std::size_t rivals,
+                           const std::string& rule) {
+  const Board& board = round.board();
+  std::vector<DeviceId> open = board.devicesWithRoom(batch);
+  std::erase_if(open, [&](DeviceId device) { return !board.accepts(batch, job, device); });
+  if (open.empty()) return false;
+  const std::vector<Prediction> predictions = board.predict(batch, job);
+  const auto timeOn = [&](DeviceId device) {
+    return predictions[batch.eligibility->poolOf(device)].hopeful();
+  };
+  std::stable_sort(open.begin(), open.end(), [&](DeviceId a, DeviceId b) { return timeOn(a) < timeOn(b); });
+
+  Seconds byWaiting = kForever;
+  std::vector<Lane> lanes;
+  for (const Pool& pool : batch.pools()) {
+    const Seconds time = timeOn(pool.devices[0]);
+    // A gang needs several devices to come free together, which is not worth a bet.
+    if (time >= timeOn(open[0]) || batch.spec.needs.gpus > 1) continue;
+    lanes.clear();
+    for (const DeviceId device : pool.devices) {
+      if (board.accepts(batch, job, device) && !board.reservedAgainst(batch, device))
+        addLanes(board, batch, device, lanes);
+    }
+    const double turns = 1 + static_cast<double>(rivals) / std::max(batch.eligibility->mostAtOnce, 1);
+    for (const Lane& lane : lanes) byWaiting = std::min(byWaiting, lane.freeIn + time * turns);
+  }
+  for (const DeviceId device : open) {
+    if (timeOn(device) > byWaiting) {
+      round.wakeIn(byWaiting / 4);
+      return false;
+    }
+    if (round.propose({batch.id, job}, device, {.rule = rule})) return true;
+  }
+  return false;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,175 @@
+#include "schedule/eligibility.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "domain/quantities.h"
+#include "domain/text.h"
+
+namespace evenkeel {
+namespace {
+
+bool names(const std::string& selector, const Device& device) {
+  return selector == "any" || selector == typeName(device.type) || selector == device.kind ||
+         selector == device.name;
+}
+
+bool namedByAny(const std::vector<std::string>& selectors, const Device& device) {
+  return std::any_of(selectors.begin(), selectors.end(), [&](const auto& s) { return names(s, device); });
+}
+
+/// A submitter who masks GPUs means it, even if the coordinator was started with more in view.
+bool maskedOut(const Device& device, const Needs& needs) {
+  const auto& mask = device.vendor == GpuVendor::Nvidia ? needs.nvidiaMask : needs.amdMask;
+  if (device.gpuOrdinal < 0 || !mask) return false;
+  const auto entries = split(*mask, ',');
+  return std::none_of(entries.begin(), entries.end(),
+                      [&](const std::string& entry) { return matchesMaskEntry(device, trimmed(entry)); });
+}
+
+bool selected(const DeviceState& state, const Needs& needs) {
+  const Device& device = state.device;
+  if (!state.online || maskedOut(device, needs)) return false;
+  if (!needs.on.empty()) return namedByAny(needs.on, device);
+  return device.type == DeviceType::Cpu || namedByAny(needs.variants, device);
+}
+
+bool largeEnough(const Device& device, const Needs& needs) {
+  return device.slots >= needs.slots &&
+         (device.memory.value == 0 || memoryNeededOn(device, needs) <= device.memory);
+}
+
+int variantFor(const Device& device, const Needs& needs) {
+  for (const std::string& selector : {device.kind, std::string(typeName(device.type))}) {
+    const auto found = std::find(needs.variants.begin(), needs.variants.end(), selector);
+    if (found != needs.variants.end()) return static_cast<int>(found - needs.variants.begin()) + 1;
+  }
+  return 0;
+}
+
+std::vector<DeviceId> usableDevices(const Fleet& fleet, const Needs& needs) {
+  std::vector<DeviceId> trusted;
+  std::vector<DeviceId> setAside;
+  for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
+    const DeviceState& state = fleet[id];
+    if (state.drained || !selected(state, needs) || !largeEnough(state.device, needs)) continue;
+    (state.setAside ? setAside : trusted).push_back(id);
+  }
+  if (static_cast<int>(trusted.size()) < needs.gpus)
+    trusted.insert(trusted.end(), setAside.begin(), setAside.end());
+  return trusted;
+}
+
+std::optional<std::string> unknownSelector(const Fleet& fleet, const Needs& needs) {
+  std::vector<std::string> kinds{"cpu", "gpu"};
+  std::vector<std::string> all{"any"};
+  for (const DeviceState& state : fleet.devices()) {
+    if (!state.online) continue;
+    if (std::count(kinds.begin(), kinds.end(), state.device.kind) == 0) kinds.push_back(state.device.kind);
+    all.push_back(state.device.name);
+  }
+  all.insert(all.begin(), kinds.begin(), kinds.end());
+  for (const std::string& name : needs.on) {
+    if (std::count(all.begin(), all.end(), name) > 0) continue;
+    return fmt::format("--on: no device type, kind or name is '{}'{}", printable(name, 60),
+                       suggestion(name, all));
+  }
+  for (const std::string& name : needs.variants) {
+    if (std::count(kinds.begin(), kinds.end(), name) > 0) continue;
+    return fmt::format("--variant: no device type or kind is '{}'{}", printable(name, 60),
+                       suggestion(name, kinds));
+  }
+  return std::nullopt;
+}
+
+std::string tooLarge(const std::vector<const Device*>& offered, const Needs& needs) {
+  const Device* widest =
+      *std::max_element(offered.begin(), offered.end(), [](auto a, auto b) { return a->slots < b->slots; });
+  if (widest->slots < needs.slots) {
+    return fmt::format("--slots {} is more than any device has; the largest is {} with {}", needs.slots,
+                       widest->name, counted(widest->slots, "slot"));
+  }
+  const Device* roomiest = widest;
+  for (const Device* device : offered) {
+    if (device->slots >= needs.slots && device->memory > roomiest->memory) roomiest = device;
+  }
+  return fmt::format("{} {} is more than any device has; the largest is {} with {}",
+                     roomiest->type == DeviceType::Gpu ? "--gpu-memory" : "--memory",
+                     toString(memoryNeededOn(*roomiest, needs)), roomiest->name, toString(roomiest->memory));
+}
+
+}  // namespace
+
+Eligibility eligibilityFor(const Fleet& fleet, const Needs& needs) {
+  const std::vector<DeviceId> usable = usableDevices(fleet, needs);
+  int cpuLanes = 0;
+  int gpuLanes = 0;
+  for (const DeviceId id : usable) {
+    (fleet[id].device.type == DeviceType::Cpu ? cpuLanes : gpuLanes) += fleet[id].device.slots / needs.slots;
+  }
+  Eligibility result{
+      .places = std::vector<Eligibility::Place>(fleet.devices().size()),
+      .overbooks = cpuLanes > 0 && (needs.maxRunning > cpuLanes + gpuLanes || needs.nesting > 0)};
+  for (const DeviceId id : usable) {
+    const Device& device = fleet[id].device;
+    const bool gpu = device.type == DeviceType::Gpu;
+    int lanes = device.slots / needs.slots;
+    if (result.overbooks && !gpu) {
+      lanes = (1 + needs.nesting) *
+              std::max(lanes, (lanes * (needs.maxRunning - gpuLanes) + cpuLanes - 1) / cpuLanes);
+    }
+    const int slots = std::max(device.slots, lanes * needs.slots);
+    const Bytes memory = memoryNeededOn(device, needs);
+    if (memory.value > 0 && device.memory.value > 0) {
+      lanes = static_cast<int>(std::min<std::uint64_t>(lanes, device.memory.value / memory.value));
+    }
+    const Pool wanted{fleet[id].kind, variantFor(device, needs), needs.slots * (gpu ? needs.gpus : 1)};
+    auto pool = std::find_if(result.pools.begin(), result.pools.end(),
+                             [&](const Pool& p) { return p.kind == wanted.kind; });
+    if (pool == result.pools.end()) pool = result.pools.insert(pool, wanted);
+    pool->devices.push_back(id);
+    pool->lanes += lanes;
+    result.places[id.value] = {static_cast<int>(pool - result.pools.begin()), slots};
+    result.mostAtOnce += lanes;
+  }
+  if (needs.gpus > 1) result.mostAtOnce -= gpuLanes - gpuLanes / needs.gpus;
+  if (needs.maxRunning > 0) result.mostAtOnce = std::min(result.mostAtOnce, needs.maxRunning);
+  if (needs.memory.value > 0 && fleet.memory().value > 0) {
+    result.mostAtOnce = static_cast<int>(
+        std::min<std::uint64_t>(result.mostAtOnce, fleet.memory().value / needs.memory.value));
+  }
+  return result;
+}
+
+std::optional<std::string> refusalOf(const Fleet& fleet, const Needs& needs) {
+  if (auto unknown = unknownSelector(fleet, needs)) return unknown;
+  std::vector<const Device*> offered;
+  for (const DeviceState& state : fleet.devices()) {
+    if (selected(state, needs)) offered.push_back(&state.device);
+  }
+  if (offered.empty()) {
+    if (needs.on.empty()) return "there is no CPU device; add --on gpu or --on any";
+    return fmt::format("--on {}: no such device is on offer; see 'evenkeel devices'", join(needs.on, ","));
+  }
+  if (fleet.memory().value > 0 && needs.memory > fleet.memory()) {
+    return fmt::format("--memory {} is more than this machine has; the largest on offer is {}",
+                       toString(needs.memory), toString(fleet.memory()));
+  }
+  std::map<GpuVendor, int> gpus;
+  bool fitsSomewhere = false;
+  for (const Device* device : offered) {
+    if (!largeEnough(*device, needs)) continue;
+    fitsSomewhere = true;
+    if (device->type == DeviceType::Gpu) ++gpus[device->vendor];
+  }
+  if (!fitsSomewhere) return tooLarge(offered, needs);
+  const int most = std::max(gpus[GpuVendor::Nvidia], gpus[GpuVendor::Amd]);
+  if (needs.gpus > 1 && most < needs.gpus) {
+    return fmt::format("--gpus {} is more than this machine has; the largest set on offer is {}", needs.gpus,
+                       counted(most, "GPU"));
+  }
+  return std::nullopt;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,94 @@
+// What the end of an attempt means for its job, its batch, its device and the learner.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "schedule/scheduler.h"
+
+namespace evenkeel {
+
+void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
+  auto node = board_.attempts.extract(id);
+  if (node.empty()) return;
+  const Attempt& attempt = node.mapped();
+  Batch& batch = board_.batches.at(attempt.job.batch);
+  // A job that finished its work just before the stop reached it has still finished.
+  if (attempt.stopping && !result.succeeded()) result.outcome = *attempt.stopping;
+  vacate(batch, attempt);
+  learnFrom(batch, attempt, result);
+
+  const JobState state = settle(batch, attempt, result);
+  setState(batch, attempt.job.number, state);
+  const bool settled = state == JobState::Done || state == JobState::Failed;
+  effects_.emplace_back(effect::AttemptClosed{id, attempt.job, result, settled});
+  effects_.emplace_back(effect::JobChanged{attempt.job, state, batch.job(attempt.job.number).failures});
+  if (settled) haltIfDue(batch, result.shellStatus());
+  reindex(batch);
+  endIfComplete(attempt.job.batch);
+}
+
+JobState Scheduler::settle(Batch& batch, const Attempt& attempt, const AttemptResult& result) {
+  const JobNumber number = attempt.job.number;
+  Job& job = batch.job(number);
+  if (result.succeeded()) {
+    for (const DeviceId device : board_.health.succeeded(attempt.devices[0], attempt.job))
+      blame(batch.id, device);
+    return JobState::Done;
+  }
+  const bool blameless = result.outcome == Outcome::Interrupted || result.outcome == Outcome::Restarted;
+  if (result.outcome == Outcome::Cancelled || (blameless && batch.haltStatus)) return JobState::Cancelled;
+  if (!blameless) {
+    if (++job.failures >= batch.spec.tries || batch.haltStatus) return JobState::Failed;
+    batch.failedOn[number].push_back(attempt.devices[0]);
+    // A timeout says that the device is slow for this job, not that it is broken.
+    if (result.outcome != Outcome::TimedOut) board_.health.failed(attempt.devices[0], attempt.job);
+  }
+  if (result.outcome == Outcome::Restarted) {
+    ++job.restarts;
+    batch.comebacks.push_front({number, attempt.restartOn});
+  } else {
+    batch.comebacks.push_back({number});
+  }
+  return JobState::Queued;
+}
+
+void Scheduler::learnFrom(const Batch& batch, const Attempt& attempt, const AttemptResult& result) {
+  const bool stopped = result.outcome == Outcome::TimedOut || result.outcome == Outcome::Cancelled ||
+                       result.outcome == Outcome::Restarted;
+  if (!result.succeeded() && !(stopped && result.elapsed > Seconds{0})) return;
+  const DeviceState& lead = board_.fleet[attempt.devices[0]];
+  const auto otherKind = [&](DeviceId device) { return board_.fleet[device].kind != lead.kind; };
+  if (std::any_of(attempt.devices.begin(), attempt.devices.end(), otherKind)) return;
+  Lesson lesson{.id = newLessonId(),
+                .command = batch.job(attempt.job.number).spec.commandFor(attempt.variant),
+                .kind = lead.device.kind,
+                .width = attempt.holding.slots * static_cast<int>(attempt.devices.size()),
+                .elapsed = result.elapsed,
+                .lowerBound = stopped};
+  board_.predictor->learn(lesson);
+  effects_.emplace_back(effect::Learned{std::move(lesson)});
+}
+
+void Scheduler::blame(BatchId batch, DeviceId device) {
+  if (board_.fleet[device].setAside) return;
+  board_.fleet.setAside(device, true);
+  refreshEligibility();
+  effects_.emplace_back(
+      effect::Notice{batch, fmt::format("{0} is set aside: jobs that failed there succeeded elsewhere. "
+                                        "'evenkeel devices resume {0}' brings it back",
+                                        board_.fleet[device].device.name)});
+}
+
+void Scheduler::haltIfDue(Batch& batch, int jobStatus) {
+  if (batch.haltStatus) return;
+  batch.haltStatus = haltStatus(batch.spec.halt, batch.counts, jobStatus);
+  if (!batch.haltStatus) return;
+  const bool now = batch.spec.halt.when == HaltRule::When::Now;
+  effects_.emplace_back(
+      effect::Notice{batch.id, now ? "--halt: stopping all jobs" : "--halt: starting no more jobs"});
+  cancelQueue(batch);
+  if (!now) return;
+  for (const AttemptId attempt : batch.attempts) stop(board_.attempts.at(attempt), Outcome::Cancelled);
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "domain/batch_spec.h"
+#include "domain/device.h"
+
+namespace evenkeel {
+
+struct DeviceState {
+  Device device;
+  KindId kind;
+  bool online = true;
+  bool drained = false;
+  bool setAside = false;  ///< It failed jobs that then succeeded elsewhere.
+  int usedSlots = 0;
+  /// Held by batches whose -j is above the slots. Such jobs mostly wait, so they keep nobody else out.
+  int overbookedSlots = 0;
+  Bytes usedMemory;
+  std::vector<AttemptId> attempts;
+};
+
+/// What one attempt holds on one of its devices.
+struct Holding {
+  int slots = 1;
+  bool overbooked = false;
+  Bytes memory;
+};
+
+/// The devices and what is in use on them. A device keeps its id for good, even when it goes away.
+class Fleet {
+ public:
+  void update(const Inventory& inventory);
+  /// An unknown name becomes an offline device, so that work still running there can be counted.
+  DeviceId findOrAdd(const std::string& name, const std::string& kind);
+  [[nodiscard]] std::optional<DeviceId> find(std::string_view name) const;
+
+  void acquire(DeviceId id, AttemptId attempt, const Holding& holding);
+  void release(DeviceId id, AttemptId attempt, const Holding& holding);
+  void setDrained(DeviceId id, bool drained) { devices_.at(id.value).drained = drained; }
+  void setAside(DeviceId id, bool aside) { devices_.at(id.value).setAside = aside; }
+
+  const DeviceState& operator[](DeviceId id) const { return devices_[id.value]; }
+  [[nodiscard]] const std::vector<DeviceState>& devices() const { return devices_; }
+  [[nodiscard]] const std::set<DeviceId>& withFreeSlots() const { return withFreeSlots_; }
+  [[nodiscard]] std::string_view kindName(KindId kind) const { return kinds_[kind.value]; }
+  [[nodiscard]] std::size_t kindCount() const { return kinds_.size(); }
+  /// The machine's RAM; zero for no limit.
+  [[nodiscard]] Bytes memory() const { return memory_; }
+
+ private:
+  KindId kindFor(const std::string& name);
+  void noteRoom(DeviceId id);
+
+  std::vector<DeviceState> devices_;
+  std::map<std::string, DeviceId, std::less<>> byName_;
+  std::deque<std::string> kinds_;  // A deque, so that views of the names stay valid.
+  std::set<DeviceId> withFreeSlots_;
+  Bytes memory_;
+};
+
+/// The part of a device's own memory that one job takes.
+inline Bytes memoryNeededOn(const Device& device, const Needs& needs) {
+  return device.type == DeviceType::Gpu ? needs.gpuMemory : needs.memory;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,58 @@
+#include "schedule/lanes.h"
+
+#include <algorithm>
+
+namespace evenkeel {
+
+void addLanes(const Board& board, const Batch& batch, DeviceId device, std::vector<Lane>& lanes) {
+  const DeviceState& state = board.fleet[device];
+  const Eligibility& eligibility = *batch.eligibility;
+  const Needs& needs = batch.spec.needs;
+  const auto memoryNeeded =
+      static_cast<double>(state.device.memory.value > 0 ? memoryNeededOn(state.device, needs).value : 0);
+  int slots = eligibility.places[device.value].slots;
+  auto memory = static_cast<double>(state.device.memory.value);
+
+  std::vector<std::pair<Seconds, Holding>> releases;
+  for (const AttemptId id : state.attempts) {
+    const Attempt& attempt = board.attempts.at(id);
+    Holding holding = attempt.holding;
+    if (holding.overbooked && !eligibility.overbooks) holding.slots = 0;
+    slots -= holding.slots;
+    memory -= static_cast<double>(holding.memory.value);
+    releases.emplace_back(board.remaining(attempt), holding);
+  }
+  std::sort(releases.begin(), releases.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+
+  const auto fill = [&](Seconds time) {
+    for (; slots >= needs.slots && (memoryNeeded == 0 || memory >= memoryNeeded); slots -= needs.slots) {
+      memory -= memoryNeeded;
+      lanes.push_back({device, eligibility.poolOf(device), time});
+    }
+  };
+  fill(Seconds{0});
+  for (const auto& [time, holding] : releases) {
+    slots += holding.slots;
+    memory += static_cast<double>(holding.memory.value);
+    fill(time);
+  }
+}
+
+std::vector<Lane> lanesOf(const Board& board, const Batch& batch) {
+  std::vector<Lane> lanes;
+  for (const Pool& pool : batch.pools()) {
+    for (const DeviceId device : pool.devices) addLanes(board, batch, device, lanes);
+  }
+  return lanes;
+}
+
+void keepBestLanes(std::vector<Lane>& lanes, std::size_t count, std::size_t jobs,
+                   std::span<const Seconds> typical) {
+  if (lanes.size() <= count || count == 0) return;
+  const double turns = std::max(1.0, static_cast<double>(jobs) / static_cast<double>(count));
+  const auto end = [&](const Lane& lane) { return lane.freeIn + turns * typical[lane.pool]; };
+  std::stable_sort(lanes.begin(), lanes.end(), [&](const Lane& a, const Lane& b) { return end(a) < end(b); });
+  lanes.resize(count);
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "schedule/board.h"
+
+namespace evenkeel {
+
+/// Room for one job of a batch at a time.
+struct Lane {
+  DeviceId device;
+  int pool = 0;
+  Seconds freeIn{};
+};
+
+/// Appends the device's lanes, earliest first, going by the predictions for what runs there.
+void addLanes(const Board& board, const Batch& batch, DeviceId device, std::vector<Lane>& lanes);
+/// The lanes of all the batch's devices. -j and the machine's RAM may allow fewer to be used.
+std::vector<Lane> lanesOf(const Board& board, const Batch& batch);
+
+/// Keeps the `count` lanes that would get through `jobs` jobs soonest, given each pool's typical time.
+void keepBestLanes(std::vector<Lane>& lanes, std::size_t count, std::size_t jobs,
+                   std::span<const Seconds> typical);
+
+}  // namespace evenkeel

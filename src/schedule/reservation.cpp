@@ -1,0 +1,65 @@
+#include "schedule/reservation.h"
+
+#include <algorithm>
+
+#include "schedule/lanes.h"
+
+namespace evenkeel {
+namespace {
+
+/// The soonest that the jobs in the way could be gone. Only jobs that the reservation does not bind
+/// count: if gap fillers could move the time, a chain of them would move it for ever.
+Instant earliestClearing(const Board& board, const Reservation& reservation, const Needs& needs) {
+  Instant latest = board.now;
+  for (const DeviceId device : reservation.devices) {
+    const DeviceState& state = board.fleet[device];
+    std::vector<std::pair<Instant, int>> ends;
+    int used = 0;
+    for (const AttemptId id : state.attempts) {
+      const Attempt& attempt = board.attempts.at(id);
+      const Batch& owner = board.batches.at(attempt.job.batch);
+      const bool filler =
+          attempt.started >= board.batches.at(reservation.batch).submitted && owner.id > reservation.batch;
+      if (filler || attempt.holding.overbooked) continue;
+      const Prediction& prediction = board.predictionFor(attempt);
+      ends.emplace_back(attempt.started + (prediction.guess() ? Seconds{0} : prediction.low()),
+                        attempt.holding.slots);
+      used += attempt.holding.slots;
+    }
+    std::sort(ends.begin(), ends.end());
+    for (std::size_t i = 0; i < ends.size() && used + needs.slots > state.device.slots;
+         used -= ends[i++].second) {
+      latest = std::max(latest, ends[i].first);
+    }
+  }
+  return latest;
+}
+
+}  // namespace
+
+std::optional<Reservation> reserveFor(const Board& board, const Batch& batch) {
+  const Needs& needs = batch.spec.needs;
+  const JobNumber job = batch.comebacks.empty() ? batch.waiting.first() : batch.comebacks.front().job;
+  const std::vector<Prediction> predictions = board.predict(batch, job);
+  std::vector<Lane> lanes = lanesOf(board, batch);
+  std::erase_if(lanes, [&](const Lane& lane) { return !board.accepts(batch, job, lane.device); });
+  const auto end = [&](const Lane& lane) { return lane.freeIn + predictions[lane.pool].mean(); };
+  std::stable_sort(lanes.begin(), lanes.end(), [&](const Lane& a, const Lane& b) { return end(a) < end(b); });
+
+  Reservation reservation{
+      .batch = batch.id, .priority = batch.spec.priority, .holdsMemory = needs.memory.value > 0};
+  std::map<GpuVendor, std::vector<DeviceId>> gangs;
+  for (const Lane& lane : lanes) {
+    const Device& device = board.fleet[lane.device].device;
+    std::vector<DeviceId> alone;
+    std::vector<DeviceId>& gang = device.type == DeviceType::Gpu ? gangs[device.vendor] : alone;
+    if (std::count(gang.begin(), gang.end(), lane.device) == 0) gang.push_back(lane.device);
+    if (device.type == DeviceType::Gpu && static_cast<int>(gang.size()) < needs.gpus) continue;
+    reservation.devices = gang;
+    reservation.from = earliestClearing(board, reservation, needs);
+    return reservation;
+  }
+  return std::nullopt;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,314 @@
+// The life of batches and jobs. dispatch.cpp has how jobs start, and endings.cpp how attempts end.
+#include "schedule/scheduler.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "domain/error.h"
+#include "domain/hash.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr std::size_t kSurveyed = 512;
+constexpr std::size_t kEligibilitiesShared = 32;
+
+template <class Member>
+void setMembership(std::set<Member>& set, const Member& member, bool belongs) {
+  if (belongs) {
+    set.insert(member);
+  } else {
+    set.erase(member);
+  }
+}
+
+}  // namespace
+
+void Scheduler::setInventory(const Inventory& inventory) {
+  board_.fleet.update(inventory);
+  refreshEligibility();
+}
+
+void Scheduler::setDrained(DeviceId device, bool drained) {
+  board_.fleet.setDrained(device, drained);
+  if (!drained) {
+    board_.fleet.setAside(device, false);
+    board_.health.pardon(device);
+  }
+  refreshEligibility();
+}
+
+void Scheduler::refreshEligibility() {
+  eligibilities_.clear();
+  for (auto& [id, batch] : board_.batches) batch.eligibility = eligibility(batch.spec.needs);
+}
+
+std::shared_ptr<const Eligibility> Scheduler::eligibility(const Needs& needs) {
+  for (const auto& [known, shared] : eligibilities_) {
+    if (known == needs) return shared;
+  }
+  if (eligibilities_.size() == kEligibilitiesShared) eligibilities_.erase(eligibilities_.begin());
+  return eligibilities_
+      .emplace_back(needs, std::make_shared<Eligibility>(eligibilityFor(board_.fleet, needs)))
+      .second;
+}
+
+void Scheduler::check(const BatchSpec& spec) const {
+  makePolicy_(spec.policy);
+  if (const auto refusal = refusalOf(board_.fleet, spec.needs)) throw Error(*refusal);
+}
+
+void Scheduler::submit(Submission submission, std::span<const Survivor> survivors) {
+  const BatchId id = submission.id;
+  Batch& batch = board_.batches[id];
+  batch = {.id = id,
+           .spec = std::move(submission.spec),
+           .submitted = submission.submitted,
+           .jobs = std::move(submission.jobs),
+           .haltStatus = submission.haltStatus};
+  batch.eligibility = eligibility(batch.spec.needs);
+  if (batch.spec.needs.mayOverbook()) ++board_.batchesThatMayOverbook;
+  Tier& tier = tiers_[tierOf(batch)];
+  if (tier.members++ == 0) tier.policy = makePolicy_(batch.spec.policy);
+  for (const BatchId earlier : batch.spec.after) {
+    if (!board_.batches.contains(earlier)) continue;
+    batch.held = true;
+    dependents_.emplace(earlier, id);
+  }
+
+  batch.waiting.resize(batch.jobs.size());
+  for (JobNumber job = 1; job <= batch.jobs.size(); ++job) {
+    ++batch.counts.of(batch.job(job).state);
+    if (batch.job(job).state == JobState::Queued) batch.waiting.append(job);
+  }
+  for (const Survivor& survivor : survivors) {
+    Attempt attempt{.id = survivor.id,
+                    .job = survivor.job,
+                    .variant = survivor.variant,
+                    .slotNumber = survivor.slotNumber,
+                    .started = survivor.started};
+    for (const std::string& name : survivor.devices)
+      attempt.devices.push_back(board_.fleet.findOrAdd(name, survivor.kind));
+    Attempt& adopted = occupy(batch, std::move(attempt));
+    if (survivor.cancelled) stop(adopted, Outcome::Cancelled);
+  }
+  if (!batch.held) survey(batch);
+  reindex(batch);
+  endIfComplete(id);
+}
+
+void Scheduler::reviseJobs(BatchId batch, const std::function<void(JobSpec&)>& revise) {
+  const auto found = board_.batches.find(batch);
+  if (found == board_.batches.end()) return;
+  for (Job& job : found->second.jobs) revise(job.spec);
+  survey(found->second);
+}
+
+void Scheduler::survey(const Batch& batch) {
+  std::set<std::pair<int, int>> forms;
+  for (const Pool& pool : batch.pools()) forms.emplace(pool.variant, pool.width);
+  // A regular stride could step over whole columns of a ::: product.
+  Random random(batch.jobs.size());
+  std::vector<Question> sample;
+  for (std::size_t i = 0; i < std::min(batch.jobs.size(), kSurveyed); ++i) {
+    const auto job =
+        static_cast<JobNumber>(1 + (batch.jobs.size() <= kSurveyed ? i : random.below(batch.jobs.size())));
+    for (const auto& [variant, width] : forms)
+      sample.push_back({{batch.id, job}, &batch.job(job).spec.commandFor(variant), width});
+  }
+  board_.predictor->survey(sample);
+}
+
+void Scheduler::reindex(const Batch& batch) {
+  const Rank rank{-batch.spec.priority, batch.id};
+  setMembership(tiers_.at(tierOf(batch)).ready, batch.id, batch.ready());
+  setMembership(wide_, rank, batch.spec.needs.wide() && !batch.held && batch.counts.queued > 0);
+  setMembership(returning_, rank, !batch.comebacks.empty());
+  setMembership(restartable_, batch.id, batch.spec.restartable && batch.counts.running > 0);
+}
+
+void Scheduler::setState(Batch& batch, JobNumber job, JobState state) {
+  --batch.counts.of(batch.job(job).state);
+  ++batch.counts.of(state);
+  batch.job(job).state = state;
+  if (state == JobState::Queued || state == JobState::Running) return;
+  batch.failedOn.erase(job);
+  board_.health.dismiss({batch.id, job});
+}
+
+void Scheduler::leaveQueue(Batch& batch, JobNumber job) {
+  if (batch.waiting.contains(job)) return batch.waiting.remove(job);
+  batch.comebacks.erase(std::find_if(batch.comebacks.begin(), batch.comebacks.end(),
+                                     [&](const Comeback& c) { return c.job == job; }));
+}
+
+Attempt& Scheduler::occupy(Batch& batch, Attempt attempt) {
+  const Needs& needs = batch.spec.needs;
+  const Device& device = board_.fleet[attempt.devices[0]].device;
+  attempt.holding = {needs.slots, batch.eligibility->overbooks && device.type == DeviceType::Cpu,
+                     memoryNeededOn(device, needs)};
+  for (const DeviceId id : attempt.devices) board_.fleet.acquire(id, attempt.id, attempt.holding);
+  board_.usedMemory += needs.memory;
+  batch.slotNumbers.resize(std::max<std::size_t>(batch.slotNumbers.size(), attempt.slotNumber));
+  batch.slotNumbers[attempt.slotNumber - 1] = true;
+  batch.attempts.insert(attempt.id);
+  leaveQueue(batch, attempt.job.number);
+  setState(batch, attempt.job.number, JobState::Running);
+  continueAfter(attempt.id);
+  return board_.attempts[attempt.id] = attempt;
+}
+
+void Scheduler::vacate(Batch& batch, const Attempt& attempt) {
+  for (const DeviceId id : attempt.devices) board_.fleet.release(id, attempt.id, attempt.holding);
+  board_.usedMemory -= batch.spec.needs.memory;
+  batch.slotNumbers[attempt.slotNumber - 1] = false;
+  batch.attempts.erase(attempt.id);
+}
+
+void Scheduler::stop(Attempt& attempt, Outcome outcome) {
+  if (std::exchange(attempt.stopping, outcome) != outcome)
+    effects_.emplace_back(effect::Stop{attempt.id, outcome});
+}
+
+void Scheduler::cancelQueue(Batch& batch) {
+  while (!batch.waiting.empty() || !batch.comebacks.empty()) {
+    const JobNumber job = batch.waiting.empty() ? batch.comebacks.front().job : batch.waiting.first();
+    leaveQueue(batch, job);
+    setState(batch, job, JobState::Cancelled);
+  }
+  effects_.emplace_back(effect::QueueCancelled{batch.id, batch.haltStatus});
+  reindex(batch);
+}
+
+void Scheduler::abandon(Batch& batch, BatchId failed) {
+  effects_.emplace_back(effect::Notice{
+      batch.id,
+      fmt::format("batch {} is cancelled, because batch {} did not succeed", batch.id.value, failed.value)});
+  cancelQueue(batch);
+}
+
+void Scheduler::cancelAfterFailure(BatchId id, BatchId failed) {
+  if (const auto found = board_.batches.find(id); found != board_.batches.end())
+    abandon(found->second, failed);
+  endIfComplete(id);
+}
+
+void Scheduler::cancel(BatchId id) {
+  const auto found = board_.batches.find(id);
+  if (found == board_.batches.end()) return;
+  cancelQueue(found->second);
+  for (const AttemptId attempt : found->second.attempts)
+    stop(board_.attempts.at(attempt), Outcome::Cancelled);
+  endIfComplete(id);
+}
+
+void Scheduler::cancel(JobId id) {
+  const auto found = board_.batches.find(id.batch);
+  if (found == board_.batches.end()) return;
+  Batch& batch = found->second;
+  for (const AttemptId attempt : batch.attempts) {
+    if (board_.attempts.at(attempt).job == id) stop(board_.attempts.at(attempt), Outcome::Cancelled);
+  }
+  if (batch.job(id.number).state != JobState::Queued) return;
+  leaveQueue(batch, id.number);
+  setState(batch, id.number, JobState::Cancelled);
+  effects_.emplace_back(effect::JobChanged{id, JobState::Cancelled, batch.job(id.number).failures});
+  reindex(batch);
+  endIfComplete(id.batch);
+}
+
+std::size_t Scheduler::retry(JobId id) {
+  Batch& batch = board_.batches.at(id.batch);
+  const JobNumber last = id.number == 0 ? static_cast<JobNumber>(batch.jobs.size()) : id.number;
+  std::size_t count = 0;
+  for (JobNumber number = std::max(id.number, 1U); number <= last; ++number) {
+    Job& job = batch.job(number);
+    if (job.state != JobState::Failed && job.state != JobState::Cancelled) continue;
+    job.failures = 0;
+    setState(batch, number, JobState::Queued);
+    batch.waiting.append(number);
+    effects_.emplace_back(effect::JobChanged{{batch.id, number}, JobState::Queued, 0});
+    ++count;
+  }
+  if (count > 0) batch.haltStatus.reset();
+  reindex(batch);
+  return count;
+}
+
+void Scheduler::endIfComplete(BatchId id) {
+  // A list rather than recursion, as a failure can cancel a chain of any length.
+  for (std::vector<BatchId> candidates{id}; !candidates.empty();) {
+    const auto found = board_.batches.find(candidates.back());
+    candidates.pop_back();
+    if (found == board_.batches.end() || found->second.counts.ended() < found->second.jobs.size()) continue;
+    const Batch ended = std::move(board_.batches.extract(found).mapped());
+    const bool succeeded = ended.haltStatus ? *ended.haltStatus == 0 : ended.counts.done == ended.jobs.size();
+    effects_.emplace_back(effect::BatchEnded{ended.id, board_.now, succeeded});
+    if (ended.spec.needs.mayOverbook()) --board_.batchesThatMayOverbook;
+    Tier& tier = tiers_.at(tierOf(ended));
+    tier.policy->batchEnded(ended.id);
+    if (--tier.members == 0) tiers_.erase(tierOf(ended));
+
+    for (auto link = dependents_.lower_bound(ended.id); link != dependents_.end() && link->first == ended.id;
+         link = dependents_.erase(link)) {
+      const auto dependent = board_.batches.find(link->second);
+      if (dependent == board_.batches.end() || !dependent->second.held) continue;
+      Batch& next = dependent->second;
+      const auto unfinished = [&](BatchId earlier) { return board_.batches.contains(earlier); };
+      if (!succeeded) {
+        abandon(next, ended.id);
+        candidates.push_back(next.id);
+      } else if (std::none_of(next.spec.after.begin(), next.spec.after.end(), unfinished)) {
+        next.held = false;
+        effects_.emplace_back(effect::BatchReleased{next.id});
+        reindex(next);
+      }
+    }
+  }
+}
+
+Forecast Scheduler::forecast(BatchId id) const {
+  constexpr std::size_t kLongestChain = 16;
+  Forecast total;
+  for (std::size_t link = 0; link < kLongestChain && board_.batches.contains(id); ++link) {
+    const Batch& batch = board_.batches.at(id);
+    std::vector<BatchId> ahead;
+    const Tier& own = tiers_.at(tierOf(batch));
+    for (const auto& [key, tier] : tiers_) {
+      if (key.first < -batch.spec.priority) ahead.insert(ahead.end(), tier.ready.begin(), tier.ready.end());
+    }
+    if (batch.ready()) {
+      const std::vector<BatchId> peers = own.policy->servedBefore(id, own.ready);
+      ahead.insert(ahead.end(), peers.begin(), peers.end());
+    }
+    const Forecast part = forecastOf(board_, batch, ahead, own.policy->intentions(batch));
+    total = {total.remaining + part.remaining, total.guess || part.guess};
+    if (!batch.held) break;
+    id = *std::find_if(batch.spec.after.rbegin(), batch.spec.after.rend(),
+                       [&](BatchId b) { return board_.batches.contains(b); });
+  }
+  return total;
+}
+
+std::optional<std::string> Scheduler::obstacle(BatchId id) const {
+  const Batch& batch = board_.batches.at(id);
+  if (batch.counts.queued == 0) return std::nullopt;
+  for (const BatchId earlier : batch.spec.after) {
+    if (batch.held && board_.batches.contains(earlier))
+      return fmt::format("waiting for batch {} to end", earlier.value);
+  }
+  if (const auto refusal = refusalOf(board_.fleet, batch.spec.needs))
+    return "waiting for a device that fits: " + *refusal;
+  if (batch.eligibility->mostAtOnce == 0)
+    return "waiting, because its devices are drained; see 'evenkeel devices resume'";
+  const auto reserved = [&](DeviceId device) { return board_.reservedAgainst(batch, device); };
+  const std::vector<DeviceId> open = board_.devicesWithRoom(batch);
+  if (batch.counts.running == 0 && !open.empty() && std::all_of(open.begin(), open.end(), reserved)) {
+    return fmt::format("waiting, because the free room is kept for a wide job of batch {}",
+                       board_.reservation->batch.value);
+  }
+  return std::nullopt;
+}
+
+}  // namespace evenkeel

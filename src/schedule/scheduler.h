@@ -1,0 +1,125 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "schedule/effects.h"
+#include "schedule/forecast.h"
+#include "schedule/policy.h"
+
+namespace evenkeel {
+
+/// A new batch, or one that is being restored with its jobs in any state but Running.
+struct Submission {
+  BatchId id;
+  BatchSpec spec;
+  Instant submitted;
+  std::vector<Job> jobs;
+  std::optional<int> haltStatus;
+};
+
+/// An attempt that was started before a restart, and may still be running.
+struct Survivor {
+  AttemptId id;
+  JobId job;
+  std::vector<std::string> devices;
+  std::string kind;
+  int variant = 0;
+  int slotNumber = 1;
+  Instant started;
+  bool cancelled = false;
+};
+
+/// The one owner of job state. Time and events go in, and effects come out; it has no clock and does
+/// no I/O. Events only update the state: jobs start in dispatch().
+class Scheduler {
+ public:
+  Scheduler(Predictor& predictor, PolicyFactory makePolicy)
+      : board_(predictor), makePolicy_(std::move(makePolicy)) {}
+
+  void advanceTo(Instant now) { board_.now = std::max(board_.now, now); }
+  void continueAfter(AttemptId last) { lastAttempt_ = std::max(lastAttempt_, last); }
+  void continueAfter(LessonId last) { lastLesson_ = std::max(lastLesson_, last); }
+  LessonId newLessonId() { return {++lastLesson_.value}; }
+
+  void setInventory(const Inventory& inventory);
+  /// Resuming also ends a device's being set aside.
+  void setDrained(DeviceId device, bool drained);
+
+  /// Throws an Error that says why if such a batch could never run.
+  void check(const BatchSpec& spec) const;
+  /// Batches in `after` that the scheduler does not hold count as having succeeded.
+  void submit(Submission submission, std::span<const Survivor> survivors = {});
+  /// Lets the host measure the input files of a released batch again.
+  void reviseJobs(BatchId batch, const std::function<void(JobSpec&)>& revise);
+
+  /// A repeated or unknown report is ignored.
+  void attemptEnded(AttemptId id, AttemptResult result);
+  void cancel(BatchId id);
+  void cancel(JobId id);
+  /// For a batch that comes after one which had failed before it was submitted.
+  void cancelAfterFailure(BatchId id, BatchId failed);
+  /// Queues failed and cancelled jobs again; with number 0, all those of the batch.
+  std::size_t retry(JobId id);
+
+  void dispatch();
+  /// When dispatch() should next be called if nothing happens.
+  [[nodiscard]] std::optional<Instant> wakeTime() const { return wakeTime_; }
+  std::vector<effect::Any> takeEffects() { return std::exchange(effects_, {}); }
+
+  [[nodiscard]] const Board& board() const { return board_; }
+  [[nodiscard]] Forecast forecast(BatchId id) const;
+  /// What keeps the batch's queued jobs from starting, if it is more than that devices are busy.
+  [[nodiscard]] std::optional<std::string> obstacle(BatchId id) const;
+
+ private:
+  class Dispatch;
+  /// Highest priority first.
+  using Rank = std::pair<int, BatchId>;
+  /// The batches of one priority that name one policy.
+  struct Tier {
+    std::unique_ptr<Policy> policy;
+    std::set<BatchId> ready;
+    std::size_t members = 0;
+  };
+  using TierKey = std::pair<int, std::string>;
+
+  static TierKey tierOf(const Batch& batch) { return {-batch.spec.priority, batch.spec.policy}; }
+  void refreshEligibility();
+  std::shared_ptr<const Eligibility> eligibility(const Needs& needs);
+  void survey(const Batch& batch);
+  void reindex(const Batch& batch);
+
+  void setState(Batch& batch, JobNumber job, JobState state);
+  void leaveQueue(Batch& batch, JobNumber job);
+  Attempt& occupy(Batch& batch, Attempt attempt);
+  void vacate(Batch& batch, const Attempt& attempt);
+  void stop(Attempt& attempt, Outcome outcome);
+
+  JobState settle(Batch& batch, const Attempt& attempt, const AttemptResult& result);
+  void learnFrom(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
+  void blame(BatchId batch, DeviceId device);
+  void haltIfDue(Batch& batch, int jobStatus);
+  void cancelQueue(Batch& batch);
+  void abandon(Batch& batch, BatchId failed);
+  void endIfComplete(BatchId id);
+
+  Board board_;
+  PolicyFactory makePolicy_;
+  std::map<TierKey, Tier> tiers_;
+  /// Batches with queued jobs that need a reservation, that have comebacks, and that may restart jobs.
+  std::set<Rank> wide_;
+  std::set<Rank> returning_;
+  std::set<BatchId> restartable_;
+  std::multimap<BatchId, BatchId> dependents_;
+  std::vector<std::pair<Needs, std::shared_ptr<const Eligibility>>> eligibilities_;
+  std::vector<effect::Any> effects_;
+  AttemptId lastAttempt_;
+  LessonId lastLesson_;
+  std::optional<Instant> wakeTime_;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,166 @@
+#include "store/store.h"
+
+#include "codec/stored.h"
+#include "domain/text.h"
+#include "store/schema.h"
+
+namespace evenkeel {
+namespace {
+
+const std::string& inspected(const std::string& path) {
+  inspectDatabase(path);
+  return path;
+}
+
+}  // namespace
+
+Store::Store(const std::string& path)
+    : Records(inspected(path), Database::Access::Write), syncer_(path + "-wal") {
+  // Small pages, because every start and end of a job rewrites a handful of them.
+  database_.runScript(
+      "PRAGMA page_size = 2048; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+      "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 16777216");
+  migrate(database_);
+}
+
+void Store::commit(Durability durability, const std::function<void()>& work) {
+  database_.transaction(work);
+  if (durability == Durability::AtOnce) {
+    syncer_.syncNow();
+  } else {
+    syncer_.syncSoon();
+  }
+}
+
+std::optional<BatchId> Store::batchWithToken(const std::string& token) {
+  Query row = database_.query("SELECT id FROM batches WHERE token = ?", token);
+  return row.step() ? std::optional(BatchId{row.as<std::uint32_t>(0)}) : std::nullopt;
+}
+
+BatchId Store::addBatch(const std::string& token, const BatchRecord& batch,
+                        const std::vector<Device>& devices) {
+  database_.run(
+      "INSERT INTO batches (token, submitted, jobs, joblog_offset, devices, spec) VALUES (?, ?, ?, ?, ?, ?)",
+      token, batch.submitted, batch.counts.total(), batch.joblogOffset, Blob{encodeDevices(devices)},
+      Blob{encodeSpec(batch.spec)});
+  return {static_cast<std::uint32_t>(database_.number("SELECT last_insert_rowid()"))};
+}
+
+void Store::addJob(JobId id, const JobSpec& job) {
+  database_.run("INSERT INTO jobs VALUES (?, ?, 0, 0, ?, ?, ?)", id.batch, id.number, job.sequence,
+                Blob{job.command.text}, Blob{encodeDetails(job)});
+}
+
+void Store::reviseJob(JobId id, const JobSpec& job) {
+  database_.run("UPDATE jobs SET details = ? WHERE batch = ? AND number = ?", Blob{encodeDetails(job)},
+                id.batch, id.number);
+}
+
+void Store::setJobState(JobId id, JobState state, int failures) {
+  database_.run("UPDATE jobs SET state = ?, failures = ? WHERE batch = ? AND number = ?", state, failures,
+                id.batch, id.number);
+}
+
+void Store::cancelQueuedJobs(BatchId batch, std::optional<int> haltStatus) {
+  database_.run(
+      "UPDATE jobs SET state = ?2 WHERE batch = ?1 AND state = ?3 AND number NOT IN "
+      "(SELECT number FROM attempts WHERE batch = ?1 AND outcome IS NULL)",
+      batch, JobState::Cancelled, JobState::Queued);
+  database_.run("UPDATE batches SET halt_status = ? WHERE id = ?", haltStatus, batch);
+}
+
+void Store::endBatch(BatchId batch, Instant at) {
+  database_.run(
+      "UPDATE batches SET ended = ?2, (done, failed) = "
+      "(SELECT total(state = ?3), total(state = ?4) FROM jobs WHERE batch = ?1) WHERE id = ?1",
+      batch, at, JobState::Done, JobState::Failed);
+}
+
+void Store::reopenBatch(const BatchRecord& batch) {
+  database_.run(
+      "UPDATE batches SET ended = NULL, halt_status = NULL, spec = ?, joblog_offset = ?, joblog_results = ? "
+      "WHERE id = ?",
+      Blob{encodeSpec(batch.spec)}, batch.joblogOffset, batch.resultsBeforeJoblog, batch.id);
+}
+
+std::size_t Store::requeue(JobId id) {
+  database_.run(
+      "UPDATE jobs SET state = ?3, failures = 0 WHERE batch = ?1 AND ?2 IN (0, number) AND state IN (?4, ?5)",
+      id.batch, id.number, JobState::Queued, JobState::Failed, JobState::Cancelled);
+  return database_.rowsChanged();
+}
+
+AttemptId Store::lastAttempt() {
+  return {static_cast<std::uint64_t>(
+      database_.number("SELECT seq FROM sqlite_sequence WHERE name = 'attempts'"))};
+}
+
+void Store::addAttempt(const AttemptRecord& attempt, const Reason& reason) {
+  database_.run(
+      "INSERT INTO attempts (id, batch, number, devices, kind, variant, slot, started, predicted, spread, "
+      "runs_known, reason) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      attempt.id, attempt.job.batch, attempt.job.number, join(attempt.devices, ","), attempt.kind,
+      attempt.variant, attempt.slotNumber, attempt.started, attempt.prediction.median,
+      attempt.prediction.spread, attempt.prediction.runs, Blob{encodeReason(reason)});
+}
+
+void Store::markCancelling(AttemptId attempt) {
+  database_.run("UPDATE attempts SET cancelling = 1 WHERE id = ?", attempt);
+}
+
+void Store::closeAttempt(AttemptId attempt, const AttemptResult& result) {
+  database_.run(
+      "UPDATE attempts SET outcome = ?, exit_code = ?, signal = ?, elapsed = ?, cpu_time = ?, peak_memory = "
+      "?, "
+      "stdout_size = ?, stderr_size = ? WHERE id = ?",
+      result.outcome, result.exitCode, result.signal, result.elapsed, result.cpuTime, result.peakMemory,
+      result.stdoutSize, result.stderrSize, attempt);
+}
+
+void Store::addResult(BatchId batch, AttemptId attempt) {
+  database_.run(
+      "INSERT INTO results VALUES (?1, 1 + coalesce((SELECT max(position) FROM results WHERE batch = ?1), "
+      "0), ?2)",
+      batch, attempt);
+}
+
+LessonId Store::lastLesson() {
+  return {static_cast<std::uint64_t>(database_.number("SELECT max(id) FROM lessons"))};
+}
+
+void Store::addLesson(const Lesson& lesson) {
+  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?)", lesson.id, Blob{lesson.command.text},
+                Blob{encodeInputs(lesson.command.inputs)}, lesson.kind, lesson.width, lesson.elapsed,
+                lesson.lowerBound);
+}
+
+void Store::removeLesson(LessonId id) { database_.run("DELETE FROM lessons WHERE id = ?", id); }
+
+void Store::addNotice(BatchId batch, const std::string& text) {
+  database_.run("INSERT INTO notices (batch, text) VALUES (?, ?)", batch, text);
+}
+
+void Store::setDrained(const std::string& device, bool drained) {
+  database_.run(drained ? "INSERT OR IGNORE INTO drained VALUES (?)" : "DELETE FROM drained WHERE device = ?",
+                device);
+}
+
+std::vector<BatchId> Store::batchesEndedBefore(Instant time) {
+  Query rows = database_.query("SELECT id FROM batches WHERE ended <= ?", time);
+  std::vector<BatchId> ids;
+  while (rows.step()) ids.push_back({rows.as<std::uint32_t>(0)});
+  return ids;
+}
+
+void Store::removeBatch(BatchId batch) {
+  for (const char* sql : {"DELETE FROM results WHERE batch = ?", "DELETE FROM attempts WHERE batch = ?",
+                          "DELETE FROM jobs WHERE batch = ?", "DELETE FROM notices WHERE batch = ?",
+                          "DELETE FROM batches WHERE id = ?"}) {
+    database_.run(sql, batch);
+  }
+}
+
+void Store::shrink() { database_.runScript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"); }
+
+}  // namespace evenkeel

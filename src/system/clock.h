@@ -1,0 +1,13 @@
+#pragma once
+
+#include "domain/units.h"
+
+namespace evenkeel {
+
+/// The date at the first call, advanced steadily since, so that setting the clock upsets nothing.
+Instant currentTime();
+/// Stands still while the machine is suspended, as jobs do.
+Seconds awakeTime();
+void sleepFor(Seconds time);
+
+}  // namespace evenkeel

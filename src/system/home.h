@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "domain/ids.h"
+
+namespace evenkeel {
+
+enum class Stream { Out, Err };
+
+/// Where one user's settings and state live.
+struct Home {
+  /// EVENKEEL_HOME if it is set, and otherwise the XDG folders.
+  static Home fromEnvironment();
+
+  std::string settings;
+  std::string state;
+
+  [[nodiscard]] std::string devicesFile() const { return settings + "/devices.toml"; }
+  [[nodiscard]] std::string database() const { return state + "/evenkeel.db"; }
+  [[nodiscard]] std::string serviceLog() const { return state + "/evenkeel.log"; }
+  [[nodiscard]] std::string lock(const char* name) const { return state + "/" + name + ".lock"; }
+  [[nodiscard]] std::string outputFolder(BatchId batch) const;
+  [[nodiscard]] std::string output(JobId job, AttemptId attempt, Stream stream) const;
+  /// Changes whenever devices.toml is made, edited or removed.
+  [[nodiscard]] std::string devicesStamp() const;
+  /// The environment entry by which an attempt's processes are known, even as orphans.
+  [[nodiscard]] std::string marker(AttemptId attempt) const;
+};
+
+/// Empty when it is not set.
+std::string environmentValue(const char* name);
+
+}  // namespace evenkeel

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace evenkeel {
+
+/// A CSV table as people save it: any of the usual separators, encodings, line ends and decimal
+/// marks, under any title rows. Faults throw an Error that names the file, row and column.
+class Table {
+ public:
+  /// The header is the first row that has the column `key`.
+  Table(std::string text, std::string name, std::string_view key);
+  static Table read(const std::string& path, std::string_view key);
+
+  /// Trimmed and in lower case.
+  [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view column) const;
+  [[nodiscard]] std::size_t require(std::string_view column) const;
+
+  [[nodiscard]] std::size_t size() const { return rows_.size(); }
+  /// Without the mark that csvCell() puts before what a spreadsheet would take for a formula.
+  [[nodiscard]] std::string_view text(std::size_t row, std::size_t column) const;
+  /// Zero or above; empty for an empty cell.
+  [[nodiscard]] std::optional<double> number(std::size_t row, std::size_t column) const;
+
+  [[noreturn]] void fail(std::size_t row, std::size_t column, std::string_view problem) const;
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  struct Row {
+    std::size_t number = 0;  ///< As a spreadsheet counts.
+    std::vector<std::string> cells;
+  };
+
+ private:
+  void takeHeader(const Row& header);
+  void takeRow(Row row);
+
+  std::string name_;
+  char separator_ = ',';
+  std::vector<std::string> columns_;
+  std::vector<Row> rows_;
+  /// Whether some cell can only be read with that decimal mark.
+  bool decimalPoints_ = false;
+  bool decimalCommas_ = false;
+};
+
+/// Text as one CSV field that no spreadsheet runs as a formula.
+std::string csvCell(std::string_view text);
+
+}  // namespace evenkeel
