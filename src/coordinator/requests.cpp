@@ -215,10 +215,14 @@ message::Done Core::prune(Seconds olderThan, const std::set<BatchId>& inUse) {
 message::Predictions Core::predict(const message::Predict& request) {
   requireDevices();
   scheduler_.check(request.spec);
-  const Batch batch{
-      .spec = request.spec,
-      .jobs = {{request.job}},
-      .eligibility = std::make_shared<Eligibility>(eligibilityFor(board().fleet, request.spec.needs))};
+  Fleet fleet = board().fleet;
+  for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
+    fleet.setDrained(id, false);
+    fleet.setAside(id, false);
+  }
+  const Batch batch{.spec = request.spec,
+                    .jobs = {{request.job}},
+                    .eligibility = std::make_shared<Eligibility>(eligibilityFor(fleet, request.spec.needs))};
   message::Predictions reply{.predictions = board().predict(batch, 1)};
   for (const Pool& pool : batch.pools()) reply.kinds.emplace_back(board().fleet.kindName(pool.kind));
   return reply;

@@ -50,15 +50,7 @@ std::string shellQuoted(std::string_view text) {
   if (text.empty()) return "''";
   if (std::all_of(text.begin(), text.end(), needsNoQuotes)) return std::string(text);
   std::string quoted = "'";
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t end = std::min(text.find_first_not_of('\'', at), text.size());
-    if (end == at) {
-      quoted += text[at++];
-    } else {
-      quoted.append("'\"").append(end - at, '\'').append("\"'");
-      at = end;
-    }
-  }
+  for (const char c : text) quoted += c == '\'' ? R"('"'"')" : std::string_view(&c, 1);
   quoted += '\'';
   if (text.front() == '\'') quoted.erase(0, 2);
   if (text.back() == '\'') quoted.resize(quoted.size() - 2);

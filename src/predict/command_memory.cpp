@@ -18,8 +18,10 @@ CommandMemory::Recollection& CommandMemory::entry(Key command, Key kind) {
   return found != known.end() ? *found : known.emplace_back(Recollection{.kind = kind});
 }
 
-void CommandMemory::remember(Key command, Key kind, double logSeconds) {
+void CommandMemory::remember(Key command, Key kind, double logSeconds, const Regression& regression) {
   Recollection& known = entry(command, kind);
+  known.logSeconds +=
+      regression.driftSince(std::exchange(known.changesKnown, regression.changeCount()), kind);
   const double miss = logSeconds - known.logSeconds;
   if (known.count > 0) {
     repeats_ = std::min(repeats_ + 1, 100.0);

@@ -16,11 +16,12 @@ class CommandMemory {
   struct Recollection {
     Key kind = 0;
     double count = 0;
-    double logSeconds = 0;  ///< Less the drift at the time.
+    double logSeconds = 0;
+    std::size_t changesKnown = 0;  ///< The regression's sudden changes that logSeconds includes.
     std::optional<double> atLeast;
   };
 
-  void remember(Key command, Key kind, double logSeconds);
+  void remember(Key command, Key kind, double logSeconds, const Regression& regression);
   void rememberBound(Key command, Key kind, double logSeconds);
   [[nodiscard]] std::span<const Recollection> recall(Key command) const;
 

@@ -29,15 +29,23 @@ void ProgramModel::expect(CommandShape shape) {
   ++expectedSinceFit_;
 }
 
+std::vector<const CommandShape*> ProgramModel::sample() const {
+  std::vector<const CommandShape*> shapes;
+  for (const CommandShape& shape : upcoming_) shapes.push_back(&shape);
+  for (const Observation& run : runs_) shapes.push_back(&run.shape);
+  return shapes;
+}
+
 /// Drops repeats first, then the oldest runs of the commonest setups, so rare work is remembered.
 void ProgramModel::thin(std::vector<LessonId>& forgotten) {
   constexpr std::size_t kAlwaysKept = 512;
+  const Vocabulary vocabulary(sample());
   std::unordered_map<Key, std::size_t> newer;
   std::vector<std::size_t> redundancy(runs_.size());
   for (std::size_t i = runs_.size(); i-- > 0;) {
     const Observation& run = runs_[i];
     const std::size_t repeats = newer[mix(run.shape.identity, run.kind)]++;
-    const std::size_t alike = newer[mix(vocabulary_.termsOf(run.shape).setup, run.kind)]++;
+    const std::size_t alike = newer[mix(vocabulary.termsOf(run.shape).setup, run.kind)]++;
     if (i + kAlwaysKept < runs_.size()) redundancy[i] = std::max(repeats * kRunsKept / 8, alike);
   }
   std::vector<std::size_t> order(runs_.size());
@@ -60,10 +68,7 @@ bool ProgramModel::needsFit() const {
 
 void ProgramModel::fit(Prior prior) {
   prior_ = std::move(prior);
-  std::vector<const CommandShape*> sample;
-  for (const CommandShape& shape : upcoming_) sample.push_back(&shape);
-  for (const Observation& run : runs_) sample.push_back(&run.shape);
-  vocabulary_ = Vocabulary(sample);
+  vocabulary_ = Vocabulary(sample());
   if (runs_.size() >= 4) tune(runs_, prior_, regression_ ? 1 : 3, scales_, vocabulary_);
 
   regression_.emplace(scales_, prior_);
@@ -72,7 +77,7 @@ void ProgramModel::fit(Prior prior) {
   for (const Observation& run : runs_) absorb(run);
   kindLevels_.clear();
   runsAtFit_ = runs_.size();
-  sampleAtFit_ = sample.size();
+  sampleAtFit_ = upcoming_.size() + runs_.size();
   runsSinceFit_ = expectedSinceFit_ = 0;
 }
 
@@ -96,7 +101,7 @@ void ProgramModel::absorb(const Observation& run) {
     return;
   }
   const Belief before = regression_->observe(terms, run.kind, run.logSeconds);
-  memory_.remember(run.shape.identity, run.kind, run.logSeconds - regression_->drift(run.kind));
+  memory_.remember(run.shape.identity, run.kind, run.logSeconds, *regression_);
   const Prediction stated{.median = Seconds{std::exp(before.mean)},
                           .spread = widening_ * std::sqrt(before.variance())};
   const Seconds actual{std::exp(run.logSeconds)};
@@ -119,7 +124,7 @@ void ProgramModel::predict(const CommandShape& shape, std::span<const Key> kinds
 
   std::vector<double> misses;
   for (const auto& known : recollections) {
-    misses.push_back(known.logSeconds + regression_->drift(known.kind) -
+    misses.push_back(known.logSeconds + regression_->driftSince(known.changesKnown, known.kind) -
                      beliefs[kinds.size() + misses.size()].mean);
   }
   for (std::size_t k = 0; k < kinds.size(); ++k) {

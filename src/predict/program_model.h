@@ -34,6 +34,7 @@ class ProgramModel {
   [[nodiscard]] std::size_t kindCount() const { return runsByKind_.size(); }
 
  private:
+  [[nodiscard]] std::vector<const CommandShape*> sample() const;
   void absorb(const Observation& run);
   void thin(std::vector<LessonId>& forgotten);
   [[nodiscard]] std::uint32_t runsOn(Key kind) const;

@@ -35,16 +35,16 @@ void Regression::encode(const std::vector<Terms::Term>& terms, Key salt, bool gr
   }
 }
 
-void Regression::addChanges(Key kind, Weights::Row& row) const {
-  for (const Change& change : changes_) {
+void Regression::addChanges(Key kind, Weights::Row& row, std::size_t first) const {
+  for (const Change& change : std::span(changes_).subspan(first)) {
     row.push_back({change.everywhere, 1});
     if (change.kind == kind) row.push_back({change.onKind, 1});
   }
 }
 
-double Regression::drift(Key kind) const {
+double Regression::driftSince(std::size_t known, Key kind) const {
   Weights::Row row;
-  addChanges(kind, row);
+  addChanges(kind, row, known);
   return weights_.mean(row);
 }
 

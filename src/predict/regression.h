@@ -39,9 +39,9 @@ class Regression {
   void believe(const Terms& terms, std::span<const Key> kinds, std::span<Belief> beliefs);
   /// Returns what was believed just before.
   Belief observe(const Terms& terms, Key kind, double logSeconds);
-  /// How far the times on `kind` have moved through sudden changes.
-  [[nodiscard]] double drift(Key kind) const;
-  [[nodiscard]] std::size_t weightCount() const { return weights_.size(); }
+  [[nodiscard]] std::size_t changeCount() const { return changes_.size(); }
+  /// How far the times on `kind` have moved through the sudden changes after the first `known`.
+  [[nodiscard]] double driftSince(std::size_t known, Key kind) const;
 
  private:
   /// The recent runs of one setup on one kind, averaged.
@@ -73,7 +73,7 @@ class Regression {
   };
 
   void encode(const std::vector<Terms::Term>& terms, Key salt, bool grow, Encoded& into);
-  void addChanges(Key kind, Weights::Row& row) const;
+  void addChanges(Key kind, Weights::Row& row, std::size_t first = 0) const;
   [[nodiscard]] Conditioned condition(const Weights::Row& row, Key setup, Key kind) const;
   bool noticeChange(Key kind, double surprise, double deviation);
   void addToCell(Key setup, Key kind, const Weights::Row& row, double target);

@@ -8,11 +8,11 @@ namespace evenkeel {
 namespace {
 
 constexpr std::size_t kLatestRuns = 320;
-constexpr std::size_t kMostToggles = 6;
+constexpr std::size_t kMostToggles = 10;
 constexpr double kStep = 1.8;
 constexpr double kLeastDeviation = 0.01;
-// How much better, in log-likelihood, the runs must fit before a setting is ignored.
-constexpr double kCostOfIgnoring = 3;
+// How much better, in log-likelihood, the runs must fit before a reading is ignored.
+constexpr double kCostOfIgnoring = 2;
 
 class Tuner {
  public:
@@ -92,15 +92,15 @@ void tune(std::span<const Observation> history, const Prior& prior, int rounds, 
       if (tuner.matters(static_cast<Effect>(effect))) tuner.climb(effect, noise ? 4 : 1, scales, best);
     }
   }
-  const std::vector<Key>& settings = vocabulary.settings();
-  for (std::size_t i = 0; i < std::min(settings.size(), kMostToggles); ++i) {
-    vocabulary.toggle(settings[i]);
+  const std::vector<Vocabulary::Reading>& readings = vocabulary.readings();
+  for (std::size_t i = 0; i < std::min(readings.size(), kMostToggles); ++i) {
+    vocabulary.toggle(readings[i]);
     tuner.read(vocabulary);
     const double without = tuner.score(scales);
     if (without > best + kCostOfIgnoring) {
       best = without;
     } else {
-      vocabulary.toggle(settings[i]);
+      vocabulary.toggle(readings[i]);
     }
   }
 }

@@ -15,7 +15,7 @@ struct Observation {
   bool lowerBound = false;
 };
 
-/// Moves the scales, and the choice of which places are settings, towards those under which the
+/// Moves the scales, and the choice of which readings to use, towards those under which the
 /// latest runs would have been predicted best. Its work is bounded whatever the history.
 void tune(std::span<const Observation> history, const Prior& prior, int rounds, Scales& scales,
           Vocabulary& vocabulary);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <unordered_set>
+#include <utility>
 
 namespace evenkeel {
 namespace {
@@ -23,7 +24,6 @@ Vocabulary::Vocabulary(std::span<const CommandShape* const> sample) {
     std::unordered_set<Key> values;
   };
   std::map<Key, Usage> usages;
-  std::unordered_map<Key, double> counts;
   std::unordered_set<Key> commands;
   for (const CommandShape* shape : sample) {
     if (!commands.insert(shape->identity).second) continue;
@@ -34,8 +34,10 @@ Vocabulary::Vocabulary(std::span<const CommandShape* const> sample) {
       usage.values.insert(label.value);
     }
     for (const auto& magnitude : shape->magnitudes) {
-      double& centre = centres_[magnitude.place];
-      centre += (magnitude.logValue - centre) / ++counts[magnitude.place];
+      Range& range = magnitudes_[magnitude.place];
+      const bool differs = range.count > 0 && magnitude.logValue != range.centre;
+      if (differs && !std::exchange(range.varies, true)) readings_.push_back({magnitude.place, true});
+      range.centre += (magnitude.logValue - range.centre) / ++range.count;
     }
   }
   for (const auto& [key, usage] : usages) {
@@ -48,8 +50,13 @@ Vocabulary::Vocabulary(std::span<const CommandShape* const> sample) {
     }
     // Words get the benefit of the doubt: in a small sample even true settings rarely recur.
     place.setting = usage.numeric ? 2 * distinct <= usage.count : distinct <= 8 + usage.count * 2 / 3;
-    if (place.setting) settings_.push_back(key);
+    if (place.setting) readings_.push_back({key, false});
   }
+}
+
+void Vocabulary::toggle(Reading reading) {
+  bool& used = reading.magnitude ? magnitudes_.at(reading.place).used : places_.at(reading.place).setting;
+  used = !used;
 }
 
 Terms Vocabulary::termsOf(const CommandShape& shape) const {
@@ -61,8 +68,9 @@ Terms Vocabulary::termsOf(const CommandShape& shape) const {
 
   std::vector<Terms::Term> slopes;
   for (const auto& magnitude : shape.magnitudes) {
-    const auto centre = centres_.find(magnitude.place);
-    const double offset = centre == centres_.end() ? 0 : magnitude.logValue - centre->second;
+    const auto range = magnitudes_.find(magnitude.place);
+    const double offset =
+        range == magnitudes_.end() || !range->second.used ? 0 : magnitude.logValue - range->second.centre;
     if (std::abs(offset) < 1e-9) continue;
     terms.expected += magnitude.expectedSlope * offset;
     terms.common.push_back({magnitude.place, Effect::Slope, offset});

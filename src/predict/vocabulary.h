@@ -61,10 +61,14 @@ class Vocabulary {
   explicit Vocabulary(std::span<const CommandShape* const> sample);
 
   [[nodiscard]] Terms termsOf(const CommandShape& shape) const;
-  /// The places whose values recur and vary, and so are settings.
-  [[nodiscard]] const std::vector<Key>& settings() const { return settings_; }
-  /// Stops or starts treating a place as a setting; a seed, say, recurs but means nothing.
-  void toggle(Key place) { places_.at(place).setting = !places_.at(place).setting; }
+  /// One way in which a place that varies is read: as a setting, or as a magnitude.
+  struct Reading {
+    Key place = 0;
+    bool magnitude = false;
+  };
+  [[nodiscard]] const std::vector<Reading>& readings() const { return readings_; }
+  /// Stops or starts using a reading; a seed, say, varies but means nothing.
+  void toggle(Reading reading);
 
  private:
   struct Place {
@@ -73,9 +77,16 @@ class Vocabulary {
     std::optional<Key> onlyValue;
   };
 
+  struct Range {
+    double centre = 0;
+    double count = 0;
+    bool varies = false;
+    bool used = true;
+  };
+
   std::unordered_map<Key, Place> places_;
-  std::unordered_map<Key, double> centres_;
-  std::vector<Key> settings_;
+  std::unordered_map<Key, Range> magnitudes_;
+  std::vector<Reading> readings_;
 };
 
 }  // namespace evenkeel

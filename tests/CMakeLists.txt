@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_program(PYTHON python3 REQUIRED)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE evenkeel_cli fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
+# The code under test is optimised in its own libraries; the tests only need to compile quickly.
+target_compile_options(unit_tests PRIVATE -O0)
+include(GoogleTest)
+gtest_discover_tests(unit_tests PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
+
+# Stand-ins for NVIDIA's libraries, which the tests put on LD_LIBRARY_PATH.
+foreach(library nvidia-ml cuda)
+  add_library(fake_${library} SHARED fakes/${library}.cpp)
+  set_target_properties(fake_${library} PROPERTIES OUTPUT_NAME ${library} SOVERSION 1
+                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fakes)
+endforeach()
+
+file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+foreach(file ${system_tests})
+  cmake_path(GET file STEM name)
+  add_test(NAME system.${name} COMMAND ${PYTHON} -B -m unittest -v ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
+  set_tests_properties(system.${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "EVENKEEL_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()

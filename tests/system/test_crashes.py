@@ -1,0 +1,193 @@
+"""Nothing is lost or run twice when processes die, the disk fills or the database is bad."""
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import stat
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+from support import GATED, PROGRAM, ROOT, Case, alive, kill, until
+
+
+class Crashes(Case):
+    def kill_all(self, *roles):
+        pids = [pid for role in roles for pid in self.processes(role)]
+        kill(pids, signal.SIGSTOP)
+        kill(pids)
+        until(lambda: not any(map(alive, pids)))
+
+    def test_killing_the_coordinator_at_many_points_loses_and_repeats_nothing(self):
+        for seed in range(3):
+            with self.subTest(seed=seed):
+                draw = random.Random(seed)
+                names = [f"{seed}-{number}" for number in range(300)]
+                job = f"echo {{}} >>ran{seed}; sleep 0.004; echo {{}}"
+                run = self.start("run", "--joblog", f"log{seed}", job, ":::", *names[:240])
+                submits = []
+                for point in sorted(draw.sample(range(240), 30)):
+                    until(lambda: len(self.lines(f"ran{seed}")) >= point)
+                    submits.append(self.start("submit", job, ":::", *names[240 + 2 * len(submits):][:2]))
+                    kill(self.processes("coordinator"))
+                self.assertEqual(sorted(run.stdout.read().decode().split()), sorted(names[:240]))
+                self.assertEqual(run.wait(), 0)
+                for submit in submits:
+                    self.evenkeel("wait", submit.stdout.read().strip())
+                self.assertEqual(sorted(self.lines(f"ran{seed}")), sorted(names))
+                self.assertEqual(sorted(int(row.split()[0]) for row in self.lines(f"log{seed}")[1:]), [*range(1, 241)])
+
+    def test_jobs_and_the_queue_go_on_with_nobody_waiting(self):
+        self.submit(f"{GATED}; echo {{}} >>ran", ":::", *"abcd")
+        until(lambda: len([*self.folder.glob("started-*")]) == 2)
+        self.kill_all("coordinator")
+        self.open_gate()
+        until(lambda: len(self.lines("ran")) == 4)
+        self.evenkeel("wait", "1")
+        self.assertEqual([len(job["attempts"]) for job in self.jobs()], [1] * 4)
+
+    def check_rerun_after(self, *roles):
+        overlap = "for pid in $(cat pids); do grep -qs '^State:.[^Z]' /proc/$pid/status && touch overlap; done"
+        held = f"{overlap}; trap '' TERM; setsid sleep 600 & echo $$ $! >>pids; {GATED}; kill -9 $!"
+        (self.folder / "pids").touch()
+        self.submit(f"if [ {{}} = quick ]; then echo quick >>ran; else {held}; fi", ":::", "quick", "slow")
+        until(lambda: self.states() == ["done", "running"] and self.lines("pids"))
+        self.kill_all(*roles)
+        waiting = self.start("wait", "1")
+        until(lambda: len(self.lines("pids")) == 2)
+        self.open_gate()
+        self.assertEqual(waiting.wait(), 0)
+        self.assertEqual([attempt["outcome"] for attempt in self.jobs()[1]["attempts"]], ["interrupted", "exited"])
+        self.assertEqual(self.lines("ran"), ["quick"])
+        self.assertFalse((self.folder / "overlap").exists())
+
+    def test_killing_the_agent(self):
+        self.check_rerun_after("agent")
+
+    def test_killing_the_keepers(self):
+        self.check_rerun_after("keeper")
+
+    def test_killing_every_service_at_once(self):
+        self.check_rerun_after("coordinator", "agent", "keeper")
+
+    def test_a_reboots_signals_interrupt_jobs_rather_than_fail_them(self):
+        self.submit(GATED, ":::", "a")
+        self.await_files("started-a")
+        everything = self.processes()
+        kill(everything, signal.SIGSTOP)
+        kill(everything, signal.SIGTERM)
+        kill(everything, signal.SIGCONT)
+        until(lambda: not any(map(alive, everything)))
+        self.open_gate()
+        self.evenkeel("wait", "1")
+
+    def test_shutdown_keeps_the_batch_and_tells_a_waiting_run(self):
+        run = self.start("run", GATED, ":::", "a")
+        self.await_files("started-a")
+        self.evenkeel("shutdown")
+        self.assertEqual(run.wait(), 255)
+        self.assertIn(b"evenkeel wait 1", run.stderr.read())
+        until(lambda: not self.processes())
+        self.open_gate()
+        self.evenkeel("wait", "1")
+
+    def test_first_commands_together_over_a_stale_socket_start_one_coordinator(self):
+        self.evenkeel("devices")
+        self.kill_all("coordinator", "agent")
+        submits = [self.start("submit", ":::", "true") for _ in range(8)]
+        self.assertEqual(sorted(int(submit.stdout.read()) for submit in submits), [*range(1, 9)])
+        self.assertEqual((len(self.processes("coordinator")), len(self.processes("agent"))), (1, 1))
+
+    def test_the_home_is_private_and_may_lie_deep(self):
+        self.home = self.folder / ("deep" * 30) / "home"
+        self.env["EVENKEEL_HOME"] = str(self.home)
+        self.assertEqual(self.output("run", "echo", ":::", "a"), "a\n")
+        self.assertEqual([path for path in self.home.rglob("*") if stat.S_IMODE(path.stat().st_mode) & 0o77], [])
+
+
+class Databases(Case):
+    def check_refused_untouched(self, spoil, cause):
+        self.evenkeel("run", "echo", ":::", *map(str, range(200)))
+        self.evenkeel("shutdown")
+        database = self.home / "evenkeel.db"
+        spoil(database)
+        before = database.read_bytes()
+        for words in (["status"], ["run", ":::", "true"]):
+            self.assertIn(cause, self.refusal(*words))
+        self.assertEqual(database.read_bytes(), before)
+
+    def test_garbage(self):
+        self.check_refused_untouched(lambda path: path.write_bytes(b"not a database" * 500), "damaged")
+
+    def test_cut_short(self):
+        self.check_refused_untouched(lambda path: os.truncate(path, path.stat().st_size // 2), "damaged")
+
+    def test_overwritten_in_the_middle(self):
+        def spoil(path):
+            content = path.read_bytes()
+            path.write_bytes(content[:-20480] + b"\xa5" * 8192 + content[-12288:])
+
+        self.check_refused_untouched(spoil, "damaged")
+
+    def test_from_a_newer_version(self):
+        def spoil(path):
+            with closing(sqlite3.connect(path)) as database:
+                database.execute("PRAGMA user_version = 999")
+
+        self.check_refused_untouched(spoil, "newer version")
+
+    def test_every_stored_format_opens_whole(self):
+        """Each dump in tests/data was written by the version that introduced its format."""
+        dumps = sorted((ROOT / "tests" / "data").glob("format-*.sql"))
+        self.assertTrue(dumps)
+        for dump in dumps:
+            self.evenkeel("shutdown")
+            for path in self.home.glob("evenkeel.db*"):
+                path.unlink()
+            with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
+                database.executescript(dump.read_text())
+            self.assertEqual([(job["state"], job["exit_code"]) for job in self.jobs("1")], [("done", 0), ("failed", 3)])
+            self.assertEqual(self.json("why", "1.1")["attempts"][0]["reason"]["options"][0]["kind"], "core")
+            self.assertEqual(self.json("predict", "exit 0")[0]["runs"], 1)
+            self.assertIn("drained", self.json("status", "2")["waiting_for"])
+            self.evenkeel("devices", "resume", "core")
+            self.evenkeel("wait", "2", status=1)
+            self.assertEqual(self.output("logs", "2"), "a b\tvariant kept a b /\nfail\tvariant kept fail /\n")
+            self.assertEqual([len(job["attempts"]) for job in self.jobs("2")], [1, 2])
+
+
+class FullDisk(Case):
+    """The home is on a small file system in a mount namespace of its own, which needs no root."""
+
+    def setUp(self):
+        super().setUp()
+        devices = (self.home / "devices.toml").read_text()
+        script = f"mount -t tmpfs -o size=8m none {self.home} && echo mounted && exec cat"
+        self.holder = subprocess.Popen(["unshare", "-rm", "sh", "-c", script], stdin=subprocess.PIPE,
+                                       stdout=subprocess.PIPE)
+        self.addCleanup(self.holder.communicate)
+        self.assertEqual(self.holder.stdout.readline(), b"mounted\n", "this test needs user namespaces")
+        self.disk = Path(f"/proc/{self.holder.pid}/root{self.home}")
+        (self.disk / "devices.toml").write_text(devices)
+        self.addCleanup(self.evenkeel, "shutdown")
+
+    def evenkeel(self, *words, status=0):
+        inside = ["nsenter", "-t", str(self.holder.pid), "-U", "-m", "--preserve-credentials", f"-w{self.folder}"]
+        result = subprocess.run([*inside, PROGRAM, *words], env=self.env, capture_output=True, stdin=subprocess.DEVNULL)
+        self.assertEqual(result.returncode, status, result.stderr)
+        return result
+
+    def test_dispatch_pauses_says_why_and_resumes_with_no_output_lost(self):
+        self.submit(f"{GATED}; test {{}} = a || head -c 200000 /dev/zero", ":::", *"abcd")
+        self.await_files("started-a", "started-b")
+        with self.assertRaises(OSError), open("/dev/zero", "rb") as zeros, open(self.disk / "filler", "wb") as filler:
+            shutil.copyfileobj(zeros, filler, 4096)
+        self.open_gate()
+        until(lambda: "full" in (self.json("status", "1")["waiting_for"] or ""))
+        self.assertFalse((self.folder / "started-d").exists())
+        self.assertIn("full", self.refusal("submit", ":::", "true"))
+        (self.disk / "filler").unlink()
+        self.evenkeel("wait", "1")
+        self.assertEqual(len(self.evenkeel("logs", "1").stdout), 600000)
+        self.assertEqual([len(job["attempts"]) for job in self.jobs()], [1] * 4)

@@ -1,0 +1,145 @@
+#include "discovery/discovery.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "discovery/devices_file.h"
+#include "domain/error.h"
+#include "system/files.h"
+
+namespace evenkeel {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+/// A folder that stands in for / of another machine.
+class FakeMachine : public testing::Test {
+ protected:
+  FakeMachine() { EXPECT_NE(::mkdtemp(root.data()), nullptr); }
+  ~FakeMachine() override {
+    removeTree(root);
+    for (const char* name : {"HWLOC_XMLFILE", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"})
+      ::unsetenv(name);
+  }
+
+  void put(const std::string& path, const std::string& content) const {
+    makeFolders(root + path.substr(0, path.rfind('/')));
+    writeFile(root + path, content);
+  }
+
+  /// Six CPUs, in kinds given as a CPU mask and what hwloc would know of them, slowest first.
+  void putTopology(const std::string& model,
+                   const std::vector<std::tuple<int, std::string, std::string>>& kinds) const {
+    const auto sets = [](int mask) {
+      return fmt::format(R"(cpuset="{0:#x}" complete_cpuset="{0:#x}" nodeset="0x1" complete_nodeset="0x1")",
+                         mask);
+    };
+    std::string xml = fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE topology SYSTEM "hwloc2.dtd">
+<topology version="2.0"><object type="Machine" os_index="0" {0} allowed_cpuset="0x3f" allowed_nodeset="0x1"><object type="Package" os_index="0" {0}><info name="CPUModel" value="{1}"/><object type="NUMANode" os_index="0" {0}/>)",
+                                  sets(0x3f), model);
+    for (int cpu = 0; cpu < 6; ++cpu)
+      xml += fmt::format(R"(<object type="PU" os_index="{}" {}/>)", cpu, sets(1 << cpu));
+    xml += "</object></object>";
+    int efficiency = 0;
+    for (const auto& [mask, name, value] : kinds) {
+      xml += fmt::format(
+          R"(<cpukind cpuset="{:#x}" forced_efficiency="{}"><info name="{}" value="{}"/></cpukind>)", mask,
+          efficiency++, name, value);
+    }
+    put("/topology.xml", xml + "</topology>");
+    ::setenv("HWLOC_XMLFILE", (root + "/topology.xml").c_str(), 1);
+  }
+
+  static std::vector<std::string> cpus(const std::vector<int>& allowed, std::optional<int> quota) {
+    std::vector<std::string> found;
+    for (const Device& device : discoverCpus(allowed, quota))
+      found.push_back(fmt::format("{} x{} from {}", device.kind, device.slots,
+                                  device.cpus.empty() ? -1 : device.cpus[0]));
+    return found;
+  }
+
+  std::string root = testing::TempDir() + "evenkeel-XXXXXX";
+};
+
+TEST_F(FakeMachine, PerformanceAndEfficiencyCoresAreTwoKindsWithinAffinityAndQuota) {
+  putTopology("12th Gen Intel(R) Core(TM) i7-12700K",
+              {{0x3c, "CoreType", "IntelAtom"}, {0x3, "CoreType", "IntelCore"}});
+  EXPECT_THAT(cpus({0, 1, 2, 3, 4, 5}, {}), ElementsAre("i7-12700k-p x2 from 0", "i7-12700k-e x4 from 2"));
+  EXPECT_THAT(cpus({4, 5}, {}), ElementsAre("i7-12700k-e x2 from 4"));
+  EXPECT_THAT(cpus({0, 1, 2, 3, 4, 5}, 3), ElementsAre("i7-12700k-p x2 from 0", "i7-12700k-e x1 from 2"));
+}
+
+TEST_F(FakeMachine, BigAndLittleCoresDifferButFavouredCoresDoNot) {
+  putTopology("RK3399", {{0xf, "LinuxCapacity", "381"}, {0x30, "LinuxCapacity", "1024"}});
+  EXPECT_THAT(cpus({0, 1, 2, 3, 4, 5}, {}), ElementsAre("rk3399-big x2 from 4", "rk3399-little x4 from 0"));
+  putTopology("AMD Ryzen 5 5600X 6-Core Processor",
+              {{0xf, "FrequencyMaxMHz", "4600"}, {0x30, "FrequencyMaxMHz", "4800"}});
+  EXPECT_THAT(cpus({0, 1, 2, 3, 4, 5}, {}), ElementsAre("ryzen-5-5600x x6 from -1"));
+}
+
+TEST_F(FakeMachine, TheTightestLimitOfAnyCgroupAboveBinds) {
+  put("/proc/meminfo", "MemTotal:       16777216 kB\n");
+  put("/proc/self/cgroup", "0::/lab/job\n");
+  put("/sys/fs/cgroup/lab/job/cpu.max", "max 100000\n");
+  put("/sys/fs/cgroup/lab/job/memory.max", "max\n");
+  EXPECT_EQ(machineLimits(root).cpus, std::nullopt);
+  EXPECT_EQ(machineLimits(root).memory.value, 16ULL << 30);
+  put("/sys/fs/cgroup/lab/cpu.max", "250000 100000\n");
+  put("/sys/fs/cgroup/lab/memory.max", "1073741824\n");
+  EXPECT_EQ(machineLimits(root).cpus, 3);
+  EXPECT_EQ(machineLimits(root).memory.value, 1ULL << 30);
+
+  put("/proc/self/cgroup", "3:cpu,cpuacct:/job\n");
+  put("/sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_quota_us", "200000\n");
+  put("/sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(machineLimits(root).cpus, 2);
+}
+
+TEST_F(FakeMachine, AmdCardsComeFromSysfsAndBothMasksApply) {
+  const std::string nodes = "/sys/class/kfd/kfd/topology/nodes/";
+  put(nodes + "0/properties", "cpu_cores_count 16\nsimd_count 0\n");
+  put(nodes + "1/properties", "simd_count 480\ndrm_render_minor 128\nunique_id 43981\ndevice_id 29580\n");
+  put(nodes + "2/properties", "simd_count 120\ndrm_render_minor 129\ndevice_id 29631\n");
+  put("/sys/class/drm/renderD128/device/product_name", "AMD Instinct MI100\n");
+  put("/sys/class/drm/renderD128/device/mem_info_vram_total", "34342961152\n");
+  const std::vector<Device> gpus = discoverAmd(root);
+  ASSERT_EQ(gpus.size(), 2);
+  EXPECT_EQ(std::tie(gpus[0].kind, gpus[0].gpuId, gpus[0].memory.value),
+            std::tuple("mi100", "GPU-000000000000abcd", 34342961152));
+  EXPECT_EQ(std::tie(gpus[1].kind, gpus[1].gpuId), std::tuple("amd-73bf", "1"));
+  ::setenv("ROCR_VISIBLE_DEVICES", "1,0", 1);
+  ::setenv("HIP_VISIBLE_DEVICES", "0", 1);
+  EXPECT_TRUE(discoverAmd(root) == std::vector{gpus[1]});
+}
+
+TEST(DevicesFile, NamesDevicesAndSharesOutTheirCpus) {
+  const auto devices = parseDevices(
+      "\xEF\xBB\xBF[[device]]\r\nkind = \"k80\"\r\ncount = 2\r\ntype = \"GPU\"\r\ncpus = [0, 1, 2, "
+      "3]\r\nmemory = \"12 GB\"\r\n"
+      "[[device]]\r\nkind = \"k80\"\r\ntype = \"gpu\"\r\ngpus = [7]",
+      "d.toml");
+  ASSERT_EQ(devices.size(), 3);
+  EXPECT_THAT(devices[1].cpus, ElementsAre(2, 3));
+  EXPECT_EQ(devices[1].memory.value, 12ULL << 30);
+  EXPECT_EQ(std::tie(devices[1].gpuId, devices[2].name, devices[2].gpuId), std::tuple("1", "k80-2", "7"));
+}
+
+TEST(DevicesFile, FaultsNameTheirLine) {
+  for (const char* line : {"count = 0", "count = 1.5", "count = 99999999999", "slots = \"two\"",
+                           "type = \"gpi\"", "memory = 12", "gpus = [\"0\"]", "idle_watts = -1", "ghz = nan",
+                           "cpus = 3", "env = 1", "knd = 1", "kind = \"again\"", "isa = riscv"}) {
+    const std::string text = std::string("[[device]]\nkind = \"a\"\n") + line;
+    EXPECT_THAT([&] { parseDevices(text, "d.toml"); }, ThrowsMessage<Error>(HasSubstr("d.toml, line 3: ")))
+        << line;
+  }
+  EXPECT_THAT([] { parseDevices("", "d.toml"); }, ThrowsMessage<Error>(HasSubstr("lists no")));
+}
+
+}  // namespace
+}  // namespace evenkeel

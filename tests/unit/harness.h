@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "policy/policies.h"
+#include "predict/learner.h"
+#include "schedule/scheduler.h"
+
+namespace evenkeel::test {
+
+/// Devices named KIND-0, KIND-1 and so on.
+std::vector<Device> devicesOf(std::vector<Device> devices);
+
+/// Runs the scheduler against pretend jobs, and checks its invariants after every step.
+class Harness {
+ public:
+  struct Run {
+    JobId job;
+    std::string command;
+    std::string device;
+    double start = 0;
+    double end = 0;
+    AttemptResult result;
+  };
+
+  explicit Harness(std::vector<Device> devices, Bytes memory = {});
+
+  BatchId submit(const std::vector<std::string>& commands, BatchSpec spec = {});
+  /// Teaches the learner the true time of each command on each kind, several times over.
+  void teach(const std::vector<std::string>& commands);
+  void runUntil(double time);
+  /// Returns the time that it took.
+  double finish();
+  /// Ends a running attempt now, as a crash would.
+  void interrupt(AttemptId attempt);
+
+  [[nodiscard]] const Run& firstRunOf(JobId job) const;
+
+  /// By default a command's last word is its time.
+  std::function<double(const std::string& command, const Device& device)> seconds;
+  std::function<bool(const std::string& command, const Device& device)> fails;
+  Learner learner;
+  Scheduler scheduler{learner, makePolicy};
+  double now = 0;
+  std::vector<Run> runs;
+  std::map<JobId, JobState> states;
+  std::vector<std::string> notices;
+
+ private:
+  void settle();
+  void start(const effect::Start& start);
+  void checkDevices() const;
+  void checkBatches() const;
+
+  std::map<AttemptId, std::size_t> running_;
+  BatchId lastBatch_;
+};
+
+}  // namespace evenkeel::test

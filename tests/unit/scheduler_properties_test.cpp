@@ -1,0 +1,138 @@
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "domain/error.h"
+#include "domain/hash.h"
+#include "harness.h"
+
+namespace evenkeel::test {
+namespace {
+
+/// One seed makes the devices, the batches and the faults. The harness checks every step.
+class Scenario {
+ public:
+  explicit Scenario(Key seed) : random_(seed), harness_(drawDevices(), Bytes{16}) {
+    harness_.seconds = [seed](const std::string& command, const Device& device) {
+      return 0.1 + 30 * Random(mix(mix(seed, keyOf(command)), keyOf(device.kind))).fraction();
+    };
+    harness_.fails = [seed](const std::string& command, const Device& device) {
+      return mix(seed, keyOf(command)) % 9 == 0 || mix(seed, keyOf(device.name)) % 7 == 0;
+    };
+  }
+
+  Harness& play() {
+    for (int step = 0; step < 40; ++step) {
+      act();
+      harness_.runUntil(harness_.now + 10 * random_.fraction());
+    }
+    for (DeviceId id; id.value < board().fleet.devices().size(); ++id.value)
+      harness_.scheduler.setDrained(id, false);
+    harness_.finish();
+    return harness_;
+  }
+
+ private:
+  [[nodiscard]] const Board& board() const { return harness_.scheduler.board(); }
+  int upTo(int most) { return 1 + static_cast<int>(random_.below(most)); }
+  bool oneIn(int count) { return random_.below(count) == 0; }
+
+  std::vector<Device> drawDevices() {
+    std::vector<Device> devices;
+    for (int kind = upTo(4); kind > 0; --kind) {
+      const Device device{.kind = "k" + std::to_string(kind),
+                          .type = oneIn(2) ? DeviceType::Gpu : DeviceType::Cpu,
+                          .slots = upTo(4),
+                          .memory = {oneIn(2) ? 0U : 8U},
+                          .idleWatts = {10.0 * random_.fraction()},
+                          .activeWatts = {10.0 + upTo(200)}};
+      devices.insert(devices.end(), upTo(3), device);
+    }
+    return devices;
+  }
+
+  BatchSpec drawSpec() {
+    const std::vector<std::string> policies = policyNames();
+    BatchSpec spec{.needs = {.on = {oneIn(2)   ? "any"
+                                    : oneIn(2) ? "cpu"
+                                               : "k1"}},
+                   .priority = oneIn(4) ? upTo(3) - 2 : 0,
+                   .tries = upTo(3),
+                   .policy = policies[oneIn(2) ? 0 : random_.below(policies.size())],
+                   .objective = oneIn(5) ? Objective::Energy : Objective::Time,
+                   .inOrder = oneIn(6),
+                   .restartable = oneIn(4)};
+    if (oneIn(4)) spec.needs.slots = upTo(4);
+    if (oneIn(6)) spec.needs.gpus = 2;
+    if (oneIn(4)) spec.needs.memory = spec.needs.gpuMemory = {static_cast<std::uint64_t>(upTo(10))};
+    if (oneIn(4)) spec.needs.maxRunning = upTo(20);
+    if (oneIn(6)) spec.timeout = Seconds{15};
+    if (oneIn(6)) spec.estimate = Seconds{upTo(60)};
+    if (spec.objective == Objective::Energy && oneIn(2)) spec.deadline = Seconds{upTo(300)};
+    if (oneIn(8))
+      spec.halt = {oneIn(2) ? HaltRule::When::Now : HaltRule::When::Soon, HaltRule::Counting::Failures, 2};
+    if (oneIn(5) && !board().batches.empty()) spec.after = {anyBatch().id};
+    return spec;
+  }
+
+  const Batch& anyBatch() {
+    return std::next(board().batches.begin(), upTo(static_cast<int>(board().batches.size())) - 1)->second;
+  }
+
+  void submit() {
+    std::vector<std::string> commands(oneIn(2) ? 1 : upTo(25));
+    for (std::string& command : commands) command = "work " + std::to_string(upTo(50));
+    try {
+      harness_.submit(commands, drawSpec());
+    } catch (const Error&) {
+      // It asked for more than these devices have.
+    }
+  }
+
+  void act() {
+    if (board().batches.empty() || oneIn(2)) return submit();
+    const Batch& batch = anyBatch();
+    const JobId job{batch.id, static_cast<JobNumber>(upTo(static_cast<int>(batch.jobs.size())))};
+    switch (upTo(6)) {
+      case 1: return oneIn(3) ? harness_.scheduler.cancel(batch.id) : harness_.scheduler.cancel(job);
+      case 2: harness_.scheduler.retry({batch.id, 0}); return;
+      case 3:
+      case 4:
+        return harness_.scheduler.setDrained(
+            {static_cast<std::uint32_t>(random_.below(board().fleet.devices().size()))}, oneIn(2));
+      default:
+        if (!batch.attempts.empty()) harness_.interrupt(*batch.attempts.begin());
+    }
+  }
+
+  Random random_;
+  Harness harness_;
+};
+
+Key anySeed() { return *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<Key>())); }
+
+TEST(SchedulerProperties, EveryJobEndsAndNoneSucceedsTwice) {
+  EXPECT_TRUE(rc::check([] {
+    Scenario scenario(anySeed());
+    const Harness& harness = scenario.play();
+    std::map<JobId, int> successes;
+    for (const Harness::Run& run : harness.runs) successes[run.job] += run.result.succeeded() ? 1 : 0;
+    for (const auto& [job, state] : harness.states) {
+      RC_ASSERT(state != JobState::Queued && state != JobState::Running);
+      RC_ASSERT(successes[job] == (state == JobState::Done ? 1 : 0));
+    }
+  }));
+}
+
+TEST(SchedulerProperties, TheSameEventsGiveTheSameSchedule) {
+  const auto scheduleOf = [](Key seed) {
+    std::vector<std::tuple<JobId, std::string, double>> schedule;
+    Scenario scenario(seed);
+    for (const Harness::Run& run : scenario.play().runs)
+      schedule.emplace_back(run.job, run.device, run.start);
+    return schedule;
+  };
+  for (Key seed = 0; seed < 10; ++seed) EXPECT_TRUE(scheduleOf(seed) == scheduleOf(seed)) << "seed " << seed;
+}
+
+}  // namespace
+}  // namespace evenkeel::test

@@ -1,0 +1,183 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "harness.h"
+
+namespace evenkeel::test {
+namespace {
+
+using Commands = std::vector<std::string>;
+
+/// Devices whose kinds are their times for one job.
+Harness& timedByKind(Harness& harness) {
+  harness.seconds = [](const std::string&, const Device& device) { return std::stod(device.kind); };
+  return harness;
+}
+
+std::ptrdiff_t runsOn(const Harness& harness, const std::string& device) {
+  return std::count_if(harness.runs.begin(), harness.runs.end(),
+                       [&](const auto& run) { return run.device == device; });
+}
+
+TEST(Plan, LeavesTheSlowestDeviceIdleOnceItHasLearned) {
+  Harness harness({{.kind = "5"}, {.kind = "1"}, {.kind = "0.5"}, {.kind = "0.25"}});
+  timedByKind(harness).submit(Commands(12, "job"));
+  harness.finish();
+  harness.runs.clear();
+  harness.submit(Commands(12, "job"));
+  EXPECT_LE(harness.finish(), 2.0);
+  EXPECT_EQ(runsOn(harness, "5-0"), 0);
+  harness.submit(Commands(12, "job"), {.policy = "first-free"});
+  EXPECT_EQ(harness.finish(), 5.0);
+}
+
+TEST(Plan, LoneJobsFindTheFastestDeviceByThemselves) {
+  Harness harness({{.kind = "5"}, {.kind = "2"}, {.kind = "1"}});
+  timedByKind(harness);
+  for (int job = 0; job < 12; ++job) {
+    if (job == 6) harness.runs.clear();
+    harness.submit({"job"});
+    harness.finish();
+  }
+  EXPECT_EQ(runsOn(harness, "1-0"), 6);
+}
+
+TEST(Plan, GivesEachDeviceWhatItIsRelativelyBestAt) {
+  Harness harness({{.kind = "cpu"}, {.kind = "gpu"}});
+  harness.seconds = [](const std::string& command, const Device& device) {
+    return device.kind == "gpu" ? 1.0 : command == "solve dense" ? 20.0 : 1.5;
+  };
+  harness.teach({"solve dense", "solve sparse"});
+  Commands commands(20, "solve sparse");
+  commands.insert(commands.begin(), 30, "solve dense");
+  harness.submit(commands);
+  EXPECT_LE(harness.finish(), 31.0);
+}
+
+TEST(Plan, StartsTheLongJobFirstUnlessAskedForInputOrder) {
+  for (const bool inOrder : {false, true}) {
+    Harness harness({{.kind = "core", .slots = 2}});
+    harness.teach({"job 1", "job 10"});
+    Commands commands(10, "job 1");
+    commands.emplace_back("job 10");
+    harness.submit(commands, {.inOrder = inOrder});
+    EXPECT_EQ(harness.finish(), inOrder ? 15 : 10);
+  }
+}
+
+TEST(Plan, StopsWaitingForAFastDeviceWhoseJobOverruns) {
+  Harness harness({{.kind = "1"}, {.kind = "5"}});
+  timedByKind(harness).teach({"job"});
+  harness.seconds = [](const std::string&, const Device&) { return 1000; };
+  harness.submit({"job"});
+  harness.runUntil(0.5);
+  timedByKind(harness);
+  for (const std::size_t size : {1, 2}) {
+    const BatchId batch = harness.submit(Commands(size, "job"));
+    harness.runUntil(harness.now + 100);
+    EXPECT_EQ(harness.states.at({batch, 1}), JobState::Done);
+  }
+}
+
+TEST(Plan, AShortBatchPassesALongOneButCannotStarveIt) {
+  Harness harness({{.kind = "core"}});
+  harness.teach({"job 1", "job 20"});
+  harness.submit({"job 1"});
+  const BatchId large = harness.submit({"job 20"});
+  for (int second = 1; second < 3000 && harness.states.at({large, 1}) == JobState::Queued; ++second) {
+    harness.submit({"job 1"});
+    harness.runUntil(second);
+  }
+  EXPECT_GT(harness.firstRunOf({large, 1}).start, 5);
+}
+
+TEST(Plan, UsesTheFastestDevicesWhenCapped) {
+  Harness harness({{.kind = "5"}, {.kind = "1"}, {.kind = "1"}});
+  timedByKind(harness).teach({"job"});
+  harness.submit(Commands(10, "job"), {.needs = {.maxRunning = 2}});
+  EXPECT_EQ(harness.finish(), 5.0);
+}
+
+class EveryPolicy : public testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(Scheduler, EveryPolicy, testing::ValuesIn(policyNames()));
+
+TEST_P(EveryPolicy, AWideJobStartsWhileSmallJobsKeepArriving) {
+  Harness harness({{.kind = "core", .slots = 4}});
+  harness.teach({"job 3", "job 20"});
+  harness.submit({"job 20"}, {.policy = GetParam()});
+  harness.runUntil(1);
+  const BatchId wide = harness.submit({"job 20"}, {.needs = {.slots = 4}, .policy = GetParam()});
+  for (int second = 2; second < 60; ++second) {
+    harness.submit({"job 3"}, {.policy = GetParam()});
+    harness.runUntil(second);
+  }
+  EXPECT_EQ(harness.firstRunOf({wide, 1}).start, 20);
+  EXPECT_EQ(harness.firstRunOf({{wide.value + 1}, 1}).start, 1) << "small jobs fill the gap";
+}
+
+TEST_P(EveryPolicy, AJobThatNeedsMuchMemoryIsNotStarved) {
+  Harness harness({{.kind = "core", .slots = 4}}, Bytes{10});
+  const BatchSpec small{.needs = {.memory = {3}}, .policy = GetParam()};
+  harness.submit({"job 5"}, small);
+  harness.runUntil(1);
+  const BatchId large = harness.submit({"job 50"}, {.needs = {.memory = {9}}, .policy = GetParam()});
+  for (int second = 2; second < 20; ++second) {
+    harness.submit({"job 5"}, small);
+    harness.runUntil(second);
+  }
+  EXPECT_EQ(harness.firstRunOf({large, 1}).start, 5);
+}
+
+TEST_P(EveryPolicy, HigherPriorityGoesFirst) {
+  Harness harness({{.kind = "core"}});
+  harness.submit(Commands(5, "job 1"), {.policy = GetParam()});
+  harness.runUntil(0.5);
+  const BatchId urgent = harness.submit({"job 100"}, {.priority = 1, .policy = GetParam()});
+  harness.finish();
+  EXPECT_EQ(harness.firstRunOf({urgent, 1}).start, 1);
+}
+
+TEST_P(EveryPolicy, ABrokenDeviceCostsFewTriesAndIsSetAside) {
+  Harness harness({{.kind = "bad"}, {.kind = "good"}});
+  harness.fails = [](const std::string&, const Device& device) { return device.kind == "bad"; };
+  harness.submit(Commands(100, "job 1"), {.tries = 2, .policy = GetParam()});
+  harness.finish();
+  EXPECT_LE(runsOn(harness, "bad-0"), 5);
+  EXPECT_EQ(runsOn(harness, "good-0"), 100);
+  EXPECT_TRUE(harness.scheduler.board().fleet[{0}].setAside);
+}
+
+TEST(Scheduler, BrokenJobsDoNotGetADeviceSetAside) {
+  for (const std::size_t count : {1, 2}) {
+    Harness harness(std::vector<Device>(count, {.kind = "core"}));
+    harness.fails = [](const std::string&, const Device&) { return true; };
+    harness.submit(Commands(20, "job 1"), {.tries = 3});
+    harness.finish();
+    EXPECT_EQ(harness.runs.size(), 60);
+    EXPECT_TRUE(harness.notices.empty());
+  }
+}
+
+TEST(Forecast, IsCloseOnceTimesAreKnownAndCountsTheBatchesAhead) {
+  Harness harness({{.kind = "1"}, {.kind = "3"}});
+  timedByKind(harness).teach({"job"});
+  const BatchId first = harness.submit(Commands(40, "job"));
+  const BatchId second = harness.submit(Commands(8000, "job"));
+  harness.runUntil(0);
+  EXPECT_NEAR(harness.scheduler.forecast(first).remaining.count(), 30, 2);
+  EXPECT_NEAR(harness.scheduler.forecast(second).remaining.count(), 6030, 200);
+}
+
+TEST(Forecast, StartsFromTheUsersEstimate) {
+  Harness harness({{.kind = "core"}});
+  const BatchId guessed = harness.submit({"first 1"});
+  const BatchId estimated = harness.submit({"second 1"}, {.priority = 1, .estimate = Seconds{600}});
+  harness.runUntil(0);
+  EXPECT_TRUE(harness.scheduler.forecast(guessed).guess);
+  EXPECT_FALSE(harness.scheduler.forecast(estimated).guess);
+  EXPECT_NEAR(harness.scheduler.forecast(estimated).remaining.count(), 600, 100);
+}
+
+}  // namespace
+}  // namespace evenkeel::test

@@ -1,0 +1,85 @@
+#include "domain/text.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "domain/error.h"
+#include "domain/quantities.h"
+#include "domain/shell_words.h"
+#include "table/table.h"
+
+namespace evenkeel {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+TEST(Quantities, AreReadAsPeopleTypeThem) {
+  EXPECT_EQ(parseDuration("1h30m", "x").count(), 5400);
+  EXPECT_EQ(parseDuration(" 1.5 min", "x").count(), 90);
+  EXPECT_EQ(parseSize("1.5GiB", "x").value, 3ULL << 29);
+  for (const char* text : {"", "0", "-1", "1x", "h", "1.2.3", "inf", "1:30"})
+    EXPECT_THROW(parseDuration(text, "x"), Error) << text;
+  for (const char* text : {"", "G", "-1G", "12", "1Q", "1e30G"})
+    EXPECT_THROW(parseSize(text, "x"), Error) << text;
+}
+
+TEST(TextProperties, AnyWordSurvivesQuotingAndIsPrintable) {
+  EXPECT_TRUE(rc::check([](const std::string& word) {
+    RC_ASSERT(commandWords("echo " + shellQuoted(word)) == (std::vector<std::string>{"echo", word}));
+    RC_ASSERT(isUtf8(printable(word)));
+    RC_ASSERT(printable(word).find_first_of("\x1b\r\n") == std::string::npos);
+  }));
+}
+
+TEST(TableProperties, AnyTextSurvivesACellAndIsNoFormula) {
+  EXPECT_TRUE(rc::check([] {
+    const auto text =
+        *rc::gen::container<std::string>(rc::gen::elementOf(std::string("=+-@'\",;\t\r\n a1\xff")));
+    const std::string cell = csvCell(text);
+    RC_ASSERT(std::string(Table("command,n\n" + cell + ",1\n", "t", "command").text(0, 0)) == text);
+    const std::size_t first = cell.starts_with('"') ? 1 : 0;
+    RC_ASSERT(cell.find_first_of("=+-@", first) != first);
+  }));
+}
+
+TEST(Table, ReadsTheSameHoweverItWasSaved) {
+  for (const std::string text : {
+           "command,seconds:a\n\"x, y\",1234.5\nz,0.125\n",
+           "\xEF\xBB\xBF"
+           "Command , Seconds: A\r\n\"x, y\", 1234.5 \r\n\r\nz,0.125",
+           "My jobs;\n;\nCOMMAND;seconds:a\nx, y;1234,5\nz;0,125\n;\n",
+           "sep=;\ncommand;seconds:a\nx, y;1.234,5\nz;1,25E-01\n",
+           "command\tseconds:a\t\rx, y\t1,234.5\t\rz\t.125\t\r",
+           "command,seconds:a\n\"x, y\",\"1234,5\"\nz,\"0,125\"\n",
+       }) {
+    const Table table(text, "t.csv", "command");
+    ASSERT_EQ(table.size(), 2) << text;
+    EXPECT_EQ(table.text(0, table.require("command")), "x, y");
+    EXPECT_EQ(table.number(0, table.require("seconds:a")), 1234.5) << text;
+    EXPECT_EQ(table.number(1, 1), 0.125) << text;
+  }
+}
+
+TEST(Table, RefusesWhatIsAmbiguousOrWrongWithItsRowAndColumn) {
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {"command,s\n\nx,\"1,234\"\n", "row 3, column 's': '1,234' is ambiguous"},
+           {"command;s\nx;1.234\ny;2,5\n", "row 2, column 's': '1.234' is ambiguous"},
+           {"command,s\nx,-1\n", "row 2, column 's': '-1' is negative"},
+           {"command,s\nx,nan\n", "row 2, column 's': 'nan' is not a number"},
+           {"command,s\nx,12 s\n", "'12 s' is not a number"},
+           {"command,s\nx,1,5\n", "row 2, column 3"},
+           {"command,s\nx\n", "row 2, column 's'"},
+           {"command,s\n\"x,1\ny,2\n", "row 2: a quote is never closed"},
+           {"command,s,S\n", "'s' is there twice"},
+           {"comand,s\n", "is 'comand' misspelt?"},
+       }) {
+    const std::string& content = text;
+    EXPECT_THAT([&] { return Table(content, "t.csv", "command").number(0, 1); },
+                ThrowsMessage<Error>(HasSubstr(message)));
+  }
+}
+
+}  // namespace
+}  // namespace evenkeel
