@@ -4,9 +4,14 @@ from pathlib import Path
 
 import live
 import overhead
+import rahmani
+import simulated
 
-ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": overhead.idle}
-ON_DATA = {"replay": live.replay}
+ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": overhead.idle,
+                "harmless": simulated.harmless}
+ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
+           "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
+           "rahmani": rahmani.comparison}
 
 
 def main() -> None:

@@ -21,3 +21,13 @@ function(evenkeel_module name)
   target_link_libraries(evenkeel_${name} PUBLIC ${ARG_USES} PRIVATE fmt::fmt ${ARG_LINKS})
   target_compile_options(evenkeel_${name} PRIVATE ${EVENKEEL_WARNINGS})
 endfunction()
+
+# evenkeel_embed(MODULE HEADER NAME FILE) defines the string_view NAME, which HEADER declares, as FILE's text.
+function(evenkeel_embed module header name file)
+  file(READ ${file} text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  set(source ${PROJECT_BINARY_DIR}/embedded/${name}.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT
+       "#include \"@header@\"\nconst std::string_view evenkeel::@name@ = R\"embedded(@text@)embedded\";\n")
+  target_sources(evenkeel_${module} PRIVATE ${source})
+endfunction()

@@ -1,7 +1,6 @@
 #include "agent/agent.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -106,11 +105,7 @@ class Agent {
       return keeper;
     }
     reap();
-    rlimit files{};
-    if (::getrlimit(RLIMIT_NOFILE, &files) == 0 && keepers_.size() + 64 > files.rlim_cur) {
-      files.rlim_cur = std::min(files.rlim_cur * 2, files.rlim_max);
-      ::setrlimit(RLIMIT_NOFILE, &files);
-    }
+    makeRoomForDescriptors(keepers_.size());
     auto [ours, theirs] = makeSocketPair();
     const pid_t process = spawnSelf("keeper", {theirs.get(), keepersLock_.get()});
     const auto keeper = keepers_.insert(keepers_.end(), {.process = process});
@@ -145,7 +140,9 @@ class Agent {
     if (ended == nullptr) return;
     running_.erase(ended->attempt);
     keeper->attempt.reset();
-    report(*ended);
+    const bool keeperSignalled = ended->keeperRetires && ended->result.outcome == Outcome::Interrupted;
+    report(keeperSignalled ? message::Ended{ended->attempt, afterKeeperDeath(keeper->job, ended->result)}
+                           : *ended);
     if (ended->keeperRetires || idle_.size() >= kMostIdleKeepers) {
       keepers_.erase(keeper);
       reapTimer_.fireWithin(Seconds{1});
@@ -154,13 +151,20 @@ class Agent {
     }
   }
 
+  AttemptResult afterKeeperDeath(JobId job, AttemptResult result) {
+    if (++keeperDeaths_[job] >= kMostKeeperDeaths) {
+      result.outcome = Outcome::Signalled;
+      result.signal = SIGKILL;
+    }
+    return result;
+  }
+
   void bury(KeeperRef keeper) {
     if (const auto attempt = keeper->attempt) {
       logEvent(fmt::format("the keeper of job {} died", toString(keeper->job)));
       running_.erase(*attempt);
-      const bool atFault = ++keeperDeaths_[keeper->job] >= kMostKeeperDeaths;
-      orphan(*attempt, {.outcome = atFault ? Outcome::Signalled : Outcome::Interrupted, .signal = SIGKILL},
-             Seconds{0});
+      orphanedSessions_.insert(keeper->process);
+      orphan(*attempt, afterKeeperDeath(keeper->job, {.outcome = Outcome::Interrupted}), Seconds{0});
     }
     std::erase(idle_, keeper);
     keepers_.erase(keeper);
@@ -181,7 +185,8 @@ class Agent {
   void clearOrphans() {
     std::set<std::string> markers;
     for (const auto& [attempt, ended] : orphaned_) markers.insert(home_.marker(attempt));
-    if (killMarked(markers)) return orphanTimer_.fireWithin(Seconds{0.05});
+    if (killOrphans(markers, orphanedSessions_)) return orphanTimer_.fireWithin(Seconds{0.05});
+    orphanedSessions_.clear();
     for (const auto& [attempt, ended] : std::exchange(orphaned_, {})) report(ended);
   }
 
@@ -206,6 +211,7 @@ class Agent {
   std::map<AttemptId, KeeperRef> running_;
   std::map<AttemptId, message::Ended> orphaned_;
   std::map<AttemptId, message::Ended> unrecorded_;
+  std::set<pid_t> orphanedSessions_;
   std::map<JobId, int> keeperDeaths_;
 };
 

@@ -73,7 +73,7 @@ pid_t spawn(std::vector<std::string> words, const LaunchContext& context, int ou
   ::sigfillset(&signals);
   ::posix_spawnattr_setsigdefault(&attributes, &signals);
   ::posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   std::string environment = context.environment;
   std::vector<char*> variables;

@@ -13,7 +13,7 @@ namespace evenkeel {
 /// The words of a command that means the same with or without a shell, which then need not be started.
 std::optional<std::vector<std::string>> plainWords(const std::string& command, const LaunchContext& context);
 
-/// Starts the job in a session of its own. Throws an Error that names what was missing.
+/// Starts the job in a process group of its own. Throws an Error that names what was missing.
 /// It changes this process's CPU affinity and umask, which the job inherits.
 pid_t startJob(const message::Launch& launch, int out, int err);
 

@@ -198,6 +198,8 @@ class Supervision {
 int runKeeper(const Home& home) {
   enterService();
   Keeper keeper;
+  // Its jobs share its session, by which the agent finds them if the keeper is killed.
+  ::setsid();
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   sigset_t signals;
   ::sigemptyset(&signals);

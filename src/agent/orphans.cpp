@@ -11,9 +11,8 @@
 
 namespace evenkeel {
 
-bool killMarked(const std::set<std::string>& markers) {
+bool killOrphans(const std::set<std::string>& markers, std::set<pid_t> sessions) {
   const std::vector<ProcessInfo> processes = allProcesses();
-  std::set<pid_t> sessions;
   for (const ProcessInfo& process : processes) {
     const auto entries = split(tryReadFile(fmt::format("/proc/{}/environ", process.id)).value_or(""), '\0');
     const bool marked = std::any_of(entries.begin(), entries.end(),

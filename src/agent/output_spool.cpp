@@ -35,6 +35,7 @@ void OutputSpool::append(std::string_view text) {
 void OutputSpool::writeOut() {
   if (!file_) {
     const std::string folder = path_.substr(0, path_.rfind('/'));
+    ::mkdir(folder.substr(0, folder.rfind('/')).c_str(), 0700);
     if (::mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST)
       file_ = tryOpen(path_, O_WRONLY | O_CREAT | O_TRUNC);
   }

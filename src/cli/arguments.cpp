@@ -24,7 +24,7 @@ constexpr std::string_view kUnsupported =
     "groupby hashbang "
     "hgrp hostgroups id interactive latestline lb limit linebuffer linebuffered link ll load maxargs "
     "maxchars "
-    "maxlinelengthallowed maxlines memfree memsuspend minversion nice nokeeporder nonall nonotice "
+    "maxlinelengthallowed maxlines memfree memsuspend minversion nice nokeeporder nonall "
     "norunifempty noswap "
     "numberofcores numberofcpus numberofsockets numberofthreads onall opentty outputasfiles parens pipe "
     "pipepart plain "
@@ -38,7 +38,7 @@ constexpr std::string_view kUnsupported =
     "termseq tf "
     "tmpdir tmpl tmux tmuxpane total totaljobs transfer transferfile trc trim tty ungroup "
     "usecoresinsteadofthreads "
-    "usecpusinsteadofcores usesocketsinsteadofthreads verbose version wait wd willcite workdir xapply xargs";
+    "usecpusinsteadofcores usesocketsinsteadofthreads verbose version wait wd workdir xapply xargs";
 
 std::string spelt(const std::string& name) { return (name.size() == 1 ? "-" : "--") + name; }
 
@@ -79,7 +79,7 @@ const Option& Arguments::optionNamed(const std::string& name, const std::string&
   std::erase(squeezed, '-');
   if (subcommand_.takesCommand && isListed(squeezed, kUnsupported))
     throw Error(fmt::format("GNU parallel's {} is not supported", typed));
-  const auto nearest = typed.size() > 2 ? nearestName(typed, known) : std::nullopt;
+  const auto nearest = typed.size() > 2 && name != "json" ? nearestName(typed, known) : std::nullopt;
   throw Error(fmt::format("{} has no option {}; {}", subcommand_.name, printable(typed, 60),
                           nearest ? fmt::format("did you mean '{}'?", *nearest)
                                   : fmt::format("see 'evenkeel {} --help'", subcommand_.name)));

@@ -65,9 +65,13 @@ BatchSpec readSpec(const Arguments& arguments) {
                  .tagged = arguments.has("tag")};
   makePolicy(spec.policy);
   readGoal(arguments, spec);
+  if ((spec.objective == Objective::Energy || spec.deadline) &&
+      (spec.policy != "plan" || spec.inOrder || spec.needs.gpus > 1)) {
+    throw Error("--objective energy and --deadline need the policy plan, without --in-order or --gpus");
+  }
   for (const std::string& earlier : arguments.list("after")) spec.after.push_back(parseBatch(earlier));
   if (const auto jobs = arguments.value("jobs")) spec.needs.maxRunning = parseJobCount(*jobs);
-  spec.needs.nesting = nestingDepth(Home::fromEnvironment());
+  spec.needs.nested = insideJobOf(Home::fromEnvironment());
   return spec;
 }
 
@@ -136,7 +140,11 @@ std::vector<Option> needsOptions() {
           {"gpu-memory", "SIZE", "video memory that each job needs"}};
 }
 
-std::vector<Option> goalOptions() { return {}; }
+std::vector<Option> goalOptions() {
+  return {{"objective", "time|energy", "what plan minimises; default time"},
+          {"deadline", "TIME", "the least energy that still ends within this time"},
+          {"restartable", nullptr, "a straggler may be started afresh on a faster idle device"}};
+}
 
 std::vector<Option> batchOptions() {
   std::vector<Option> options = needsOptions();
@@ -166,6 +174,7 @@ std::vector<Option> batchOptions() {
                                  {"resume", nullptr, "skip the commands that are in the joblog"},
                                  {"resume-failed resumefailed", nullptr, "skip only those that succeeded"},
                                  {"dry-run dryrun dr", nullptr, "print the commands and run nothing"},
+                                 {"will-cite no-notice", nullptr, "accepted for GNU parallel's sake"},
                                  {"bar", nullptr, "show progress and a summary, even without a terminal"},
                                  {"eta", nullptr, "the same as --bar"}});
   return options;
@@ -179,12 +188,22 @@ Needs readNeeds(const Arguments& arguments) {
               .gpuMemory = parseSize(arguments.value("gpu-memory").value_or("0"), "--gpu-memory"),
               .nvidiaMask = nvidiaMask(),
               .amdMask = amdMask()};
+  needs.gpusOnly = arguments.has("gpus") && !arguments.has("variant");
   if (needs.on.empty() && !arguments.has("variant") && (arguments.has("gpus") || arguments.has("gpu-memory")))
     needs.on = {"gpu"};
   return needs;
 }
 
-void readGoal(const Arguments& /*arguments*/, BatchSpec& /*spec*/) {}
+void readGoal(const Arguments& arguments, BatchSpec& spec) {
+  spec.deadline = durationOption(arguments, "deadline");
+  spec.restartable = arguments.has("restartable");
+  const std::string objective = arguments.value("objective").value_or(spec.deadline ? "energy" : "time");
+  if (!isListed(objective, "time energy")) {
+    throw Error(fmt::format("--objective cannot be '{}'{}", printable(objective, 40),
+                            suggestion(objective, {"time", "energy"})));
+  }
+  spec.objective = objective == "energy" ? Objective::Energy : Objective::Time;
+}
 
 NewBatch readBatch(const Arguments& arguments) {
   NewBatch batch{.spec = readSpec(arguments)};

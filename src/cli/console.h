@@ -2,10 +2,13 @@
 
 #include <string_view>
 
+#include "report/json.h"
+
 namespace evenkeel {
 
 /// A result, to standard output. Returns the exit status of success, for commands that end with it.
 int print(std::string_view text);
+inline int printJson(const Json& document) { return print(document.text() + '\n'); }
 /// A message, as a line on standard error.
 void tell(std::string_view text);
 /// Whether it is a terminal that can redraw a line.

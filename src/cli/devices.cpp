@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/client.h"
 #include "cli/console.h"
-#include "cli/json.h"
 #include "cli/subcommands.h"
 #include "discovery/devices_file.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
+#include "report/json.h"
 #include "report/text_table.h"
 
 namespace evenkeel {
@@ -53,6 +55,9 @@ int initialise(Client& client) {
   for (const auto& status : client.ask<message::DeviceList>(message::ListDevices{}).devices) {
     if (status.online) devices.push_back(status.device);
   }
+  // In the file, a mask's numbers count the cards in their order.
+  std::stable_sort(devices.begin(), devices.end(),
+                   [](const Device& a, const Device& b) { return a.gpuOrdinal < b.gpuOrdinal; });
   makeFolders(client.home().settings);
   writeFile(path, formatDevices(devices));
   return print(path + '\n');

@@ -1,7 +1,6 @@
 #include "cli/follower.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -123,12 +122,8 @@ class Follower {
 
   int conclude(const message::Progress& progress) {
     display_.clear();
-    if (options_.showsProgress) {
+    if (options_.showsSummary || progress.exitStatus != 0)
       writeFully(STDERR_FILENO, batchSummary(client_.records(), batch_.id));
-    } else if (progress.exitStatus != 0) {
-      tell(fmt::format("batch {0}: {1}; see 'evenkeel status {0}'", batch_.id.value,
-                       countsText(progress.counts)));
-    }
     return progress.exitStatus;
   }
 

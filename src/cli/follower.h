@@ -10,6 +10,7 @@ namespace evenkeel {
 struct FollowOptions {
   bool printsOutput = false;
   bool showsProgress = false;
+  bool showsSummary = false;
   std::optional<std::string> streamedJoblog;
 };
 

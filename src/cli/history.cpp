@@ -5,13 +5,13 @@
 
 #include "cli/client.h"
 #include "cli/console.h"
-#include "cli/json.h"
 #include "cli/subcommands.h"
 #include "domain/limits.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
 #include "joblist/history_table.h"
 #include "joblist/joblog.h"
+#include "report/json.h"
 #include "system/input_files.h"
 
 namespace evenkeel {
@@ -98,6 +98,7 @@ int importHistory(const Arguments& arguments) {
       channel.send(message::Lessons{{part.begin(), part.end()}});
     }
   });
+  if (!done.summary.empty()) tell(done.summary);
   if (arguments.has("json"))
     return printJson(Json::object({{"imported", done.count}, {"already_known", done.skipped}}));
   tell(fmt::format("learned from {}{}", counted(done.count, "run"),

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "cli/json.h"
+#include "report/json.h"
 #include "store/records.h"
 
 namespace evenkeel {

@@ -1,10 +1,13 @@
+#include <algorithm>
+
 #include "cli/batch_options.h"
 #include "cli/console.h"
-#include "cli/json.h"
 #include "cli/subcommands.h"
 #include "domain/quantities.h"
 #include "domain/shell_words.h"
 #include "domain/text.h"
+#include "joblist/sources.h"
+#include "report/json.h"
 #include "report/progress_text.h"
 #include "report/text_table.h"
 #include "system/input_files.h"
@@ -23,9 +26,15 @@ std::string commandLine(std::vector<std::string> words) {
 
 int predict(const Arguments& arguments) {
   arguments.expectWords(1, kAnySize);
-  message::Predict request{.spec = {.needs = readNeeds(arguments)},
-                           .job = {.command = {commandLine(arguments.words())}}};
+  if (std::any_of(arguments.words().begin(), arguments.words().end(), Sources::isSeparator)) {
+    throw Error("predict takes one whole command, with no ::: and no replacement strings");
+  }
+  message::Predict request;
+  request.spec.needs = readNeeds(arguments);
+  request.job.command.text = commandLine(arguments.words());
   if (request.spec.needs.on.empty()) request.spec.needs.on = {"any"};
+  request.spec.needs.nvidiaMask.reset();
+  request.spec.needs.amdMask.reset();
   InputMeter(".").measure(request.job);
   const auto reply = Client().ask<message::Predictions>(request);
 

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/batch_options.h"
@@ -22,10 +23,15 @@ int run(const Arguments& arguments) {
   NewBatch batch = readBatch(arguments);
   if (arguments.has("dry-run")) return printDryRun(batch);
   if (batch.jobs.empty() && batch.spec.joblog.empty()) return 0;
-  const FollowOptions options{
-      .printsOutput = true,
-      .showsProgress = arguments.has("bar") || arguments.has("eta") || ::isatty(STDERR_FILENO) == 1,
-      .streamedJoblog = batch.streamedJoblog};
+  const bool asked = arguments.has("bar") || arguments.has("eta");
+  const bool terminal = ::isatty(STDERR_FILENO) == 1;
+  // A program that reads our output may write to the terminal in the middle of the bar.
+  struct stat output {};
+  const bool piped = ::fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode);
+  const FollowOptions options{.printsOutput = true,
+                              .showsProgress = asked || (terminal && !piped),
+                              .showsSummary = asked || terminal,
+                              .streamedJoblog = batch.streamedJoblog};
   Client client;
   catchInterrupts();
   const BatchId id = submitBatch(client, std::move(batch));

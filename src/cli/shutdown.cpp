@@ -30,6 +30,7 @@ int shutdown(const Arguments& arguments) {
       sleepFor(Seconds{0.002});
   }
   const auto* done = reply ? std::get_if<message::Done>(&*reply) : nullptr;
+  if (done != nullptr && !done->summary.empty()) tell(done->summary);
   if (done != nullptr && done->count > 0)
     tell(fmt::format("{} will go on at the next evenkeel command", counted(done->count, "unfinished batch")));
   return 0;

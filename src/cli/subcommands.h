@@ -15,6 +15,8 @@ Subcommand retryCommand();
 Subcommand predictCommand();
 Subcommand devicesCommand();
 Subcommand historyCommand();
+Subcommand simulateCommand();
+Subcommand reportCommand();
 Subcommand shutdownCommand();
 
 }  // namespace evenkeel

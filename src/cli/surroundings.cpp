@@ -8,7 +8,6 @@
 #include <algorithm>
 
 #include "domain/error.h"
-#include "domain/quantities.h"
 #include "domain/text.h"
 #include "system/processes.h"
 
@@ -64,11 +63,10 @@ LaunchContext currentSurroundings() {
   return context;
 }
 
-int nestingDepth(const Home& home) {
+bool insideJobOf(const Home& home) {
   const std::string own = "EVENKEEL_ATTEMPT=" + environmentValue("EVENKEEL_ATTEMPT");
   const std::string marker = home.marker({});
-  if (!own.starts_with(marker.substr(0, marker.rfind('.') + 1))) return 0;
-  return static_cast<int>(std::clamp(toNumber(environmentValue("EVENKEEL_DEPTH")).value_or(1), 1.0, 64.0));
+  return own.starts_with(marker.substr(0, marker.rfind('.') + 1));
 }
 
 }  // namespace evenkeel

@@ -8,7 +8,6 @@ namespace evenkeel {
 /// This process's folder, variables, umask and niceness, and the shell that GNU parallel would use.
 LaunchContext currentSurroundings();
 
-/// How many of this home's jobs this process is inside.
-int nestingDepth(const Home& home);
+bool insideJobOf(const Home& home);
 
 }  // namespace evenkeel

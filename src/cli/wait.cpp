@@ -10,7 +10,8 @@ int wait(const Arguments& arguments) {
   arguments.expectWords(1, 1);
   const BatchId batch = parseBatch(arguments.words()[0]);
   Client client;
-  return followBatch(client, batch, {.showsProgress = arguments.has("bar") || ::isatty(STDERR_FILENO) == 1});
+  const bool shown = arguments.has("bar") || ::isatty(STDERR_FILENO) == 1;
+  return followBatch(client, batch, {.showsProgress = shown, .showsSummary = shown});
 }
 
 }  // namespace

@@ -51,7 +51,8 @@ namespace evenkeel {
 
 EVENKEEL_FIELDS(InputFile, path, size)
 EVENKEEL_FIELDS(Command, text, inputs)
-EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning, nesting, nvidiaMask, amdMask)
+EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning, nested, gpusOnly, nvidiaMask,
+                amdMask)
 EVENKEEL_FIELDS(HaltRule, when, counting, threshold, percent)
 EVENKEEL_FIELDS(LaunchContext, folder, shell, environment, umask, niceness)
 EVENKEEL_FIELDS(BatchSpec, needs, priority, after, tries, timeout, estimate, deadline, policy, objective,

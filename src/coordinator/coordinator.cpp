@@ -27,7 +27,7 @@ constexpr Seconds kWatchPulse{0.25};
 
 class Coordinator {
  public:
-  explicit Coordinator(const Home& home) : home_(home), core_(home), listener_(listenAt(home)) {}
+  explicit Coordinator(const Home& home) : home_(home), core_(home) { listen(); }
 
   void run() {
     loop_.onSignals({SIGTERM, SIGINT}, [this] { beginShutdown(false); });
@@ -47,9 +47,27 @@ class Coordinator {
   };
   using PeerRef = std::list<Peer>::iterator;
 
+  void listen() {
+    listenerWatch_.reset();
+    listener_ = listenAt(home_);
+    listenerWatch_.emplace(loop_, listener_.get(), [this] { accept(); });
+  }
+
+  /// False once the home has been deleted, even if another coordinator has made it anew.
+  [[nodiscard]] bool ownsHome() const { return fileIdentity(home_.database()) == databaseIdentity_; }
+
+  void rescan() {
+    if (agent_ != nullptr && !core_.knowsDevicesFile() && !std::exchange(rescanning_, true))
+      agent_->send(message::Rescan{});
+  }
+
   void accept() {
     Descriptor socket = acceptOwnUser(listener_.get());
     if (!socket) return;
+    if (!makeRoomForDescriptors(peers_.size()) && agent_ != nullptr) {
+      Channel(std::move(socket)).send(message::Refused{"too many evenkeel commands are connected at once"});
+      return;
+    }
     const auto peer = peers_.emplace(peers_.end());
     peer->link = std::make_unique<Link>(
         loop_, std::move(socket), [this, peer](message::Any received) { hear(peer, std::move(received)); },
@@ -70,8 +88,12 @@ class Coordinator {
   void findAgent() {
     if (agent_ != nullptr || (core_.greeted() && core_.board().batches.empty() && !requestsWait_)) return;
     // If the lock is taken, an agent lives and is about to connect.
-    if (const Descriptor lock = lockFile(home_.lock("agent"), false))
-      spawnService(home_, "agent", {lock.get()});
+    try {
+      if (const Descriptor lock = lockFile(home_.lock("agent"), false))
+        spawnService(home_, "agent", {lock.get()});
+    } catch (const Error& failure) {
+      logEvent(failure.what());
+    }
     agentTimer_.fireWithin(awakeTime() - agentMissingSince_ > Seconds{2} ? Seconds{2} : kAgentRetry);
     scheduleTurn();
   }
@@ -116,11 +138,13 @@ class Coordinator {
     }
     if (served) advance();
     if (const auto delay = core_.nextTurnIn()) turnTimer_.fireWithin(*delay);
-    if (stopping_ && (core_.board().attempts.empty() || agentOverdue())) finishShutdown();
+    const bool settled = core_.board().attempts.empty() && !(patient_ && core_.unrecorded());
+    if (stopping_ && (settled || agentOverdue())) finishShutdown();
   }
 
   void advance() {
-    const std::vector<message::Any> orders = core_.turn(agent_ != nullptr && !stopping_);
+    const std::vector<message::Any> orders =
+        core_.turn(agent_ != nullptr && (!stopping_ || (patient_ && !core_.board().attempts.empty())));
     if (agent_ == nullptr) return;
     for (const message::Any& order : orders) agent_->queue(order);
     agent_->flush();
@@ -132,16 +156,13 @@ class Coordinator {
 
   /// Whether the request can be answered from what the agent has reported so far.
   bool prepared(const message::Any& request) {
+    rescan();
     const bool needsDevices =
         !std::holds_alternative<message::Watch>(request) && !std::holds_alternative<message::Cancel>(request);
     if (needsDevices ? agent_ != nullptr && core_.knowsDevicesFile() : core_.greeted()) return true;
     if (agentOverdue()) throw Error(fmt::format("the agent does not start; see {}", home_.serviceLog()));
     requestsWait_ = true;
-    if (agent_ == nullptr) {
-      agentTimer_.fireWithin(kAgentRetry);
-    } else if (!std::exchange(rescanning_, true)) {
-      agent_->send(message::Rescan{});
-    }
+    if (agent_ == nullptr) agentTimer_.fireWithin(kAgentRetry);
     return false;
   }
 
@@ -179,7 +200,8 @@ class Coordinator {
 
   message::Accepted submit(Peer& peer, const message::Submit& request) {
     std::vector<JobSpec> jobs = std::exchange(peer.jobs, {});
-    if (stopping_) throw Error("the coordinator is shutting down; try again when it has");
+    if (stopping_ && !(patient_ && request.spec.needs.nested))
+      throw Error("the coordinator is shutting down; try again when it has");
     message::Accepted accepted = core_.submit(request, std::move(jobs));
     peer.follows = accepted.batch;
     return accepted;
@@ -211,27 +233,32 @@ class Coordinator {
   void keepHouse() {
     const bool commandsConnected = peers_.size() > (agent_ == nullptr ? 0U : 1U);
     if (commandsConnected || !core_.board().batches.empty()) lastActive_ = awakeTime();
-    if (awakeTime() - lastActive_ > kIdleLife || !fileExists(home_.database())) beginShutdown(false);
+    if (awakeTime() - lastActive_ > kIdleLife || !ownsHome()) beginShutdown(false);
+    if (ownsHome() && !fileExists(socketPath(home_))) listen();
+    rescan();
     housekeepingTimer_.fireWithin(kHousekeeping);
   }
 
   void beginShutdown(bool patient) {
     patient_ = patient && (patient_ || !stopping_);
     stopping_ = true;
+    core_.startOnlyNested();
     if (!patient_) core_.interruptAll();
     scheduleTurn();
   }
 
   void finishShutdown() {
     // An agent that is still starting would otherwise start a new coordinator.
-    if (agent_ == nullptr && !agentOverdue() && fileExists(home_.state) &&
-        !lockFile(home_.lock("agent"), false))
+    if (agent_ == nullptr && !agentOverdue() && ownsHome() && !lockFile(home_.lock("agent"), false))
       return turnTimer_.fireWithin(kAgentRetry);
     const std::size_t unfinished = core_.board().batches.size();
-    removeSocket(home_);
+    if (ownsHome()) removeSocket(home_);
     for (Peer& peer : peers_) {
       if (!peer.requests.empty() && std::holds_alternative<message::Shutdown>(peer.requests.front())) {
-        peer.link->send(message::Done{.count = unfinished});
+        peer.link->send(message::Done{
+            core_.unrecorded() ? "the record cannot be written, so the jobs that ended last will run again"
+                               : "",
+            unfinished});
       } else {
         peer.link->send(message::Goodbye{});
       }
@@ -243,7 +270,8 @@ class Coordinator {
   Core core_;
   EventLoop loop_;
   Descriptor listener_;
-  EventLoop::Watch listenerWatch_{loop_, listener_.get(), [this] { accept(); }};
+  std::optional<EventLoop::Watch> listenerWatch_;
+  std::string databaseIdentity_ = fileIdentity(home_.database());
   EventLoop::Timer turnTimer_{loop_, [this] { scheduleTurn(); }};
   EventLoop::Timer agentTimer_{loop_, [this] { findAgent(); }};
   EventLoop::Timer housekeepingTimer_{loop_, [this] { keepHouse(); }};

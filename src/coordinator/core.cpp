@@ -31,6 +31,7 @@ Core::Core(const Home& home) : home_(home), store_(home.database()), scheduler_(
 
 void Core::greet(const message::Hello& hello) {
   scheduler_.advanceTo(currentTime());
+  dispatchDue_ = true;
   // A typing mistake in devices.toml does not take the devices from the work that is under way.
   if (hello.inventoryError.empty()) scheduler_.setInventory(hello.inventory);
   for (const std::string& name : store_.drainedDevices()) {
@@ -70,6 +71,7 @@ void Core::admit(Submission submission, std::span<const Survivor> survivors) {
   const BatchId id = submission.id;
   const std::vector<BatchId> after = submission.spec.after;
   scheduler_.submit(std::move(submission), survivors);
+  dispatchDue_ = true;
   absorbEffects();
   for (const BatchId earlier : after) {
     const auto outcome = store_.findBatch(earlier);
@@ -93,9 +95,11 @@ std::vector<message::Any> Core::turn(bool mayStart) {
   absorbEffects();
   checkDiskSpace();
   if (!pause_.empty()) record();
-  if (mayStart && pause_.empty()) {
+  if (mayStart && pause_.empty() &&
+      (dispatchDue_ || board().now >= scheduler_.wakeTime().value_or(Instant{kForever}))) {
     scheduler_.dispatch();
     absorbEffects();
+    dispatchDue_ = false;
   }
   record();
   return std::exchange(forAgent_, {});
@@ -112,6 +116,7 @@ std::optional<Seconds> Core::nextTurnIn() const {
 void Core::absorbEffects() {
   const auto change = [this](auto write) { changes_.emplace_back(std::move(write)); };
   for (effect::Any& any : scheduler_.takeEffects()) {
+    dispatchDue_ = true;
     std::visit(Overloaded{[&](effect::JobChanged& e) {
                             change([this, e] { store_.setJobState(e.job, e.state, e.failures); });
                           },

@@ -26,6 +26,7 @@ class Core {
   void attemptEnded(const message::Ended& ended);
   /// Stops all attempts, to be run again after the next start.
   void interruptAll();
+  void startOnlyNested() { scheduler_.startOnlyNested(true); }
 
   /// Starts jobs if it may, writes the record, and returns what to tell the agent.
   std::vector<message::Any> turn(bool mayStart);
@@ -44,6 +45,7 @@ class Core {
   [[nodiscard]] message::DeviceList devices() const;
 
   [[nodiscard]] const Board& board() const { return scheduler_.board(); }
+  [[nodiscard]] bool unrecorded() const { return !changes_.empty(); }
   [[nodiscard]] bool greeted() const { return hello_.has_value(); }
   [[nodiscard]] bool knowsDevicesFile() const {
     return hello_ && hello_->devicesStamp == home_.devicesStamp();
@@ -78,7 +80,8 @@ class Core {
   std::vector<message::Any> awaitingRecord_;
   std::vector<AttemptId> resultsTaken_;
   std::vector<message::Any> forAgent_;
-  std::string pause_;  ///< Why no job starts; empty if they do.
+  std::string pause_;         ///< Why no job starts; empty if they do.
+  bool dispatchDue_ = false;  ///< Something has changed that could let a job start.
   bool diskLow_ = false;
   Instant diskChecked_;
 };

@@ -59,7 +59,7 @@ message::Launch launchFor(const Board& board, const effect::Start& start, const 
   Changes changes{{"EVENKEEL_JOB", toString(start.job)},
                   {"EVENKEEL_DEVICE", join(names, ",")},
                   {"EVENKEEL_KIND", device.kind},
-                  {"EVENKEEL_DEPTH", std::to_string(batch.spec.needs.nesting + 1)},
+
                   {"PARALLEL_SEQ", std::to_string(job.sequence)},
                   {"PARALLEL_JOBSLOT", slot},
                   {marker.substr(0, marker.find('=')), marker.substr(marker.find('=') + 1)}};

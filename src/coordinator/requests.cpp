@@ -48,16 +48,21 @@ std::vector<std::string> Core::hintsFor(const BatchSpec& spec) const {
     return d.online && d.device.type == DeviceType::Gpu;
   });
   if (gpus > 0 && spec.needs.variants.empty()) {
-    hints.push_back(
-        fmt::format("jobs take CPU slots; add --on gpu to give each one of the {}", counted(gpus, "GPU")));
+    hints.push_back(fmt::format("these jobs take CPU slots; add --on gpu to share out this machine's {}",
+                                counted(gpus, "GPU")));
   }
   return hints;
 }
 
 message::Accepted Core::submit(const message::Submit& request, std::vector<JobSpec> jobs) {
   if (const auto known = store_.batchWithToken(request.token)) return {*known, {}};
-  const BatchSpec& spec = request.spec;
+  BatchSpec spec = request.spec;
   requireDevices();
+  std::vector<std::string> hints = hintsFor(spec);
+  const bool configured = hello_ && !hello_->devicesStamp.empty();
+  if (configured && dropForeignMasks(board().fleet, spec.needs) && !spec.needs.on.empty()) {
+    hints.emplace_back("your GPU mask names none of the cards in devices.toml, so the file decides");
+  }
   scheduler_.check(spec);
   recordOrRefuse();
   for (const BatchId earlier : spec.after) store_.batch(earlier);
@@ -67,9 +72,8 @@ message::Accepted Core::submit(const message::Submit& request, std::vector<JobSp
                     writer->value, spec.joblog));
   }
 
-  BatchRecord batch{.spec = spec,
-                    .submitted = currentTime(),
-                    .counts = {.queued = static_cast<std::uint32_t>(jobs.size())}};
+  BatchRecord batch{
+      .spec = spec, .submitted = board().now, .counts = {.queued = static_cast<std::uint32_t>(jobs.size())}};
   if (!spec.joblog.empty()) batch.joblogOffset = prepareJoblog(spec.joblog, request.appendsToJoblog);
   std::vector<Device> devices;
   const Eligibility eligibility = eligibilityFor(board().fleet, spec.needs);
@@ -90,7 +94,7 @@ message::Accepted Core::submit(const message::Submit& request, std::vector<JobSp
   jobs = {};
   joblogs_.follow(batch);
   admit(std::move(submission), {});
-  return {batch.id, hintsFor(spec)};
+  return {batch.id, hints};
 }
 
 message::Progress Core::progress(BatchId id, bool withForecast) {
@@ -105,6 +109,8 @@ message::Progress Core::progress(BatchId id, bool withForecast) {
   message::Progress progress{.counts = live->second.counts, .obstacle = pause_};
   if (pause_.empty() && progress.counts.running == 0)
     progress.obstacle = scheduler_.obstacle(id).value_or("");
+  if (!progress.obstacle.empty() && hello_ && !hello_->inventoryError.empty())
+    progress.obstacle = hello_->inventoryError;
   if (!withForecast) return progress;
   scheduler_.advanceTo(currentTime());
   const Forecast forecast = scheduler_.forecast(id);
@@ -180,6 +186,7 @@ message::Done Core::drain(const message::Drain& request) {
     for (const DeviceId id : chosen) store_.setDrained(board().fleet[id].device.name, request.drained);
   });
   for (const DeviceId id : chosen) scheduler_.setDrained(id, request.drained);
+  dispatchDue_ = true;
   return {request.device +
           (request.drained ? " is drained: running jobs finish, and none start" : " takes jobs again")};
 }
@@ -195,7 +202,12 @@ message::Done Core::import(std::vector<Lesson> lessons) {
     for (const Lesson& lesson : lessons) store_.addLesson(lesson);
   });
   for (const Lesson& lesson : lessons) learner_.learn(lesson);
-  return {.count = lessons.size(), .skipped = repeats};
+  std::set<std::string> strange;
+  for (const Lesson& lesson : lessons) strange.insert(lesson.kind);
+  for (const DeviceState& state : board().fleet.devices()) strange.erase(state.device.kind);
+  const std::string kinds = printable(join({strange.begin(), strange.end()}, ", "), 200);
+  return {strange.empty() ? "" : "some runs are for kinds that no device here has: " + kinds, lessons.size(),
+          repeats};
 }
 
 message::Done Core::prune(Seconds olderThan, const std::set<BatchId>& inUse) {

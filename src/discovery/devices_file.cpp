@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <set>
 
 #include "domain/error.h"
 #include "domain/limits.h"
@@ -189,6 +190,24 @@ std::vector<const toml::table*> sectionsOf(const toml::table& document) {
   return sections;
 }
 
+using Cards = std::set<std::pair<GpuVendor, std::string>>;
+
+/// A GPU with no id gets the next number that is not listed. One with a UUID counts by its place in the file.
+void numberGpus(std::vector<Device>& devices, const Cards& listed) {
+  std::map<GpuVendor, int> next;
+  for (Device& device : devices) {
+    if (device.type != DeviceType::Gpu) continue;
+    const auto number = toNumber(device.gpuId);
+    if (number && *number >= 0 && *number < limits::kDevices) {
+      device.gpuOrdinal = static_cast<int>(*number);
+      continue;
+    }
+    while (listed.contains({device.vendor, std::to_string(next[device.vendor])})) ++next[device.vendor];
+    device.gpuOrdinal = next[device.vendor]++;
+    if (device.gpuId.empty()) device.gpuId = std::to_string(device.gpuOrdinal);
+  }
+}
+
 }  // namespace
 
 void nameDevices(std::vector<Device>& devices) {
@@ -207,14 +226,17 @@ std::vector<Device> parseDevices(std::string text, const std::string& path) {
   }
   std::vector<Device> devices;
   std::map<std::string, DeviceType> types;
-  std::map<GpuVendor, int> gpus;
+  Cards cards;
   for (const toml::table* section : sectionsOf(document)) {
     for (Device& device : Section(*section).devices()) {
       if (types.try_emplace(device.kind, device.type).first->second != device.type) {
         fail(section->source(), fmt::format("the kind '{}' is both a cpu and a gpu", device.kind));
       }
-      const int ordinal = device.type == DeviceType::Gpu ? gpus[device.vendor]++ : -1;
-      if (ordinal >= 0 && device.gpuId.empty()) device.gpuId = std::to_string(ordinal);
+      if (!device.gpuId.empty() && !cards.emplace(device.vendor, device.gpuId).second) {
+        fail(section->source(),
+             fmt::format("the GPU '{}' is listed twice; give it more slots to run several jobs on it",
+                         printable(device.gpuId, 60)));
+      }
       devices.push_back(std::move(device));
     }
     if (devices.size() > limits::kDevices)
@@ -222,6 +244,7 @@ std::vector<Device> parseDevices(std::string text, const std::string& path) {
            fmt::format("there are more devices than the limit of {}", withThousands(limits::kDevices)));
   }
   if (devices.empty()) throw Error(fmt::format("{} lists no [[device]]", path));
+  numberGpus(devices, cards);
   nameDevices(devices);
   return devices;
 }

@@ -18,14 +18,14 @@ struct Needs {
   Bytes gpuMemory;
   std::vector<std::string> variants;  ///< The type or kind that each variant command is for.
   int maxRunning = 0;                 ///< -j; zero for no cap.
-  /// How many jobs deep the submitter is. They hold slots while they wait, so these must overbook.
-  int nesting = 0;
+  bool nested = false;                ///< It was submitted by a job.
+  bool gpusOnly = false;
   /// The submitter's own GPU masks, where set.
   std::optional<std::string> nvidiaMask;
   std::optional<std::string> amdMask;
 
   bool operator==(const Needs&) const = default;
-  [[nodiscard]] bool mayOverbook() const { return maxRunning > 0 || nesting > 0; }
+  [[nodiscard]] bool mayOverbook() const { return maxRunning > 0 || nested; }
   /// Whether smaller jobs could keep such a job from ever fitting.
   [[nodiscard]] bool wide() const { return slots > 1 || gpus > 1 || memory.value > 0 || gpuMemory.value > 0; }
 };

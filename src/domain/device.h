@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -21,7 +22,7 @@ struct Device {
   int slots = 1;
   Bytes memory;  ///< Zero when unknown.
   std::string gpuId;
-  /// The number that the vendor's mask variable gives a discovered GPU; -1 for any other device.
+  /// The number that the vendor's mask variable gives a GPU; -1 for a CPU.
   int gpuOrdinal = -1;
   GpuVendor vendor = GpuVendor::Nvidia;
   std::vector<int> cpus;
@@ -37,6 +38,11 @@ struct Device {
 
   bool operator==(const Device&) const = default;
 };
+
+/// What a job adds to its device's idle power, if the whole device would draw `active` running such jobs.
+inline Watts addedPower(const Device& device, Watts active, int slots) {
+  return {(active - device.idleWatts).value * std::min(slots, device.slots) / device.slots};
+}
 
 /// Whether one entry of CUDA_VISIBLE_DEVICES or its like, a number or the start of an id, means this GPU.
 inline bool matchesMaskEntry(const Device& gpu, std::string_view entry) {

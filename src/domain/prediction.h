@@ -13,7 +13,9 @@ struct Prediction {
   double doubt = 0;           ///< The part of the spread that more runs would remove.
   std::uint32_t runsOnKind = 0;
   std::uint32_t runs = 0;  ///< Of this program, on any kind.
-  Watts power;             ///< Zero when unknown.
+  std::uint64_t family =
+      0;        ///< Equal for jobs that differ only in size, so that one teaches about the others.
+  Watts power;  ///< Zero when unknown.
 
   [[nodiscard]] bool possible() const { return median < kForever; }
   /// Whether nothing at all stands behind it.

@@ -26,11 +26,25 @@ std::size_t checkedSize(const Command& command, std::uint32_t sequence) {
                           withThousands(command.text.size()), withThousands(limits::kCommandBytes)));
 }
 
+/// Only this process has the pipe that a shell's <(...) stands for. As a list of arguments it is read here.
+void refuseSubstitutions(const std::vector<std::string>& words) {
+  bool readHere = false;
+  for (const std::string& word : words) {
+    if (Sources::isSeparator(word)) readHere = word.starts_with("::::");
+    if (readHere || !word.starts_with("/dev/fd/") || toNumber(word.substr(8)).value_or(0) < 3) continue;
+    throw Error(
+        fmt::format("jobs cannot open {}, which only this command has; use a file, or quote the <(...) so "
+                    "that the job runs it",
+                    word));
+  }
+}
+
 }  // namespace
 
 std::vector<JobSpec> expandJobs(const std::vector<std::string>& words, const JobListOptions& options) {
   const auto firstSource = std::find_if(words.begin(), words.end(), Sources::isSeparator);
   const std::vector<std::string> commandWords(words.begin(), firstSource);
+  refuseSubstitutions(words);
   const Sources sources({firstSource, words.end()}, options.input);
   const auto perJob = static_cast<std::size_t>(std::max(options.recordsPerJob.value_or(1), 1));
   const double jobCount = std::ceil(sources.count() / static_cast<double>(perJob));

@@ -40,7 +40,8 @@ std::optional<JoblogEntry> parseRow(const std::string& line) {
     return std::nullopt;
   std::string command = join({fields.begin() + CommandLine, fields.end()}, "\t");
   std::replace(command.begin(), command.end(), '\0', '\n');
-  return JoblogEntry{fields[Host], Seconds{*elapsed}, *exitValue == 0 && *signal == 0, std::move(command)};
+  return JoblogEntry{fields[Host], Seconds{*elapsed}, *exitValue == 0 && *signal == 0,
+                     std::string(trimmed(command))};
 }
 
 }  // namespace
@@ -62,18 +63,19 @@ bool looksLikeJoblog(std::string_view text) {
 }
 
 std::vector<JoblogEntry> parseJoblog(std::string text, const std::string& name) {
-  std::vector<std::string> lines = split(withoutByteOrderMark(std::move(text)), '\n');
-  const bool carriageReturns = lines[0].ends_with('\r');
+  text = withoutByteOrderMark(std::move(text));
+  const std::vector<std::string> lines = split(text, text.find('\n') == std::string::npos ? '\r' : '\n');
   std::vector<JoblogEntry> entries;
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    if (carriageReturns && lines[i].ends_with('\r')) lines[i].pop_back();
     if (trimmed(lines[i]).empty() || lowerCased(lines[i].substr(0, 4)) == "seq\t") continue;
     auto entry = parseRow(lines[i]);
-    // A crash may have cut the last row short; its job then counts as not run.
-    if (!entry && i > 0 && i + 1 == lines.size()) break;
+    // A crash may have cut a row short; its job then counts as not run.
+    const std::vector<std::string> fields = split(lines[i], '\t');
+    if (!entry && i > 0 && fields.size() < FieldCount && toNumber(fields[Sequence])) continue;
     if (!entry)
       throw Error(
-          fmt::format("{}, line {}: this is not a row of a joblog, which has nine fields between tabs",
+          fmt::format("{}, line {}: this is not a row of a joblog, which has nine fields between tabs, with "
+                      "numbers for the time and status",
                       printable(name), i + 1));
     entries.push_back(std::move(*entry));
   }
@@ -89,7 +91,7 @@ void dropFinished(std::vector<JobSpec>& jobs, const std::vector<JoblogEntry>& lo
   const auto take = [&](const Command& command) {
     const bool hasSlot = command.text.find(kSlotMarker) != std::string::npos;
     for (int slot = 1; slot <= (hasSlot ? kSlotsTried : 1); ++slot) {
-      const auto found = finished.find(withSlot(command.text, std::to_string(slot)));
+      const auto found = finished.find(trimmed(withSlot(command.text, std::to_string(slot))));
       if (found == finished.end() || found->second == 0) continue;
       --found->second;
       return true;

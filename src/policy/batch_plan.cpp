@@ -1,10 +1,13 @@
 #include "policy/batch_plan.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "schedule/lanes.h"
+#include "domain/quantities.h"
+#include "policy/probes.h"
 
 namespace evenkeel {
 namespace {
@@ -13,97 +16,46 @@ constexpr std::size_t kSmallestWindow = 2048;
 constexpr std::size_t kLargestWindow = 131072;
 // Share of the plan's length after which it is checked again, even if nothing has happened.
 constexpr double kRecheckAfter = 0.1;
-// A time this uncertain is worth learning from a short job, before long ones are bet on it.
-constexpr double kUncertain = 0.35;
-constexpr double kProbeShare = 0.03;
 
 constexpr const char* kPlanned = "next in this kind's share of the plan, longest first";
 constexpr const char* kProbe = "a short job, to learn what such jobs take on this kind";
 constexpr const char* kInOrder = "next in input order, as order makes no difference here";
 
+/// Each lane runs its jobs that may be longest first, which leaves small ones to even out the end.
+std::vector<std::size_t> startingOrder(const Draft& draft, const Assignment& assignment) {
+  const Packing& packing = draft.packing;
+  const auto poolOf = [&](std::size_t job) { return packing.lanes[assignment[job]].pool; };
+  std::vector<double> keys(packing.jobs);
+  for (std::size_t job = 0; job < packing.jobs; ++job) keys[job] = -draft.of(job, poolOf(job)).high().count();
+  std::vector<std::size_t> order(packing.jobs);
+  std::iota(order.begin(), order.end(), 0);
+  const auto sortByKey = [&] {
+    std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return keys[a] < keys[b]; });
+  };
+  sortByKey();
+  std::vector<Packing::Lane> lanes = packing.lanes;
+  for (const std::size_t job : order) {
+    double& freeIn = lanes[assignment[job]].freeIn;
+    keys[job] = std::exchange(freeIn, freeIn + packing.time(job, poolOf(job)));
+  }
+  sortByKey();
+  return order;
+}
+
 }  // namespace
-
-/// The numbers that one plan is made from.
-struct BatchPlan::Draft {
-  std::vector<JobNumber> jobs;
-  std::vector<Prediction> predictions;
-  Packing packing;
-
-  [[nodiscard]] const Prediction& of(std::size_t job, std::size_t pool) const {
-    return predictions[job * packing.pools + pool];
-  }
-
-  Draft(const Board& board, const Batch& batch, std::size_t window, const std::vector<Seconds>& backlog)
-      : jobs(batch.waiting.firstFew(window)) {
-    const std::size_t pools = packing.pools = batch.pools().size();
-    predictions.resize(jobs.size() * pools);
-    std::vector<Seconds> typical(pools);
-    for (std::size_t job = 0; job < jobs.size(); ++job) {
-      board.predict(batch, jobs[job], std::span(predictions).subspan(job * pools, pools));
-      for (std::size_t pool = 0; pool < pools && job < 64; ++pool)
-        typical[pool] +=
-            of(job, pool).hopeful() / static_cast<double>(std::min<std::size_t>(jobs.size(), 64));
-    }
-    addLanes(board, batch, typical, backlog);
-    dropJobsWithNoLane();
-    packing.jobs = jobs.size();
-    packing.seconds.reserve(predictions.size());
-    for (const Prediction& prediction : predictions) packing.seconds.push_back(prediction.mean().count());
-  }
-
-  void addLanes(const Board& board, const Batch& batch, const std::vector<Seconds>& typical,
-                const std::vector<Seconds>& backlog) {
-    std::vector<Lane> lanes = lanesOf(board, batch);
-    std::erase_if(lanes, [&](const Lane& lane) {
-      return board.health.suspected(lane.device, batch.id) && batch.pools().size() > 1;
-    });
-    for (Lane& lane : lanes) {
-      // What the batches ahead have left free is ours now; what is busy goes to them first.
-      if (lane.freeIn > Seconds{0}) lane.freeIn += backlog[lane.pool];
-    }
-    keepBestLanes(lanes, batch.eligibility->mostAtOnce, batch.waiting.size(), typical);
-    for (const Lane& lane : lanes)
-      packing.lanes.push_back({static_cast<std::uint32_t>(lane.pool), lane.freeIn.count()});
-  }
-
-  void dropJobsWithNoLane() {
-    std::vector<bool> hasLane(packing.pools);
-    for (const auto& lane : packing.lanes) hasLane[lane.pool] = true;
-    std::size_t kept = 0;
-    for (std::size_t job = 0; job < jobs.size(); ++job) {
-      bool possible = false;
-      for (std::size_t pool = 0; pool < packing.pools; ++pool) {
-        predictions[kept * packing.pools + pool] = hasLane[pool] ? of(job, pool) : Prediction{};
-        possible = possible || of(kept, pool).possible();
-      }
-      if (possible) jobs[kept++] = jobs[job];
-    }
-    jobs.resize(kept);
-    predictions.resize(kept * packing.pools);
-  }
-
-  /// The jobs that would teach the most about a pool for the least of its time.
-  [[nodiscard]] std::vector<std::size_t> probesFor(std::size_t pool, std::size_t count, double end) const {
-    std::vector<std::size_t> probes;
-    for (std::size_t job = 0; job < jobs.size(); ++job) {
-      if (of(job, pool).doubt > kUncertain && packing.time(job, pool) < kProbeShare * end)
-        probes.push_back(job);
-    }
-    const auto worth = [&](std::size_t job) { return of(job, pool).doubt / packing.time(job, pool); };
-    count = std::min(count, probes.size());
-    std::partial_sort(probes.begin(), probes.begin() + static_cast<std::ptrdiff_t>(count), probes.end(),
-                      [&](auto a, auto b) { return std::pair(worth(a), b) > std::pair(worth(b), a); });
-    probes.resize(count);
-    return probes;
-  }
-};
 
 void BatchPlan::place(Round& round, const Batch& batch, const Backlog& backlog) {
   const Board& board = round.board();
   std::vector<DeviceId> open = board.devicesWithRoom(batch);
   if (open.empty()) return;
   const auto fillAll = [&] {
-    for (const DeviceId device : open) fill(round, batch, device);
+    // A job at a time and the emptiest first, so that no device doubles up while its equal is idle.
+    for (std::vector<DeviceId> taking = open; !taking.empty();) {
+      std::stable_sort(taking.begin(), taking.end(), [&](DeviceId a, DeviceId b) {
+        return board.fleet[a].usedSlots < board.fleet[b].usedSlots;
+      });
+      std::erase_if(taking, [&](DeviceId device) { return !startNext(round, batch, device); });
+    }
     std::erase_if(open, [&](DeviceId device) { return !board.hasRoom(batch, device); });
   };
   const bool fresh = outdated(board, batch, false);
@@ -141,24 +93,28 @@ std::size_t BatchPlan::windowFor(const Batch& batch) const {
   return std::min(window, batch.waiting.size());
 }
 
-void BatchPlan::fill(Round& round, const Batch& batch, DeviceId device) {
+bool BatchPlan::startNext(Round& round, const Batch& batch, DeviceId device) {
   constexpr std::size_t kRefusalsTried = 16;
   std::deque<Step>& queue = queues_[batch.eligibility->poolOf(device)];
   // After a refusal, the shortest jobs at the back are those that may fit before a reservation.
   for (std::size_t refused = 0;
        refused < std::min(queue.size(), kRefusalsTried) && round.board().hasRoom(batch, device);) {
     const auto step = refused == 0 ? queue.begin() : queue.end() - static_cast<std::ptrdiff_t>(refused);
-    if (!batch.waiting.contains(step->job)) {
+    const JobNumber job = inInputOrder_ ? batch.waiting.first() : step->job;
+    if (job == 0) return false;
+    if (!batch.waiting.contains(job)) {
       queue.erase(step);
-    } else if (round.propose({batch.id, step->job}, device, reasonFor(round.board(), *step))) {
+    } else if (round.propose({batch.id, job}, device, reasonFor(round.board(), *step))) {
       queue.erase(step);
       ++startedSince_;
       ++startedInAll_;
       effort_.earn(betweenStarts_, batch.jobs.size());
+      return true;
     } else {
       ++refused;
     }
   }
+  return false;
 }
 
 Reason BatchPlan::reasonFor(const Board& board, const Step& step) const {
@@ -188,64 +144,76 @@ void BatchPlan::replan(Round& round, const Batch& batch, const Backlog& backlog)
   startedSince_ = 0;
   queues_.assign(draft.packing.pools, {});
   if (draft.jobs.empty()) return;
-  exact_ = std::all_of(draft.predictions.begin(), draft.predictions.end(),
-                       [](const Prediction& p) { return p.spread == 0; });
-  adopt(batch, draft, solve(round, batch, draft.packing, exact_));
+  exact_ = draft.spread == 0;
+  if (batch.spec.objective == Objective::Energy && !draft.addEnergy(board, batch) &&
+      !std::exchange(warnedOfWatts_, true)) {
+    round.warn(batch.id, "planning for time, as not all of these devices have active_watts in devices.toml");
+  }
+  adopt(draft, assign(round, batch, draft));
 }
 
-Assignment BatchPlan::solve(Round& /*round*/, const Batch& /*batch*/, Packing& packing, bool exact) {
-  findPrices(packing, prices_);
-  Assignment assignment = assignByPrice(packing, prices_);
+Assignment BatchPlan::assign(Round& round, const Batch& batch, const Draft& draft) {
+  const Packing& packing = draft.packing;
   const double base = Effort::toPlan(packing.jobs, packing.pools, packing.lanes.size());
   // Exact times make one plan final, so it gets the effort that the whole batch would earn.
-  const double worthwhile = exact ? std::min(1.5e8, 4e5 * static_cast<double>(packing.jobs)) : base;
-  const double steps = std::min(worthwhile, 0.01 * prices_.end * Effort::kStepsPerSecond);
-  improve(packing, prices_, static_cast<std::size_t>(steps), startedInAll_, assignment);
-  effort_.spend(base + (exact ? 0 : steps));
+  const double worthwhile = exact_ ? std::min(1.5e8, 4e5 * static_cast<double>(packing.jobs)) : base;
+  const double affordable = 0.01 * Effort::kStepsPerSecond * (betweenStarts_ * packing.jobs).count();
+  const auto steps = static_cast<std::size_t>(std::min(worthwhile, affordable));
+  const double cost = base + (exact_ ? 0 : static_cast<double>(steps));
+  effort_.spend(cost);
+  Assignment assignment = solve(packing, prices_, steps, startedInAll_);
+  if (!batch.spec.deadline) return assignment;
+
+  // A plan that holds only some of the jobs gets their share of the time.
+  const double share = static_cast<double>(packing.jobs) / static_cast<double>(batch.waiting.size());
+  const double left = (batch.submitted + *batch.spec.deadline - planned_).count() * share;
+  const double target = left / (1 + draft.margin());
+  if (outlookOf(packing, assignment).end <= target) return assignment;
+  if (!packing.joules.empty()) {
+    effort_.spend(3 * cost);
+    assignment = solveToEndBy(packing, target, steps / 2, startedInAll_);
+  }
+  const double end = outlookOf(packing, assignment).end;
+  if (!draft.predictions[0].guess() && end > left * std::exp(draft.doubt) &&
+      !std::exchange(warnedOfDeadline_, true)) {
+    round.warn(batch.id,
+               fmt::format("the deadline of {} cannot be met; at full speed the batch needs about {} in all",
+                           toString(*batch.spec.deadline),
+                           toString(planned_ - batch.submitted + Seconds{end / share})));
+  }
   return assignment;
 }
 
-void BatchPlan::adopt(const Batch& batch, const Draft& draft, const Assignment& assignment) {
+void BatchPlan::adopt(const Draft& draft, const Assignment& assignment) {
   const Packing& packing = draft.packing;
   const Outlook outlook = outlookOf(packing, assignment);
   end_ = planned_ + Seconds{outlook.end};
-  const auto poolOf = [&](std::size_t job) { return packing.lanes[assignment[job]].pool; };
-  const bool oneLane = packing.lanes.size() == 1;
-
-  // A lane runs its jobs that may be longest first, which leaves small ones to even out the end.
-  std::vector<double> urgency(packing.jobs);
-  for (std::size_t job = 0; job < packing.jobs && !oneLane; ++job)
-    urgency[job] = draft.of(job, poolOf(job)).high().count();
-  std::vector<std::size_t> order(packing.jobs);
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return urgency[a] > urgency[b]; });
-  std::vector<double> laneTimes;
-  for (const auto& lane : packing.lanes) laneTimes.push_back(lane.freeIn);
-  std::vector<double> starts(packing.jobs);
-  double work = 0;
-  for (const std::size_t job : order) {
-    starts[job] = std::exchange(laneTimes[assignment[job]],
-                                laneTimes[assignment[job]] + packing.time(job, poolOf(job)));
-    work += draft.of(job, poolOf(job)).median.count();
-  }
-  betweenStarts_ = Seconds{work / static_cast<double>(packing.jobs * packing.lanes.size())};
-  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return starts[a] < starts[b]; });
-  for (const std::size_t job : order) {
-    queues_[poolOf(job)].push_back(
-        {draft.jobs[job], Seconds{packing.time(job, poolOf(job))}, oneLane ? kInOrder : kPlanned});
-  }
-
+  inInputOrder_ = !draft.anyBarred && (packing.lanes.size() == 1 || draft.jobsLookAlike());
   poolEnds_.assign(packing.pools, Instant{kForever});
+  std::vector<std::size_t> lanes(packing.pools);
   for (std::size_t lane = 0; lane < packing.lanes.size(); ++lane) {
-    Instant& end = poolEnds_[packing.lanes[lane].pool];
-    end = std::min(end, planned_ + Seconds{outlook.laneEnds[lane]});
+    const std::size_t pool = packing.lanes[lane].pool;
+    poolEnds_[pool] = std::min(poolEnds_[pool], planned_ + Seconds{outlook.laneEnds[lane]});
+    ++lanes[pool];
   }
-  for (std::size_t pool = 0; pool < packing.pools && packing.pools > 1; ++pool) {
-    std::deque<Step>& queue = queues_[pool];
-    const bool pressing = !queue.empty() && queue.front().time.count() > outlook.end / 2;
-    const auto probes = draft.probesFor(pool, pressing ? 0 : batch.pools()[pool].lanes, outlook.end);
-    for (auto job = probes.rbegin(); job != probes.rend(); ++job)
-      queue.push_front({draft.jobs[*job], Seconds{packing.time(*job, pool)}, kProbe});
+
+  std::vector<std::vector<std::size_t>> leading(packing.pools);
+  Seconds work{};
+  for (const std::size_t job : startingOrder(draft, assignment)) {
+    const std::size_t pool = packing.lanes[assignment[job]].pool;
+    if (leading[pool].size() < lanes[pool]) leading[pool].push_back(job);
+    queues_[pool].push_back(
+        {draft.jobs[job], Seconds{packing.time(job, pool)}, inInputOrder_ ? kInOrder : kPlanned});
+    work += draft.of(job, pool).median;
+  }
+  betweenStarts_ = work / (packing.jobs * packing.lanes.size());
+  if (packing.pools == 1 || inInputOrder_) return;
+
+  Probes probes(draft, prices_, outlook.end);
+  for (std::size_t pool = 0; pool < packing.pools; ++pool) {
+    const std::vector<std::size_t> jobs = probes.choose(pool, leading[pool]);
+    for (auto job = jobs.rbegin(); job != jobs.rend(); ++job)
+      queues_[pool].push_front({draft.jobs[*job], Seconds{packing.time(*job, pool)}, kProbe});
   }
 }
 
@@ -254,7 +222,8 @@ std::vector<Intention> BatchPlan::intentions(const Batch& batch) const {
   if (eligibility_ != batch.eligibility) return intended;
   for (std::size_t pool = 0; pool < queues_.size(); ++pool) {
     for (const Step& step : queues_[pool]) {
-      if (step.rule != kProbe && batch.waiting.contains(step.job))
+      if (inInputOrder_ ? intended.size() < batch.waiting.size()
+                        : step.rule != kProbe && batch.waiting.contains(step.job))
         intended.push_back({static_cast<int>(pool), step.time});
     }
   }

@@ -3,8 +3,8 @@
 #include <deque>
 #include <functional>
 
+#include "policy/draft.h"
 #include "policy/effort.h"
-#include "policy/packing.h"
 #include "schedule/policy.h"
 
 namespace evenkeel {
@@ -25,14 +25,13 @@ class BatchPlan {
     Seconds time{};
     const char* rule = nullptr;
   };
-  struct Draft;
 
   [[nodiscard]] bool outdated(const Board& board, const Batch& batch, bool deviceUnused) const;
   [[nodiscard]] std::size_t windowFor(const Batch& batch) const;
-  void fill(Round& round, const Batch& batch, DeviceId device);
+  bool startNext(Round& round, const Batch& batch, DeviceId device);
   void replan(Round& round, const Batch& batch, const Backlog& backlog);
-  Assignment solve(Round& round, const Batch& batch, Packing& packing, bool exact);
-  void adopt(const Batch& batch, const Draft& draft, const Assignment& assignment);
+  Assignment assign(Round& round, const Batch& batch, const Draft& draft);
+  void adopt(const Draft& draft, const Assignment& assignment);
   [[nodiscard]] Reason reasonFor(const Board& board, const Step& step) const;
 
   std::vector<std::deque<Step>> queues_;
@@ -51,6 +50,10 @@ class BatchPlan {
   bool partial_ = false;  ///< More jobs wait than the plan holds.
   bool blind_ = false;    ///< It was made before any job like these had ended.
   bool exact_ = false;
+  /// The plan says only how many jobs each pool runs, as nothing tells one job from another.
+  bool inInputOrder_ = false;
+  bool warnedOfWatts_ = false;
+  bool warnedOfDeadline_ = false;
 };
 
 }  // namespace evenkeel

@@ -54,11 +54,22 @@ struct Prices {
 /// Starts from `prices` if it holds earlier ones.
 void findPrices(const Packing& packing, Prices& prices);
 
+/// Prices at which the pools just end by `end`, whatever that makes time worth.
+Prices pricesToEndBy(const Packing& packing, double end);
+
 /// The best of a few greedy assignments under these prices.
 Assignment assignByPrice(const Packing& packing, const Prices& prices);
 
 /// Improves the assignment by moves and swaps, looking at about `steps` of them.
 void improve(const Packing& packing, const Prices& prices, std::size_t steps, std::uint64_t seed,
              Assignment& assignment);
+
+/// Saves energy by moves and swaps that keep every lane within `end`.
+void economise(const Packing& packing, double end, std::size_t steps, Assignment& assignment);
+
+/// All of the above. `prices` carries over from one call to the next.
+Assignment solve(const Packing& packing, Prices& prices, std::size_t steps, std::uint64_t seed);
+/// The cheapest assignment found that ends within `end`, or else the fastest.
+Assignment solveToEndBy(const Packing& packing, double end, std::size_t steps, std::uint64_t seed);
 
 }  // namespace evenkeel

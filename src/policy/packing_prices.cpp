@@ -72,6 +72,16 @@ class Market {
     }
   }
 
+  /// Likewise against a fixed end, with no limit on what the prices add up to.
+  void adjustTowards(double end, double step) {
+    const std::vector<double> work = demand(std::max(end, longestJob_));
+    for (std::size_t pool = 0; pool < packing_.pools; ++pool) {
+      if (freeTimes_[pool].empty()) continue;
+      prices_.perSecond[pool] *=
+          std::pow(std::clamp(waterLevel(freeTimes_[pool], work[pool]) / end, 0.5, 2.0), step);
+    }
+  }
+
   /// One more second of every lane is worth exactly the price of time.
   void normalise() {
     double total = 0;
@@ -120,6 +130,18 @@ void findPrices(const Packing& packing, Prices& prices) {
     market.adjust((warm ? 0.25 : 0.5) * std::pow(0.03, progress), round == 0);
   }
   market.normalise();
+}
+
+Prices pricesToEndBy(const Packing& packing, double end) {
+  constexpr int kRounds = 150;
+  double watts = 0;
+  for (std::size_t i = 0; i < packing.seconds.size(); ++i)
+    watts = std::max(watts, packing.joules[i] / (packing.seconds[i] + 1e-9));
+  Prices prices{std::vector<double>(packing.pools, watts / 4), end};
+  Market market(packing, prices);
+  for (int round = 0; round < kRounds; ++round)
+    market.adjustTowards(end, 2 * std::pow(0.03, static_cast<double>(round) / kRounds));
+  return prices;
 }
 
 }  // namespace evenkeel

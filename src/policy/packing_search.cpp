@@ -62,6 +62,20 @@ class Search {
     }
   }
 
+  void economise(double end, std::size_t steps) {
+    for (const std::size_t limit = steps_ + steps; steps_ < limit;) {
+      steps_ += 4;
+      const std::size_t from = random_.below(ends_.size());
+      const std::size_t to = random_.below(ends_.size());
+      if (poolOf(from) == poolOf(to) || jobsOn_[from].empty()) continue;
+      const Change change =
+          bestChange(from, random_.below(jobsOn_[from].size()), to, [&](double a, double b) {
+            return std::max(a, b) > end ? std::numeric_limits<double>::infinity() : 0;
+          });
+      if (change.gain > 0) apply(change);
+    }
+  }
+
   [[nodiscard]] Assignment assignment() const {
     Assignment result(packing_.jobs);
     for (std::uint32_t lane = 0; lane < jobsOn_.size(); ++lane) {
@@ -146,6 +160,12 @@ class Search {
 };
 
 }  // namespace
+
+void economise(const Packing& packing, double end, std::size_t steps, Assignment& assignment) {
+  Search search(packing, assignment, 0);
+  search.economise(end, std::min(steps, 2000 * packing.jobs));
+  assignment = search.assignment();
+}
 
 void improve(const Packing& packing, const Prices& prices, std::size_t steps, std::uint64_t seed,
              Assignment& assignment) {

@@ -12,6 +12,8 @@ namespace evenkeel {
 namespace {
 
 constexpr std::size_t kLoneJobsPlanned = 48;
+/// How many later arrivals a job on the fastest kind holds up, when every device is busy.
+constexpr double kArrivalsHeldUp = 1.5;
 
 class Plan final : public Policy {
  public:
@@ -32,6 +34,11 @@ class Plan final : public Policy {
         placeLones(round, turn);
       }
     }
+  }
+
+  void batchReady(BatchId batch) override {
+    std::erase(order_, batch);
+    order_.push_back(batch);
   }
 
   void batchEnded(BatchId batch) override {
@@ -56,7 +63,7 @@ class Plan final : public Policy {
   };
 
   static bool lone(const Batch& batch) {
-    return batch.jobs.size() == 1 && batch.spec.objective == Objective::Time;
+    return batch.jobs.size() == 1 && batch.spec.objective == Objective::Time && !batch.spec.deadline;
   }
 
   [[nodiscard]] const Batch* readyBatch(const Board& board, std::size_t turn) const {
@@ -67,10 +74,9 @@ class Plan final : public Policy {
   /// Sorting costs as much as there are batches, so with many it happens only now and then, and
   /// newcomers wait at the back until it does.
   void sortIfDue(const Board& board, const std::set<BatchId>& ready) {
-    const bool due = ++roundsSinceSort_ * 32 >= order_.size() || board.attempts.empty();
-    if (!due) {
-      order_.insert(order_.end(), ready.upper_bound(newest_), ready.end());
-    } else if (ready.size() == 1) {
+    if (++roundsSinceSort_ * 32 < order_.size()) return;
+    roundsSinceSort_ = 0;
+    if (ready.size() == 1) {
       order_.assign(ready.begin(), ready.end());
     } else {
       std::vector<std::pair<Seconds, BatchId>> ranked;
@@ -79,8 +85,6 @@ class Plan final : public Policy {
       order_.clear();
       for (const auto& [rank, id] : ranked) order_.push_back(id);
     }
-    if (due) roundsSinceSort_ = 0;
-    newest_ = std::max(newest_, *ready.rbegin());
   }
 
   Seconds rankOf(const Board& board, const Batch& batch) {
@@ -92,10 +96,9 @@ class Plan final : public Policy {
       size = {queueTime(board, batch) / waiting, board.predictor->revision()};
     }
     // A batch with a deadline was planned to use the time that it has, and cannot also wait.
-    if (batch.spec.deadline) return Seconds{0};
+    if (batch.spec.deadline) return -kForever;
     const double lanes = std::max(batch.eligibility->mostAtOnce, 1);
-    return agedTime(size.perJob * waiting,
-                    (board.now - batch.submitted) / (waiting < lanes ? lanes / waiting : 1));
+    return agedTime(size.perJob * waiting, (board.now - batch.submitted) / lanes);
   }
 
   [[nodiscard]] std::vector<Seconds> backlogBefore(const Round& round, const Batch& batch,
@@ -112,6 +115,26 @@ class Plan final : public Policy {
     }
   }
 
+  /// Jobs that are still to come, or beyond those planned, will want the fast kinds most, and the
+  /// more so the busier the devices are.
+  std::vector<double> crowding(const Board& board, const Batch& latest, std::size_t unplanned) {
+    const std::vector<Prediction> predictions = board.predict(latest, latest.waiting.first());
+    Seconds fastest = kForever;
+    for (const Prediction& prediction : predictions) fastest = std::min(fastest, prediction.median);
+    const double lanes = std::max(latest.eligibility->mostAtOnce, 1);
+    const double busy = std::min(1.0, static_cast<double>(board.attempts.size()) / lanes);
+    const double pressure = kArrivalsHeldUp * busy * busy + static_cast<double>(unplanned) / lanes;
+    std::vector<double> perPool;
+    for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
+      const double speed =
+          fastest > Seconds{0} && fastest < kForever ? fastest / predictions[pool].median : 1;
+      double& usual = speeds_.try_emplace(latest.pools()[pool].kind, speed).first->second;
+      usual += (speed - usual) / 64;
+      perPool.push_back(pressure * usual * usual);
+    }
+    return perPool;
+  }
+
   /// Plans the lone job whose turn it is together with the next ones that may use the same devices.
   void placeLones(Round& round, std::size_t turn) {
     const Board& board = round.board();
@@ -126,10 +149,8 @@ class Plan final : public Policy {
       }
       if (group.empty()) return;
       const std::size_t before = board.attempts.size();
-      const double lanes = std::max(lead.eligibility->mostAtOnce, 1);
-      const double busy = std::min(1.0, static_cast<double>(before) / lanes);
       placeLoneJobs(round, group, backlogBefore(round, lead, turn),
-                    busy * busy + static_cast<double>(order_.size() - next) / lanes);
+                    crowding(board, *group.back(), order_.size() - next));
       if (next == order_.size() || board.attempts.size() == before) return;
     }
   }
@@ -137,7 +158,7 @@ class Plan final : public Policy {
   std::vector<BatchId> order_;
   std::map<BatchId, BatchPlan> plans_;
   std::map<BatchId, Size> sizes_;
-  BatchId newest_;
+  std::map<KindId, double> speeds_;  ///< For recent lone jobs, against each one's fastest kind.
   std::size_t roundsSinceSort_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "domain/text.h"
 #include "policy/first_free.h"
 #include "policy/plan.h"
+#include "policy/push_rules.h"
 
 namespace evenkeel {
 namespace {
@@ -20,6 +21,13 @@ struct Entry {
 constexpr std::array kPolicies{
     Entry{"plan", makePlan},
     Entry{"first-free", makeFirstFree},
+    Entry{"round-robin", makeRoundRobin},
+    Entry{"weighted-round-robin", makeWeightedRoundRobin},
+    Entry{"least-connections", makeLeastConnections},
+    Entry{"device-suitability", makeDeviceSuitability},
+    Entry{"least-loaded", makeLeastLoaded},
+    Entry{"earliest-finish", makeEarliestFinish},
+    Entry{"min-min", makeMinMin},
 };
 
 }  // namespace

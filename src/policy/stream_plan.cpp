@@ -1,73 +1,73 @@
 #include "policy/stream_plan.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "schedule/lanes.h"
 
 namespace evenkeel {
 namespace {
 
-/// Each lane runs its jobs shortest first, so a job costs its own wait and its time for all behind it.
+constexpr std::size_t kNone = ~std::size_t{0};
+/// Stands in for a pool that a job cannot use, so that the matching always has a solution.
+constexpr double kProhibitive = 1e15;
+
+/// A job that is k-th from the end of a lane adds its time to k finishing times. So the least sum
+/// of finishing times is a minimum-cost matching of jobs to such seats, found by the Hungarian method.
 class StreamPlan {
  public:
   StreamPlan(const Board& board, std::span<const Batch* const> batches, std::span<const Seconds> backlog,
-             double crowding)
+             std::span<const double> crowding)
       : batches_(batches), lanes_(lanesOf(board, *batches[0])), crowding_(crowding) {
     for (Lane& lane : lanes_) {
       if (lane.freeIn > Seconds{0}) lane.freeIn += backlog[lane.pool];
     }
     // No pool needs more lanes than there are jobs.
+    const auto preference = [&](const Lane& lane) {
+      return std::pair(lane.freeIn, board.fleet[lane.device].usedSlots);
+    };
     std::stable_sort(lanes_.begin(), lanes_.end(),
-                     [](const Lane& a, const Lane& b) { return a.freeIn < b.freeIn; });
+                     [&](const Lane& a, const Lane& b) { return preference(a) < preference(b); });
     std::vector<std::size_t> kept(backlog.size());
     std::erase_if(lanes_, [&](const Lane& lane) {
-      return board.reservedAgainst(*batches[0], lane.device) || ++kept[lane.pool] > batches.size();
+      return board.reservedAgainst(*batches[0], lane.device) != nullptr || ++kept[lane.pool] > batches.size();
     });
-    queues_.resize(lanes_.size());
+    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) seats_.push_back({lane, 1});
     for (const Batch* batch : batches) {
       std::vector<Seconds>& times = times_.emplace_back();
       for (const Prediction& prediction : board.predict(*batch, batch->waiting.first()))
         times.push_back(prediction.hopeful());
-      waited_.push_back(board.now - batch->submitted);
     }
-  }
-
-  void solve() {
-    constexpr int kPasses = 3;
-    std::vector<std::size_t> laneOf(batches_.size(), lanes_.size());
-    for (int pass = 0; pass < (batches_.size() == 1 ? 1 : kPasses); ++pass) {
-      for (std::size_t job = 0; job < batches_.size(); ++job) {
-        if (laneOf[job] < lanes_.size()) std::erase(queues_[laneOf[job]], job);
-        laneOf[job] = cheapestLane(job);
-        if (laneOf[job] < lanes_.size()) queues_[laneOf[job]].push_back(job);
-      }
-    }
+    jobDuals_.resize(batches.size());
+    for (std::size_t job = 0; job < batches.size() && !lanes_.empty(); ++job) seat(job);
   }
 
   void start(Round& round) {
+    const Board& board = round.board();
     Reason reason{.rule = "where it adds least to the waiting of all lone jobs",
-                  .options = std::vector<Reason::Option>(times_[0].size())};
+                  .options = std::vector<Reason::Option>(crowding_.size())};
     for (auto lane = lanes_.rbegin(); lane != lanes_.rend(); ++lane)
       reason.options[lane->pool].bookedFor = lane->freeIn;
+    std::vector<Seat> taken = seats_;
+    std::erase_if(taken, [](const Seat& seat) { return seat.job == kNone; });
+    const auto rank = [&](const Seat& seat) {
+      return std::pair(agedTime(timeOf(seat.job, seat.lane), board.now - batches_[seat.job]->submitted),
+                       seat.job);
+    };
+    std::sort(taken.begin(), taken.end(), [&](const Seat& a, const Seat& b) { return rank(a) < rank(b); });
     Seconds recheck = kForever;
-    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
-      std::vector<std::size_t>& queue = queues_[lane];
-      std::stable_sort(queue.begin(), queue.end(),
-                       [&](auto a, auto b) { return rank(a, lane) < rank(b, lane); });
-      for (const std::size_t job : queue) {
-        const Batch& batch = *batches_[job];
-        if (lanes_[lane].freeIn > Seconds{0} ||
-            !round.propose({batch.id, batch.waiting.first()}, lanes_[lane].device, reason)) {
-          recheck = std::min(recheck, (lanes_[lane].freeIn + timeOf(job, lane)) / 4);
-        } else {
-          lanes_[lane].freeIn = timeOf(job, lane) + Seconds{1e-9};
-        }
+    for (const Seat& seat : taken) {
+      const Batch& batch = *batches_[seat.job];
+      Lane& lane = lanes_[seat.lane];
+      if (lane.freeIn == Seconds{0} &&
+          round.propose({batch.id, batch.waiting.first()}, lane.device, reason)) {
+        lane.freeIn = timeOf(seat.job, seat.lane) + Seconds{1e-9};
+      } else {
+        recheck = std::min(recheck, (lane.freeIn + timeOf(seat.job, seat.lane)) / 4);
       }
     }
-    for (const DeviceId device : round.board().devicesWithRoom(*batches_[0])) {
+    for (const DeviceId device : board.devicesWithRoom(*batches_[0])) {
       round.wakeIn(recheck);
-      if (!round.board().reservedAgainst(*batches_[0], device)) continue;
+      if (board.reservedAgainst(*batches_[0], device) == nullptr) continue;
       for (const Batch* batch : batches_) {
         if (batch->ready())
           round.propose({batch->id, batch->waiting.first()}, device,
@@ -77,41 +77,66 @@ class StreamPlan {
   }
 
  private:
+  struct Seat {
+    std::size_t lane = 0;
+    int fromEnd = 1;
+    std::size_t job = kNone;
+    double dual = 0;
+  };
+
   [[nodiscard]] Seconds timeOf(std::size_t job, std::size_t lane) const {
     return times_[job][lanes_[lane].pool];
   }
-  [[nodiscard]] Seconds rank(std::size_t job, std::size_t lane) const {
-    return agedTime(timeOf(job, lane), waited_[job]);
+
+  [[nodiscard]] double costOf(std::size_t job, const Seat& seat) const {
+    const Lane& lane = lanes_[seat.lane];
+    return std::min((lane.freeIn + timeOf(job, seat.lane) * (seat.fromEnd + crowding_[lane.pool])).count(),
+                    kProhibitive);
   }
 
-  [[nodiscard]] std::size_t cheapestLane(std::size_t job) const {
-    std::size_t best = lanes_.size();
-    Seconds least = kForever;
-    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
-      Seconds cost = lanes_[lane].freeIn + timeOf(job, lane) * (1 + crowding_);
-      for (const std::size_t other : queues_[lane]) cost += std::min(timeOf(job, lane), timeOf(other, lane));
-      if (cost >= least) continue;
-      least = cost;
-      best = lane;
+  /// Adds one job along the cheapest chain of displacements.
+  void seat(std::size_t newcomer) {
+    std::vector<double> distance(seats_.size(), kForever.count());
+    std::vector<std::size_t> before(seats_.size(), kNone);
+    std::vector<bool> settled(seats_.size());
+    std::size_t last = kNone;
+    for (std::size_t job = newcomer; job != kNone; job = seats_[last].job) {
+      const double reached = last == kNone ? 0 : distance[last];
+      std::size_t nearest = kNone;
+      for (std::size_t s = 0; s < seats_.size(); ++s) {
+        if (settled[s]) continue;
+        const double through = reached + costOf(job, seats_[s]) - jobDuals_[job] - seats_[s].dual;
+        if (through < distance[s]) std::tie(distance[s], before[s]) = std::pair(through, last);
+        if (nearest == kNone || distance[s] < distance[nearest]) nearest = s;
+      }
+      last = nearest;
+      settled[last] = true;
     }
-    return best;
+    jobDuals_[newcomer] = distance[last];
+    for (std::size_t s = 0; s < seats_.size(); ++s) {
+      if (!settled[s] || s == last) continue;
+      jobDuals_[seats_[s].job] += distance[last] - distance[s];
+      seats_[s].dual -= distance[last] - distance[s];
+    }
+    for (std::size_t s = last; s != kNone; s = before[s])
+      seats_[s].job = before[s] == kNone ? newcomer : seats_[before[s]].job;
+    // A lane's next seat costs more than this one, so it is needed only now.
+    seats_.push_back({seats_[last].lane, seats_[last].fromEnd + 1});
   }
 
   std::span<const Batch* const> batches_;
   std::vector<Lane> lanes_;
-  double crowding_;
+  std::span<const double> crowding_;
   std::vector<std::vector<Seconds>> times_;
-  std::vector<Seconds> waited_;
-  std::vector<std::vector<std::size_t>> queues_;
+  std::vector<Seat> seats_;
+  std::vector<double> jobDuals_;
 };
 
 }  // namespace
 
 void placeLoneJobs(Round& round, std::span<const Batch* const> batches, std::span<const Seconds> backlog,
-                   double crowding) {
-  StreamPlan plan(round.board(), batches, backlog, crowding);
-  plan.solve();
-  plan.start(round);
+                   std::span<const double> crowding) {
+  StreamPlan(round.board(), batches, backlog, crowding).start(round);
 }
 
 }  // namespace evenkeel

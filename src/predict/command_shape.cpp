@@ -46,7 +46,8 @@ std::optional<double> amountOf(std::string_view word) {
   }
   if (isListed(unit, "s b")) return count;
   if (isListed(unit, "k kb kib")) return *count * 1e3;
-  if (isListed(unit, "m mb mib")) return *count * 1e6;
+  // A small m may as well be minutes.
+  if (isListed(unit, "mb mib") || word.substr(end) == "M") return *count * 1e6;
   if (isListed(unit, "g gb gib")) return *count * 1e9;
   return std::nullopt;
 }

@@ -120,7 +120,8 @@ void ProgramModel::predict(const CommandShape& shape, std::span<const Key> kinds
   std::vector<Key> asked(kinds.begin(), kinds.end());
   for (const auto& known : recollections) asked.push_back(known.kind);
   std::vector<Belief> beliefs(asked.size());
-  regression_->believe(vocabulary_.termsOf(shape), asked, beliefs);
+  const Terms terms = vocabulary_.termsOf(shape);
+  regression_->believe(terms, asked, beliefs);
 
   std::vector<double> misses;
   for (const auto& known : recollections) {
@@ -134,7 +135,8 @@ void ProgramModel::predict(const CommandShape& shape, std::span<const Key> kinds
                   .spread = widening_ * std::sqrt(belief.variance()),
                   .doubt = std::sqrt(belief.doubt),
                   .runsOnKind = runsOn(kinds[k]),
-                  .runs = static_cast<std::uint32_t>(runs_.size())};
+                  .runs = static_cast<std::uint32_t>(runs_.size()),
+                  .family = mix(shape.program, terms.setup)};
   }
 }
 

@@ -45,7 +45,9 @@ void Regression::addChanges(Key kind, Weights::Row& row, std::size_t first) cons
 double Regression::driftSince(std::size_t known, Key kind) const {
   Weights::Row row;
   addChanges(kind, row, known);
-  return weights_.mean(row);
+  const double drift = weights_.mean(row);
+  // A false alarm leaves a small weight, which must not shift times that were measured.
+  return drift * drift > 0.04 && drift * drift > weights_.variance(row) ? drift : 0;
 }
 
 Regression::Conditioned Regression::condition(const Weights::Row& row, Key setup, Key kind) const {

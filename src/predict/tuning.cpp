@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t kLatestRuns = 320;
 constexpr std::size_t kMostToggles = 10;
 constexpr double kStep = 1.8;
+constexpr double kFineStep = 1.2;
 constexpr double kLeastDeviation = 0.01;
 // How much better, in log-likelihood, the runs must fit before a reading is ignored.
 constexpr double kCostOfIgnoring = 2;
@@ -56,8 +57,8 @@ class Tuner {
   }
 
   /// Steps one scale up or down for as long as that helps.
-  void climb(std::size_t effect, int mostSteps, Scales& scales, double& best) const {
-    for (const double factor : {1 / kStep, kStep}) {
+  void climb(std::size_t effect, double step, int mostSteps, Scales& scales, double& best) const {
+    for (const double factor : {1 / step, step}) {
       int steps = 0;
       for (; steps < mostSteps; ++steps) {
         Scales trial = scales;
@@ -89,9 +90,10 @@ void tune(std::span<const Observation> history, const Prior& prior, int rounds, 
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t effect = kEffectCount; effect-- > 0;) {
       const bool noise = static_cast<Effect>(effect) == Effect::Noise;
-      if (tuner.matters(static_cast<Effect>(effect))) tuner.climb(effect, noise ? 4 : 1, scales, best);
+      if (tuner.matters(static_cast<Effect>(effect))) tuner.climb(effect, kStep, noise ? 4 : 1, scales, best);
     }
   }
+  tuner.climb(static_cast<std::size_t>(Effect::Noise), kFineStep, 2, scales, best);
   const std::vector<Vocabulary::Reading>& readings = vocabulary.readings();
   for (std::size_t i = 0; i < std::min(readings.size(), kMostToggles); ++i) {
     vocabulary.toggle(readings[i]);

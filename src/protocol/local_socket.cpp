@@ -16,8 +16,6 @@
 namespace evenkeel {
 namespace {
 
-std::string socketPath(const Home& home) { return home.state + "/socket"; }
-
 /// An address holds 107 bytes, so the path goes through the open folder, however deep that is.
 class Address {
  public:

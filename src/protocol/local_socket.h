@@ -8,6 +8,8 @@
 /// The socket in a home's state folder, which only its user can open.
 namespace evenkeel {
 
+inline std::string socketPath(const Home& home) { return home.state + "/socket"; }
+
 /// Replaces any stale socket, so the caller must hold the coordinator's lock.
 Descriptor listenAt(const Home& home);
 void removeSocket(const Home& home);

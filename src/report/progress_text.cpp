@@ -27,7 +27,8 @@ std::string remainingText(Seconds remaining, bool guess) {
 std::string progressBar(const JobCounts& counts, Seconds elapsed, Seconds remaining, bool guess,
                         std::size_t width) {
   constexpr std::size_t kWidestBar = 30;
-  const std::string words = fmt::format(" {}; {}", countsText(counts), remainingText(remaining, guess));
+  std::string words = fmt::format(" {}; {}", countsText(counts), remainingText(remaining, guess));
+  if (words.size() > width) words = " " + remainingText(remaining, guess);
   const std::size_t room = std::min(kWidestBar, width - std::min(width, words.size() + 2));
   const double share = guess ? static_cast<double>(counts.ended()) / std::max(counts.total(), 1U)
                              : elapsed / (elapsed + remaining + Seconds{1e-9});

@@ -32,6 +32,7 @@ std::optional<int> haltStatus(const HaltRule& rule, const JobCounts& counts, int
   if (rule.when == HaltRule::When::Never) return std::nullopt;
   const bool failures = rule.counting != HaltRule::Counting::Successes;
   const bool successes = rule.counting != HaltRule::Counting::Failures;
+  if (!(jobStatus == 0 ? successes : failures)) return std::nullopt;
   const double reached = (failures ? counts.failed : 0) + (successes ? counts.done : 0);
   const double needed = rule.percent ? rule.threshold / 100 * counts.total() : rule.threshold;
   if (reached == 0 || reached < needed) return std::nullopt;

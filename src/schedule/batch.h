@@ -66,6 +66,7 @@ struct Batch {
   std::deque<Comeback> comebacks;
   std::map<JobNumber, std::vector<DeviceId>> failedOn;
   std::set<AttemptId> attempts;
+  std::map<DeviceId, int> overbookedSlots;
   std::vector<bool> slotNumbers;  ///< Which values of {%} are taken.
   std::shared_ptr<const Eligibility> eligibility;
   bool held = false;  ///< Until the batches that it comes after have ended.

@@ -7,6 +7,10 @@
 namespace evenkeel {
 namespace {
 
+bool exceeds(Bytes inUse, Bytes needed, Bytes all) {
+  return needed.value > 0 && all.value > 0 && inUse + needed > all;
+}
+
 bool barred(const JobSpec& job, std::string_view kind) {
   return std::find(job.barredKinds.begin(), job.barredKinds.end(), kind) != job.barredKinds.end();
 }
@@ -83,12 +87,12 @@ bool Board::hasRoom(const Batch& batch, DeviceId device) const {
   if (eligibility.poolOf(device) == Eligibility::kNoPool) return false;
   const Needs& needs = batch.spec.needs;
   const DeviceState& state = fleet[device];
-  const int used = state.usedSlots + (eligibility.overbooks ? state.overbookedSlots : 0);
+  if (onlyNested && !needs.nested) return false;
+  const auto own = batch.overbookedSlots.find(device);
+  const int used = (ignoresOthers(needs, state.device) ? 0 : state.usedSlots) +
+                   (own == batch.overbookedSlots.end() ? 0 : own->second);
   if (used + needs.slots > eligibility.places[device.value].slots) return false;
   if (needs.maxRunning > 0 && static_cast<int>(batch.counts.running) >= needs.maxRunning) return false;
-  const auto exceeds = [](Bytes inUse, Bytes needed, Bytes all) {
-    return needed.value > 0 && all.value > 0 && inUse + needed > all;
-  };
   return !exceeds(usedMemory, needs.memory, fleet.memory()) &&
          !exceeds(state.usedMemory, memoryNeededOn(state.device, needs), state.device.memory);
 }
@@ -117,22 +121,37 @@ std::vector<DeviceId> Board::gangAround(const Batch& batch, DeviceId device) con
            reservedAgainst(batch, id);
   });
   if (gang.size() + 1 < size) return {};
-  std::stable_partition(gang.begin(), gang.end(), [&](DeviceId id) { return fleet[id].kind == lead.kind; });
+  const auto preference = [&](DeviceId id) {
+    return std::pair(fleet[id].kind != lead.kind, fleet[id].usedSlots);
+  };
+  std::stable_sort(gang.begin(), gang.end(),
+                   [&](DeviceId a, DeviceId b) { return preference(a) < preference(b); });
   gang.insert(gang.begin(), device);
   gang.resize(size);
   return gang;
 }
 
-bool Board::reservedAgainst(const Batch& batch, DeviceId device) const {
+const Reservation* Board::reservedAgainst(const Batch& batch, DeviceId device) const {
+  const Needs& needs = batch.spec.needs;
   // The job that a nested batch came from is in the wide job's way until that batch has run.
-  if (!reservation || batch.spec.needs.nesting > 0) return false;
-  const int priority = batch.spec.priority;
-  if (priority > reservation->priority ||
-      (priority == reservation->priority && batch.id <= reservation->batch))
-    return false;
-  if (reservation->holdsMemory && batch.spec.needs.memory.value > 0) return true;
-  return std::find(reservation->devices.begin(), reservation->devices.end(), device) !=
-         reservation->devices.end();
+  if (needs.nested) return nullptr;
+  const DeviceState& state = fleet[device];
+  const Reservation* pressing = nullptr;
+  for (const Reservation& reservation : reservations) {
+    const Batch& wide = *reservation.batch;
+    if (std::pair(-batch.spec.priority, batch.id) <= std::pair(-wide.spec.priority, wide.id)) continue;
+    const auto crowds = [&](Bytes inUse, Bytes own, Bytes kept, Bytes all) {
+      return own.value > 0 && exceeds(inUse + own, kept, all);
+    };
+    bool inTheWay = crowds(usedMemory, needs.memory, wide.spec.needs.memory, fleet.memory());
+    if (std::count(reservation.devices.begin(), reservation.devices.end(), device) > 0) {
+      inTheWay = inTheWay || state.usedSlots + needs.slots + wide.spec.needs.slots > state.device.slots ||
+                 crowds(state.usedMemory, memoryNeededOn(state.device, needs),
+                        memoryNeededOn(state.device, wide.spec.needs), state.device.memory);
+    }
+    if (inTheWay && (pressing == nullptr || reservation.from < pressing->from)) pressing = &reservation;
+  }
+  return pressing;
 }
 
 bool Board::accepts(const Batch& batch, JobNumber job, DeviceId device) const {

@@ -28,13 +28,11 @@ struct Attempt {
   mutable std::uint64_t predictionRevision = 0;
 };
 
-/// Keeps devices for a wide job, so that a stream of small ones cannot starve it.
+/// Keeps room for a wide job, so that a stream of small ones cannot starve it.
 struct Reservation {
-  BatchId batch;
-  int priority = 0;
+  const Batch* batch = nullptr;
   std::vector<DeviceId> devices;
-  bool holdsMemory = false;  ///< Of the machine, on whichever device.
-  Instant from;              ///< Later jobs may fill the gap only if they end by then.
+  Instant from;  ///< Later jobs may use the room only if they end by then.
 };
 
 /// The whole state of the scheduler. Policies see it as const.
@@ -55,7 +53,8 @@ struct Board {
   [[nodiscard]] std::vector<DeviceId> devicesWithRoom(const Batch& batch) const;
   /// The device and, under --gpus, its companions; empty if there are too few.
   [[nodiscard]] std::vector<DeviceId> gangAround(const Batch& batch, DeviceId device) const;
-  [[nodiscard]] bool reservedAgainst(const Batch& batch, DeviceId device) const;
+  /// The most pressing reservation whose room a job of the batch would take there, if any.
+  [[nodiscard]] const Reservation* reservedAgainst(const Batch& batch, DeviceId device) const;
   /// Whether the job may run there at all: its kind is allowed, and it is not fleeing a failure.
   [[nodiscard]] bool accepts(const Batch& batch, JobNumber job, DeviceId device) const;
 
@@ -63,10 +62,11 @@ struct Board {
   Fleet fleet;
   DeviceHealth health;
   Bytes usedMemory;
+  bool onlyNested = false;  ///< Only jobs that running jobs wait for may start.
   std::size_t batchesThatMayOverbook = 0;
   std::map<BatchId, Batch> batches;  ///< Only the unfinished ones.
   std::unordered_map<AttemptId, Attempt> attempts;
-  std::optional<Reservation> reservation;
+  std::vector<Reservation> reservations;  ///< Made anew for each round; no two share a device.
   Predictor* predictor;
 };
 

@@ -4,12 +4,14 @@
 
 #include "schedule/earliest_finish.h"
 #include "schedule/reservation.h"
+#include "schedule/restarts.h"
 #include "schedule/scheduler.h"
 
 namespace evenkeel {
 namespace {
 
 constexpr std::size_t kComebacksTried = 32;
+constexpr std::size_t kMostReservations = 64;
 constexpr std::size_t kOptionsRecorded = 6;
 constexpr Seconds kShortestSleep{0.02};
 
@@ -29,7 +31,8 @@ class Scheduler::Dispatch final : public Round {
       for (const BatchId batch : std::exchange(touched_, {})) scheduler_.reindex(board_.batches.at(batch));
       served_.push_back(&tier);
     }
-    useReservation();
+    useReservations();
+    restartStragglers();
     for (const BatchId batch : touched_) scheduler_.reindex(board_.batches.at(batch));
   }
 
@@ -48,8 +51,8 @@ class Scheduler::Dispatch final : public Round {
     const std::vector<Prediction> predictions = board_.predict(batch, id.number);
     const int pool = batch.eligibility->poolOf(device);
     const Prediction& prediction = predictions[pool];
-    if (board_.reservedAgainst(batch, device) &&
-        (prediction.guess() || board_.now + prediction.high() > board_.reservation->from))
+    const Reservation* reservation = board_.reservedAgainst(batch, device);
+    if (reservation != nullptr && (prediction.guess() || board_.now + prediction.high() > reservation->from))
       return false;
 
     const auto freeSlot = std::find(batch.slotNumbers.begin(), batch.slotNumbers.end(), false);
@@ -109,23 +112,41 @@ class Scheduler::Dispatch final : public Round {
     reason.options.resize(std::min(reason.options.size(), kOptionsRecorded));
   }
 
+  /// Of the batches with the same needs, only the first gets a reservation.
   void reserve() {
-    board_.reservation.reset();
-    if (board_.batches.size() < 2) return;
+    board_.reservations.clear();
+    if (board_.batches.size() < 2 || board_.full()) return;
+    std::set<const Eligibility*> served;
     for (const auto& [rank, id] : scheduler_.wide_) {
       const Batch& batch = board_.batches.at(id);
-      if (static_cast<int>(batch.counts.running) >= batch.eligibility->mostAtOnce) continue;
-      board_.reservation = reserveFor(board_, batch);
-      return;
+      if (static_cast<int>(batch.counts.running) >= batch.eligibility->mostAtOnce ||
+          !served.insert(batch.eligibility.get()).second)
+        continue;
+      if (auto reservation = reserveFor(board_, batch))
+        board_.reservations.push_back(std::move(*reservation));
+      if (served.size() == kMostReservations) return;
     }
   }
 
   /// Room that was kept and has come free is used, whatever the policy would rather wait for.
-  void useReservation() {
-    if (!board_.reservation || touched_.contains(board_.reservation->batch) || startedAny_) return;
-    const Batch& batch = board_.batches.at(board_.reservation->batch);
-    const JobNumber job = batch.comebacks.empty() ? batch.waiting.first() : batch.comebacks.front().job;
-    propose({batch.id, job}, board_.reservation->devices[0], {.rule = "its reservation came free"});
+  void useReservations() {
+    for (const Reservation& reservation : board_.reservations) {
+      if (startedAny_) return;
+      const Batch& batch = *reservation.batch;
+      const JobNumber job = batch.comebacks.empty() ? batch.waiting.first() : batch.comebacks.front().job;
+      propose({batch.id, job}, reservation.devices[0], {.rule = "its reservation came free"});
+    }
+  }
+
+  void restartStragglers() {
+    for (const BatchId id : scheduler_.restartable_) {
+      const Restarts restarts = findRestarts(board_, board_.batches.at(id));
+      wakeIn(restarts.recheckIn);
+      for (const auto& [attempt, device] : restarts.moves) {
+        board_.attempts.at(attempt).restartOn = device;
+        scheduler_.stop(board_.attempts.at(attempt), Outcome::Restarted);
+      }
+    }
   }
 
   void placeComebacks(int rank) {
@@ -158,7 +179,7 @@ void Scheduler::dispatch() {
   for (bool again = true; again;) {
     Dispatch round(*this);
     round.run();
-    again = round.startedAny() && board_.reservation.has_value();
+    again = round.startedAny() && !board_.reservations.empty();
   }
 }
 

@@ -16,7 +16,14 @@ bool startWhereItEndsFirst(Round& round, const Batch& batch, JobNumber job, std:
   const auto timeOn = [&](DeviceId device) {
     return predictions[batch.eligibility->poolOf(device)].hopeful();
   };
-  std::stable_sort(open.begin(), open.end(), [&](DeviceId a, DeviceId b) { return timeOn(a) < timeOn(b); });
+  std::map<KindId, int> openOfKind;
+  for (const DeviceId device : open) ++openOfKind[board.fleet[device].kind];
+  const auto preference = [&](DeviceId device) {
+    const bool mixedGang = openOfKind[board.fleet[device].kind] < batch.spec.needs.gpus;
+    return std::tuple(mixedGang, timeOn(device), board.fleet[device].usedSlots);
+  };
+  std::stable_sort(open.begin(), open.end(),
+                   [&](DeviceId a, DeviceId b) { return preference(a) < preference(b); });
 
   Seconds byWaiting = kForever;
   std::vector<Lane> lanes;

@@ -31,6 +31,7 @@ bool maskedOut(const Device& device, const Needs& needs) {
 bool selected(const DeviceState& state, const Needs& needs) {
   const Device& device = state.device;
   if (!state.online || maskedOut(device, needs)) return false;
+  if (needs.gpusOnly && device.type != DeviceType::Gpu) return false;
   if (!needs.on.empty()) return namedByAny(needs.on, device);
   return device.type == DeviceType::Cpu || namedByAny(needs.variants, device);
 }
@@ -48,6 +49,15 @@ int variantFor(const Device& device, const Needs& needs) {
   return 0;
 }
 
+std::vector<DeviceId> ableToFormGangs(const Fleet& fleet, const Needs& needs, std::vector<DeviceId> devices) {
+  const auto isGpu = [&](DeviceId id) { return fleet[id].device.type == DeviceType::Gpu; };
+  std::map<GpuVendor, int> cards;
+  for (const DeviceId id : devices) cards[fleet[id].device.vendor] += isGpu(id) ? 1 : 0;
+  std::erase_if(devices,
+                [&](DeviceId id) { return isGpu(id) && cards[fleet[id].device.vendor] < needs.gpus; });
+  return devices;
+}
+
 std::vector<DeviceId> usableDevices(const Fleet& fleet, const Needs& needs) {
   std::vector<DeviceId> trusted;
   std::vector<DeviceId> setAside;
@@ -56,9 +66,10 @@ std::vector<DeviceId> usableDevices(const Fleet& fleet, const Needs& needs) {
     if (state.drained || !selected(state, needs) || !largeEnough(state.device, needs)) continue;
     (state.setAside ? setAside : trusted).push_back(id);
   }
-  if (static_cast<int>(trusted.size()) < needs.gpus)
-    trusted.insert(trusted.end(), setAside.begin(), setAside.end());
-  return trusted;
+  std::vector<DeviceId> usable = ableToFormGangs(fleet, needs, trusted);
+  if (!usable.empty()) return usable;
+  trusted.insert(trusted.end(), setAside.begin(), setAside.end());
+  return ableToFormGangs(fleet, needs, trusted);
 }
 
 std::optional<std::string> unknownSelector(const Fleet& fleet, const Needs& needs) {
@@ -101,6 +112,23 @@ std::string tooLarge(const std::vector<const Device*>& offered, const Needs& nee
 
 }  // namespace
 
+bool dropForeignMasks(const Fleet& fleet, Needs& needs) {
+  bool dropped = false;
+  for (const GpuVendor vendor : {GpuVendor::Nvidia, GpuVendor::Amd}) {
+    int cards = 0;
+    int hidden = 0;
+    for (const DeviceState& state : fleet.devices()) {
+      if (!state.online || state.device.type != DeviceType::Gpu || state.device.vendor != vendor) continue;
+      ++cards;
+      hidden += maskedOut(state.device, needs) ? 1 : 0;
+    }
+    if (cards == 0 || hidden < cards) continue;
+    (vendor == GpuVendor::Nvidia ? needs.nvidiaMask : needs.amdMask).reset();
+    dropped = true;
+  }
+  return dropped;
+}
+
 Eligibility eligibilityFor(const Fleet& fleet, const Needs& needs) {
   const std::vector<DeviceId> usable = usableDevices(fleet, needs);
   int cpuLanes = 0;
@@ -108,16 +136,14 @@ Eligibility eligibilityFor(const Fleet& fleet, const Needs& needs) {
   for (const DeviceId id : usable) {
     (fleet[id].device.type == DeviceType::Cpu ? cpuLanes : gpuLanes) += fleet[id].device.slots / needs.slots;
   }
-  Eligibility result{
-      .places = std::vector<Eligibility::Place>(fleet.devices().size()),
-      .overbooks = cpuLanes > 0 && (needs.maxRunning > cpuLanes + gpuLanes || needs.nesting > 0)};
+  Eligibility result{.places = std::vector<Eligibility::Place>(fleet.devices().size()),
+                     .overbooks = cpuLanes > 0 && (needs.maxRunning > cpuLanes + gpuLanes || needs.nested)};
   for (const DeviceId id : usable) {
     const Device& device = fleet[id].device;
     const bool gpu = device.type == DeviceType::Gpu;
     int lanes = device.slots / needs.slots;
     if (result.overbooks && !gpu) {
-      lanes = (1 + needs.nesting) *
-              std::max(lanes, (lanes * (needs.maxRunning - gpuLanes) + cpuLanes - 1) / cpuLanes);
+      lanes = std::max(lanes, (lanes * (needs.maxRunning - gpuLanes) + cpuLanes - 1) / cpuLanes);
     }
     const int slots = std::max(device.slots, lanes * needs.slots);
     const Bytes memory = memoryNeededOn(device, needs);
@@ -150,7 +176,11 @@ std::optional<std::string> refusalOf(const Fleet& fleet, const Needs& needs) {
   }
   if (offered.empty()) {
     if (needs.on.empty()) return "there is no CPU device; add --on gpu or --on any";
-    return fmt::format("--on {}: no such device is on offer; see 'evenkeel devices'", join(needs.on, ","));
+    return fmt::format(
+        "--on {}: no such {} is on offer; see 'evenkeel devices'. GPU masks count, both yours and that of "
+        "the command which "
+        "started the coordinator; 'evenkeel shutdown' forgets the latter",
+        join(needs.on, ","), needs.gpusOnly ? "GPU" : "device");
   }
   if (fleet.memory().value > 0 && needs.memory > fleet.memory()) {
     return fmt::format("--memory {} is more than this machine has; the largest on offer is {}",

@@ -37,6 +37,9 @@ struct Eligibility {
 
 Eligibility eligibilityFor(const Fleet& fleet, const Needs& needs);
 
+/// Removes a GPU mask that names none of its vendor's cards. Returns whether there was one.
+bool dropForeignMasks(const Fleet& fleet, Needs& needs);
+
 /// Why such jobs could never run on these devices, drained or not.
 std::optional<std::string> refusalOf(const Fleet& fleet, const Needs& needs);
 

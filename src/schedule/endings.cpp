@@ -22,7 +22,7 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   const bool settled = state == JobState::Done || state == JobState::Failed;
   effects_.emplace_back(effect::AttemptClosed{id, attempt.job, result, settled});
   effects_.emplace_back(effect::JobChanged{attempt.job, state, batch.job(attempt.job.number).failures});
-  if (settled) haltIfDue(batch, result.shellStatus());
+  if (settled) haltIfDue(batch, attempt.job, result.shellStatus());
   reindex(batch);
   endIfComplete(attempt.job.batch);
 }
@@ -79,13 +79,14 @@ void Scheduler::blame(BatchId batch, DeviceId device) {
                                         board_.fleet[device].device.name)});
 }
 
-void Scheduler::haltIfDue(Batch& batch, int jobStatus) {
+void Scheduler::haltIfDue(Batch& batch, JobId job, int jobStatus) {
   if (batch.haltStatus) return;
   batch.haltStatus = haltStatus(batch.spec.halt, batch.counts, jobStatus);
   if (!batch.haltStatus) return;
   const bool now = batch.spec.halt.when == HaltRule::When::Now;
   effects_.emplace_back(
-      effect::Notice{batch.id, now ? "--halt: stopping all jobs" : "--halt: starting no more jobs"});
+      effect::Notice{batch.id, fmt::format("--halt: job {} ended with status {}; {}", toString(job),
+                                           jobStatus, now ? "stopping all jobs" : "starting no more jobs")});
   cancelQueue(batch);
   if (!now) return;
   for (const AttemptId attempt : batch.attempts) stop(board_.attempts.at(attempt), Outcome::Cancelled);

@@ -64,6 +64,11 @@ class Fleet {
   Bytes memory_;
 };
 
+/// A nested batch's callers hold CPU slots while they wait for it, so it cannot wait for those.
+inline bool ignoresOthers(const Needs& needs, const Device& device) {
+  return needs.nested && device.type == DeviceType::Cpu;
+}
+
 /// The part of a device's own memory that one job takes.
 inline Bytes memoryNeededOn(const Device& device, const Needs& needs) {
   return device.type == DeviceType::Gpu ? needs.gpuMemory : needs.memory;

@@ -15,6 +15,14 @@ constexpr std::size_t kJobsLaidOut = 1024;
 
 using FreeTimes = std::priority_queue<Seconds, std::vector<Seconds>, std::greater<>>;
 
+/// Returns when the job would end.
+Seconds addToEarliest(FreeTimes& lanes, Seconds time) {
+  const Seconds end = lanes.top() + time;
+  lanes.pop();
+  lanes.push(end);
+  return end;
+}
+
 /// Lays jobs out on lanes, one after another.
 class Layout {
  public:
@@ -24,11 +32,7 @@ class Layout {
 
   void add(Intention job) {
     FreeTimes& pool = pools_[job.pool];
-    if (pool.empty()) return;
-    const Seconds end = pool.top() + job.time;
-    pool.pop();
-    pool.push(end);
-    end_ = std::max(end_, end);
+    if (!pool.empty()) end_ = std::max(end_, addToEarliest(pool, job.time));
   }
 
   void addWhereItEndsFirst(std::span<const Prediction> predictions) {
@@ -48,6 +52,24 @@ class Layout {
   std::vector<FreeTimes> pools_;
   Seconds end_{};
 };
+
+/// For jobs that are bound to devices: when the last of those gets through its queue.
+Seconds longestQueue(const Board& board, const Batch& batch, const std::vector<Lane>& lanes,
+                     const std::vector<Seconds>& backlog, const std::vector<Intention>& bound) {
+  const std::size_t stride = bound.size() / (4 * kJobsLaidOut) + 1;
+  std::map<DeviceId, FreeTimes> devices;
+  for (const Lane& lane : lanes) devices[lane.device].push(lane.freeIn + backlog[lane.pool]);
+  Seconds end{};
+  Seconds time{};
+  for (std::size_t i = 0; i < bound.size(); ++i) {
+    const Intention& job = bound[i];
+    if (i % stride == 0 || job.pool != bound[i - 1].pool)
+      time = board.predict(batch, job.job)[job.pool].mean();
+    FreeTimes& device = devices[job.device.value_or(DeviceId{})];
+    if (!device.empty()) end = std::max(end, addToEarliest(device, time));
+  }
+  return end;
+}
 
 }  // namespace
 
@@ -122,6 +144,11 @@ Forecast forecastOf(const Board& board, const Batch& batch, std::span<const Batc
     intentions.clear();
   }
 
+  if (!intentions.empty() && intentions[0].device) {
+    forecast.remaining = std::max(
+        forecast.remaining, longestQueue(board, batch, lanes, backlogAhead(board, batch, ahead), intentions));
+    return forecast;
+  }
   Layout layout(lanes, backlogAhead(board, batch, ahead));
   for (const Intention& job : intentions) layout.add(job);
   for (const JobNumber job : unplaced) layout.addWhereItEndsFirst(board.predict(batch, job));

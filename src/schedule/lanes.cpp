@@ -17,7 +17,8 @@ void addLanes(const Board& board, const Batch& batch, DeviceId device, std::vect
   for (const AttemptId id : state.attempts) {
     const Attempt& attempt = board.attempts.at(id);
     Holding holding = attempt.holding;
-    if (holding.overbooked && !eligibility.overbooks) holding.slots = 0;
+    if (attempt.job.batch != batch.id && (holding.overbooked || ignoresOthers(needs, state.device)))
+      holding.slots = 0;
     slots -= holding.slots;
     memory -= static_cast<double>(holding.memory.value);
     releases.emplace_back(board.remaining(attempt), holding);

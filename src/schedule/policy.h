@@ -28,6 +28,9 @@ class Round {
 struct Intention {
   int pool = 0;
   Seconds time{};
+  /// Set by a policy that has bound the job. Its time may be old, so it is predicted again.
+  std::optional<DeviceId> device;
+  JobNumber job = 0;
 };
 
 /// Decides which job starts where. One instance serves the batches of one priority that name it.
@@ -37,6 +40,8 @@ class Policy {
 
   /// `ready` holds its batches that have waiting jobs, oldest first.
   virtual void place(Round& round, const std::set<BatchId>& ready) = 0;
+  /// It has joined the ready batches, for the first time or again.
+  virtual void batchReady(BatchId /*batch*/) {}
   virtual void batchEnded(BatchId /*batch*/) {}
 
   /// The batches that it would serve before this one.

@@ -17,9 +17,8 @@ Instant earliestClearing(const Board& board, const Reservation& reservation, con
     int used = 0;
     for (const AttemptId id : state.attempts) {
       const Attempt& attempt = board.attempts.at(id);
-      const Batch& owner = board.batches.at(attempt.job.batch);
       const bool filler =
-          attempt.started >= board.batches.at(reservation.batch).submitted && owner.id > reservation.batch;
+          attempt.started >= reservation.batch->submitted && attempt.job.batch > reservation.batch->id;
       if (filler || attempt.holding.overbooked) continue;
       const Prediction& prediction = board.predictionFor(attempt);
       ends.emplace_back(attempt.started + (prediction.guess() ? Seconds{0} : prediction.low()),
@@ -42,12 +41,17 @@ std::optional<Reservation> reserveFor(const Board& board, const Batch& batch) {
   const JobNumber job = batch.comebacks.empty() ? batch.waiting.first() : batch.comebacks.front().job;
   const std::vector<Prediction> predictions = board.predict(batch, job);
   std::vector<Lane> lanes = lanesOf(board, batch);
-  std::erase_if(lanes, [&](const Lane& lane) { return !board.accepts(batch, job, lane.device); });
+  std::erase_if(lanes, [&](const Lane& lane) {
+    const auto holdsIt = [&](const Reservation& other) {
+      return std::count(other.devices.begin(), other.devices.end(), lane.device) > 0;
+    };
+    return !board.accepts(batch, job, lane.device) ||
+           std::any_of(board.reservations.begin(), board.reservations.end(), holdsIt);
+  });
   const auto end = [&](const Lane& lane) { return lane.freeIn + predictions[lane.pool].mean(); };
   std::stable_sort(lanes.begin(), lanes.end(), [&](const Lane& a, const Lane& b) { return end(a) < end(b); });
 
-  Reservation reservation{
-      .batch = batch.id, .priority = batch.spec.priority, .holdsMemory = needs.memory.value > 0};
+  Reservation reservation{.batch = &batch};
   std::map<GpuVendor, std::vector<DeviceId>> gangs;
   for (const Lane& lane : lanes) {
     const Device& device = board.fleet[lane.device].device;

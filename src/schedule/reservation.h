@@ -4,7 +4,7 @@
 
 namespace evenkeel {
 
-/// Chooses the devices on which the batch's next job would end soonest.
+/// Chooses, among those not reserved yet, the devices on which the batch's next job would end soonest.
 std::optional<Reservation> reserveFor(const Board& board, const Batch& batch);
 
 }  // namespace evenkeel

@@ -7,11 +7,13 @@
 
 #include "domain/error.h"
 #include "domain/hash.h"
+#include "domain/quantities.h"
 
 namespace evenkeel {
 namespace {
 
 constexpr std::size_t kSurveyed = 512;
+constexpr std::size_t kIdleTiersKept = 32;
 constexpr std::size_t kEligibilitiesShared = 32;
 
 template <class Member>
@@ -70,7 +72,8 @@ void Scheduler::submit(Submission submission, std::span<const Survivor> survivor
   batch.eligibility = eligibility(batch.spec.needs);
   if (batch.spec.needs.mayOverbook()) ++board_.batchesThatMayOverbook;
   Tier& tier = tiers_[tierOf(batch)];
-  if (tier.members++ == 0) tier.policy = makePolicy_(batch.spec.policy);
+  ++tier.members;
+  if (!tier.policy) tier.policy = makePolicy_(batch.spec.policy);
   for (const BatchId earlier : batch.spec.after) {
     if (!board_.batches.contains(earlier)) continue;
     batch.held = true;
@@ -122,10 +125,12 @@ void Scheduler::survey(const Batch& batch) {
 
 void Scheduler::reindex(const Batch& batch) {
   const Rank rank{-batch.spec.priority, batch.id};
-  setMembership(tiers_.at(tierOf(batch)).ready, batch.id, batch.ready());
+  Tier& tier = tiers_.at(tierOf(batch));
+  if (batch.ready() && !tier.ready.contains(batch.id)) tier.policy->batchReady(batch.id);
+  setMembership(tier.ready, batch.id, batch.ready());
   setMembership(wide_, rank, batch.spec.needs.wide() && !batch.held && batch.counts.queued > 0);
   setMembership(returning_, rank, !batch.comebacks.empty());
-  setMembership(restartable_, batch.id, batch.spec.restartable && batch.counts.running > 0);
+  setMembership(restartable_, batch.id, batch.spec.restartable && batch.counts.ended() < batch.jobs.size());
 }
 
 void Scheduler::setState(Batch& batch, JobNumber job, JobState state) {
@@ -149,6 +154,7 @@ Attempt& Scheduler::occupy(Batch& batch, Attempt attempt) {
   attempt.holding = {needs.slots, batch.eligibility->overbooks && device.type == DeviceType::Cpu,
                      memoryNeededOn(device, needs)};
   for (const DeviceId id : attempt.devices) board_.fleet.acquire(id, attempt.id, attempt.holding);
+  if (attempt.holding.overbooked) batch.overbookedSlots[attempt.devices[0]] += needs.slots;
   board_.usedMemory += needs.memory;
   batch.slotNumbers.resize(std::max<std::size_t>(batch.slotNumbers.size(), attempt.slotNumber));
   batch.slotNumbers[attempt.slotNumber - 1] = true;
@@ -161,6 +167,7 @@ Attempt& Scheduler::occupy(Batch& batch, Attempt attempt) {
 
 void Scheduler::vacate(Batch& batch, const Attempt& attempt) {
   for (const DeviceId id : attempt.devices) board_.fleet.release(id, attempt.id, attempt.holding);
+  if (attempt.holding.overbooked) batch.overbookedSlots[attempt.devices[0]] -= attempt.holding.slots;
   board_.usedMemory -= batch.spec.needs.memory;
   batch.slotNumbers[attempt.slotNumber - 1] = false;
   batch.attempts.erase(attempt.id);
@@ -242,13 +249,21 @@ void Scheduler::endIfComplete(BatchId id) {
     const auto found = board_.batches.find(candidates.back());
     candidates.pop_back();
     if (found == board_.batches.end() || found->second.counts.ended() < found->second.jobs.size()) continue;
+    std::erase_if(board_.reservations, [&](const Reservation& r) { return r.batch == &found->second; });
     const Batch ended = std::move(board_.batches.extract(found).mapped());
     const bool succeeded = ended.haltStatus ? *ended.haltStatus == 0 : ended.counts.done == ended.jobs.size();
+    if (ended.spec.deadline && succeeded &&
+        board_.now > ended.submitted + *ended.spec.deadline * (1 + 1e-9)) {
+      const Seconds late = board_.now - ended.submitted - *ended.spec.deadline;
+      effects_.emplace_back(
+          effect::Notice{ended.id, fmt::format("the batch ended {} after its deadline", toString(late))});
+    }
     effects_.emplace_back(effect::BatchEnded{ended.id, board_.now, succeeded});
     if (ended.spec.needs.mayOverbook()) --board_.batchesThatMayOverbook;
     Tier& tier = tiers_.at(tierOf(ended));
     tier.policy->batchEnded(ended.id);
-    if (--tier.members == 0) tiers_.erase(tierOf(ended));
+    // An idle tier is kept where it can be, as a round-robin must remember whose turn it is.
+    if (--tier.members == 0 && tiers_.size() > kIdleTiersKept) tiers_.erase(tierOf(ended));
 
     for (auto link = dependents_.lower_bound(ended.id); link != dependents_.end() && link->first == ended.id;
          link = dependents_.erase(link)) {
@@ -302,11 +317,11 @@ std::optional<std::string> Scheduler::obstacle(BatchId id) const {
     return "waiting for a device that fits: " + *refusal;
   if (batch.eligibility->mostAtOnce == 0)
     return "waiting, because its devices are drained; see 'evenkeel devices resume'";
-  const auto reserved = [&](DeviceId device) { return board_.reservedAgainst(batch, device); };
+  const auto reserved = [&](DeviceId device) { return board_.reservedAgainst(batch, device) != nullptr; };
   const std::vector<DeviceId> open = board_.devicesWithRoom(batch);
   if (batch.counts.running == 0 && !open.empty() && std::all_of(open.begin(), open.end(), reserved)) {
     return fmt::format("waiting, because the free room is kept for a wide job of batch {}",
-                       board_.reservation->batch.value);
+                       board_.reservedAgainst(batch, open[0])->batch->id.value);
   }
   return std::nullopt;
 }

@@ -65,6 +65,7 @@ class Scheduler {
   /// Queues failed and cancelled jobs again; with number 0, all those of the batch.
   std::size_t retry(JobId id);
 
+  void startOnlyNested(bool only) { board_.onlyNested = only; }
   void dispatch();
   /// When dispatch() should next be called if nothing happens.
   [[nodiscard]] std::optional<Instant> wakeTime() const { return wakeTime_; }
@@ -102,7 +103,7 @@ class Scheduler {
   JobState settle(Batch& batch, const Attempt& attempt, const AttemptResult& result);
   void learnFrom(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
   void blame(BatchId batch, DeviceId device);
-  void haltIfDue(Batch& batch, int jobStatus);
+  void haltIfDue(Batch& batch, JobId job, int jobStatus);
   void cancelQueue(Batch& batch);
   void abandon(Batch& batch, BatchId failed);
   void endIfComplete(BatchId id);

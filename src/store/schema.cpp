@@ -74,7 +74,7 @@ CREATE TABLE lessons (
   elapsed REAL NOT NULL,
   lower_bound INTEGER NOT NULL);
 CREATE TABLE notices (
-  id INTEGER PRIMARY KEY,
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
   batch INTEGER NOT NULL,
   text TEXT NOT NULL);
 CREATE INDEX notices_of_batch ON notices (batch);

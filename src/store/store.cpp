@@ -77,6 +77,7 @@ void Store::endBatch(BatchId batch, Instant at) {
 }
 
 void Store::reopenBatch(const BatchRecord& batch) {
+  database_.run("DELETE FROM notices WHERE batch = ?", batch.id);
   database_.run(
       "UPDATE batches SET ended = NULL, halt_status = NULL, spec = ?, joblog_offset = ?, joblog_results = ? "
       "WHERE id = ?",

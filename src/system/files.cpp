@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -118,6 +119,20 @@ void writeFile(const std::string& path, std::string_view content) {
 }
 
 bool fileExists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+std::string fileIdentity(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 ? fmt::format("{}:{}", status.st_dev, status.st_ino) : "";
+}
+
+bool makeRoomForDescriptors(std::size_t count) {
+  // Jobs inherit the limit, and some programs are slow or wrong under a high one, so it grows only on demand.
+  constexpr std::size_t kSpare = 32;
+  rlimit files{};
+  if (::getrlimit(RLIMIT_NOFILE, &files) != 0 || count + kSpare <= files.rlim_cur) return true;
+  files.rlim_cur = std::min<rlim_t>(2 * (count + kSpare), files.rlim_max);
+  return ::setrlimit(RLIMIT_NOFILE, &files) == 0 && count + kSpare <= files.rlim_cur;
+}
 
 std::string absolutePath(const std::string& path) {
   std::error_code failure;

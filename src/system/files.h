@@ -58,6 +58,10 @@ std::size_t writeFully(int descriptor, std::string_view bytes);
 void writeFile(const std::string& path, std::string_view content);
 
 bool fileExists(const std::string& path);
+/// Differs between any two files that exist at once; empty if there is none.
+std::string fileIdentity(const std::string& path);
+/// Raises the limit on open files if need be. Returns whether `count` of them then leave some to spare.
+bool makeRoomForDescriptors(std::size_t count);
 std::string absolutePath(const std::string& path);
 void makeFolders(const std::string& path);
 void removeTree(const std::string& path);

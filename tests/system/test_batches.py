@@ -29,6 +29,21 @@ class Batches(Case):
         self.assertEqual(sorted(self.lines("ran")), [".", "later", "later"])
         self.assertEqual(len(self.lines("log")), 4)
 
+    def test_retrying_one_job_of_a_halted_batch_does_not_hide_its_failure(self):
+        result = self.evenkeel("run", "-j1", "--in-order", "--halt", "now,fail=1", ":::", "false", "true", status=1)
+        self.assertIn(b"job 1.1, exit 1: false", result.stderr)
+        self.evenkeel("retry", "1.2")
+        self.assertNotIn(b"--halt", self.evenkeel("wait", "1", status=1).stderr)
+
+    def test_resume_survives_a_cut_row_and_other_line_ends(self):
+        self.evenkeel("run", "--joblog", "log", "echo", ":::", "a")
+        log = self.folder / "log"
+        log.write_bytes(log.read_bytes() + b"2\t:\t17")
+        for expected in ("b\n", ""):
+            self.assertEqual(self.output("run", "--joblog", "log", "--resume", "echo", ":::", "a", "b"), expected)
+        log.write_bytes(log.read_bytes().replace(b"\n", b" \r"))
+        self.assertEqual(self.output("run", "--dry-run", "--joblog", "log", "--resume", "echo", ":::", "a", "b"), "")
+
     def test_after_waits_for_success_and_is_cancelled_by_failure(self):
         self.submit(f"{GATED}; echo first >>order", ":::", "a")
         self.submit("--after", "1", ":::", "echo second >>order; false")

@@ -92,6 +92,48 @@ class Crashes(Case):
         self.open_gate()
         self.evenkeel("wait", "1")
 
+    def test_a_patient_shutdown_lets_a_job_finish_its_nested_batch(self):
+        self.submit(f"{GATED}; evenkeel run touch ::: inner", ":::", "a")
+        self.await_files("started-a")
+        shutdown = self.start("shutdown", "--wait")
+        until(lambda: self.evenkeel("submit", ":::", "true", status=None).returncode == 255)
+        self.open_gate()
+        self.assertEqual(shutdown.wait(), 0)
+        self.assertTrue((self.folder / "inner").exists())
+
+    def test_a_job_that_keeps_ending_its_keeper_fails_and_leaves_nothing(self):
+        for name in ("TERM", "KILL"):
+            job = f"exec env -i /bin/sh -c 'echo $$ >>pids; kill -{name} $PPID; exec /bin/sleep 600'"
+            self.evenkeel("run", ":::", job, status=1)
+        self.assertEqual([alive(pid) for pid in self.lines("pids")], [False] * 6)
+
+    def test_the_coordinator_of_a_deleted_home_leaves_its_successor_alone(self):
+        self.evenkeel("devices")
+        old = self.processes()
+        shutil.rmtree(self.home)
+        self.evenkeel("devices")
+        kill(old, signal.SIGTERM)
+        until(lambda: not any(map(alive, old)))
+        self.assertTrue((self.home / "socket").exists())
+
+    def test_a_batch_goes_on_once_the_devices_file_is_mended(self):
+        self.submit(GATED, ":::", "a")
+        self.evenkeel("shutdown")
+        (self.home / "devices.toml").write_text("[[device]]\nknd = 1\n")
+        self.assertIn("line 2", self.json("status", "1")["waiting_for"])
+        self.set_devices({"kind": "core"})
+        self.open_gate()
+        self.evenkeel("wait", "1")
+
+    def test_more_commands_than_the_limit_on_open_files(self):
+        subprocess.run("ulimit -Sn 40; evenkeel devices", shell=True, env=self.env, capture_output=True, check=True)
+        self.submit(GATED, ":::", "a")
+        waits = [self.start("wait", "--bar", "1") for _ in range(40)]
+        for wait in waits:
+            self.assertIn(b"running", wait.stderr.readline())
+        self.open_gate()
+        self.assertEqual({wait.wait() for wait in waits}, {0})
+
     def test_first_commands_together_over_a_stale_socket_start_one_coordinator(self):
         self.evenkeel("devices")
         self.kill_all("coordinator", "agent")

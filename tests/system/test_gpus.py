@@ -80,6 +80,12 @@ class Configured(Case):
         self.evenkeel("wait", "1")
         self.assertEqual(sorted(self.lines("ran")), ["cpu core", "gpu a40"])
 
+    def test_a_mask_narrows_the_cards_of_the_file_and_gpus_never_means_a_cpu(self):
+        self.set_devices({"kind": "core", "slots": 4}, {"kind": "a40", "type": "gpu", "count": 4})
+        seen = self.output("run", "--on", "any", "--gpus", "1", "echo x$CUDA_VISIBLE_DEVICES; :", ":::", *"abcdef",
+                           env={"CUDA_VISIBLE_DEVICES": "2,3"})
+        self.assertEqual(set(seen.split()), {"x2", "x3"})
+
     def test_a_job_may_take_several_gpus(self):
         self.set_devices({"kind": "a40", "type": "gpu", "count": 3})
         self.submit("--gpus", "2", f"echo $CUDA_VISIBLE_DEVICES >>seen; {GATED}", ":::", "a", "b")

@@ -130,6 +130,13 @@ TEST(DevicesFile, NamesDevicesAndSharesOutTheirCpus) {
   EXPECT_EQ(std::tie(devices[1].gpuId, devices[2].name, devices[2].gpuId), std::tuple("1", "k80-2", "7"));
 }
 
+TEST(DevicesFile, NoTwoDevicesShareACard) {
+  const std::string card = "[[device]]\nkind = \"a\"\ntype = \"gpu\"\n";
+  EXPECT_EQ(parseDevices(card + card + "gpus = [0]", "d.toml")[0].gpuId, "1");
+  EXPECT_THAT([&] { parseDevices(card + "count = 2\ngpus = [0, 0]", "d.toml"); },
+              ThrowsMessage<Error>(HasSubstr("listed twice")));
+}
+
 TEST(DevicesFile, FaultsNameTheirLine) {
   for (const char* line : {"count = 0", "count = 1.5", "count = 99999999999", "slots = \"two\"",
                            "type = \"gpi\"", "memory = 12", "gpus = [\"0\"]", "idle_watts = -1", "ghz = nan",

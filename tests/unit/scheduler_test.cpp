@@ -148,6 +148,75 @@ TEST_P(EveryPolicy, ABrokenDeviceCostsFewTriesAndIsSetAside) {
   EXPECT_TRUE(harness.scheduler.board().fleet[{0}].setAside);
 }
 
+TEST_P(EveryPolicy, AWaitingWideJobHoldsOnlyTheRoomThatItNeeds) {
+  Harness harness({{.kind = "core", .slots = 4}, {.kind = "card", .type = DeviceType::Gpu}}, Bytes{10});
+  const auto with = [&](Needs needs) { return BatchSpec{.needs = std::move(needs), .policy = GetParam()}; };
+  harness.submit(Commands(2, "job 100"), with({.on = {"gpu"}, .memory = {1}}));
+  harness.runUntil(1);
+  const BatchId beside = harness.submit({"job 100"}, with({.memory = {6}}));
+  harness.runUntil(2);
+  harness.submit({"job 100"}, with({.memory = {6}}));
+  const BatchId plain = harness.submit({"job 100"}, with({}));
+  harness.finish();
+  EXPECT_EQ(harness.firstRunOf({beside, 1}).start, 1);
+  EXPECT_EQ(harness.firstRunOf({plain, 1}).start, 2);
+}
+
+TEST(Scheduler, AWideGpuJobDoesNotTakeAWideCpuJobsReservation) {
+  Harness harness({{.kind = "core", .slots = 2}, {.kind = "card", .type = DeviceType::Gpu}});
+  harness.submit(Commands(2, "job 100"), {.needs = {.on = {"gpu"}, .gpuMemory = {1}}});
+  harness.submit({"job 3"});
+  harness.runUntil(1);
+  const BatchId wide = harness.submit({"job 50"}, {.needs = {.slots = 2}});
+  for (int second = 2; second < 30; ++second) {
+    harness.submit({"job 3"});
+    harness.runUntil(second);
+  }
+  EXPECT_EQ(harness.firstRunOf({wide, 1}).start, 3);
+}
+
+TEST(Scheduler, OverbookingAndNestedBatchesDoNotWaitForEachOther) {
+  Harness harness({{.kind = "core", .slots = 2}});
+  harness.submit(Commands(10, "job 100"), {.needs = {.maxRunning = 10}});
+  harness.runUntil(1);
+  harness.submit(Commands(3, "job 1"), {.needs = {.maxRunning = 3}});
+  harness.submit(Commands(3, "job 1"), {.needs = {.nested = true}});
+  harness.runUntil(1);
+  EXPECT_EQ(harness.runs.size(), 15);
+}
+
+TEST(Scheduler, AReleasedBatchStartsAtOnceAmongManyOthers) {
+  Harness harness({{.kind = "core"}, {.kind = "card", .type = DeviceType::Gpu}});
+  const BatchId first = harness.submit({"job 5"});
+  const BatchId second = harness.submit({"job 5"}, {.after = {first}});
+  for (int batch = 0; batch < 300; ++batch) harness.submit({"job 1000"}, {.needs = {.on = {"gpu"}}});
+  harness.runUntil(6);
+  EXPECT_EQ(harness.firstRunOf({second, 1}).start, 5);
+}
+
+TEST(Scheduler, GangsAreOfOneKindWherePossibleAndOfOneVendorAlways) {
+  const Device card{.kind = "k80", .type = DeviceType::Gpu};
+  Harness harness({{.kind = "amd", .type = DeviceType::Gpu, .vendor = GpuVendor::Amd},
+                   {.kind = "big", .type = DeviceType::Gpu},
+                   card,
+                   card});
+  harness.fails = [](const std::string&, const Device&) { return true; };
+  harness.submit({"job 1"}, {.needs = {.on = {"gpu"}, .gpus = 2}, .tries = 5});
+  harness.finish();
+  EXPECT_EQ(harness.runs.size(), 5);
+  EXPECT_EQ(harness.runs[0].device, "k80-0");
+  EXPECT_EQ(runsOn(harness, "amd-0"), 0);
+}
+
+TEST(Plan, SpreadsOverEqualDevicesBeforeDoublingUp) {
+  Harness harness(std::vector<Device>(3, {.kind = "card", .slots = 3}));
+  harness.submit(Commands(2, "job 5"));
+  harness.runUntil(1);
+  harness.submit({"job 5"});
+  harness.finish();
+  for (const char* device : {"card-0", "card-1", "card-2"}) EXPECT_EQ(runsOn(harness, device), 1);
+}
+
 TEST(Scheduler, BrokenJobsDoNotGetADeviceSetAside) {
   for (const std::size_t count : {1, 2}) {
     Harness harness(std::vector<Device>(count, {.kind = "core"}));

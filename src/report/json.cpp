@@ -1,9 +1,7 @@
-#include "cli/json.h"
+#include "report/json.h"
 
 #include <cmath>
 #include <nlohmann/json.hpp>
-
-#include "cli/console.h"
 
 namespace evenkeel {
 
@@ -40,7 +38,5 @@ void Json::add(const Json& value) { value_->content.push_back(std::move(value.va
 std::string Json::text() const {
   return value_->content.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
-
-int printJson(const Json& document) { return print(document.text() + '\n'); }
 
 }  // namespace evenkeel

@@ -55,6 +55,4 @@ struct Json::Field {
   Json value;
 };
 
-int printJson(const Json& document);
-
 }  // namespace evenkeel

@@ -1,0 +1,137 @@
+#include "cli/past_batch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "domain/text.h"
+#include "predict/learner.h"
+#include "schedule/board.h"
+
+namespace evenkeel {
+namespace {
+
+/// Asks the learner about the batch's jobs as the scheduler would, on other devices.
+class Estimator {
+ public:
+  Estimator(Records& records, Workload& workload) : workload_(workload) {
+    records.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
+    board_.fleet.update({workload.devices});
+    Needs& needs = workload.needs;
+    needs.nvidiaMask.reset();
+    needs.amdMask.reset();
+    // A gang is replayed on its first device alone.
+    needs.gpus = 1;
+    // Names of devices that are gone must not keep the jobs from those that are there now.
+    const auto unknown = [&](const std::string& selector) {
+      return refusalOf(board_.fleet, {.on = {selector}}).has_value();
+    };
+    std::erase_if(needs.on, unknown);
+    std::replace_if(needs.variants.begin(), needs.variants.end(), unknown, "gpu");
+    if (refusalOf(board_.fleet, needs)) needs.on = {"any"};
+    if (const auto refusal = refusalOf(board_.fleet, needs)) throw Error(*refusal);
+    batch_ = {.jobs = {Job{}},
+              .eligibility = std::make_shared<Eligibility>(eligibilityFor(board_.fleet, needs))};
+  }
+
+  /// The measured run shows how this job differs from the model's idea of it, on every kind.
+  std::vector<Workload::Cost> costsOf(const JobRecord& job) {
+    const AttemptRecord& run = job.attempts.back();
+    const Seconds measured = run.result.value_or(AttemptResult{}).elapsed;
+    const std::string_view kind = run.kind;
+    Prediction own;
+    learner_.predict({job.id, &job.spec.commandFor(run.variant), workload_.needs.slots}, {&kind, 1},
+                     {&own, 1});
+    batch_.jobs[0].spec = job.spec;
+    const std::vector<Prediction> predictions = board_.predict(batch_, 1);
+    std::vector<Workload::Cost> costs(workload_.kinds.size());
+    for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
+      const std::string_view name = board_.fleet.kindName(batch_.pools()[pool].kind);
+      costs[workload_.kindIndex(name)] = {
+          .time = name == kind ? measured : measured * (predictions[pool].median / own.median),
+          .predicted = name != kind};
+      if (name != kind && predictions[pool].runsOnKind == 0) untried.emplace(name);
+    }
+    return costs;
+  }
+
+  std::set<std::string> untried;
+
+ private:
+  const Workload& workload_;
+  Learner learner_;
+  Board board_{learner_};
+  Batch batch_;
+};
+
+/// The devices that the batch had at first, and any that joined later.
+std::vector<Device> devicesUsed(Records& records, BatchId id) {
+  std::vector<Device> devices = records.devicesOf(id);
+  std::set<std::string> names;
+  for (const Device& device : devices) names.insert(device.name);
+  records.forEachJob(id, [&](const JobRecord& job) {
+    for (const AttemptRecord& attempt : job.attempts) {
+      for (const std::string& name : attempt.devices) {
+        if (names.insert(name).second) devices.push_back({.name = name, .kind = attempt.kind});
+      }
+    }
+  });
+  if (devices.empty()) throw Error(fmt::format("no job of batch {} ever ran", id.value));
+  return devices;
+}
+
+}  // namespace
+
+PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Device>> devices) {
+  Records& records = client.records();
+  const BatchRecord batch = records.batch(id);
+  if (!batch.ended) throw Error(fmt::format("batch {0} has not ended; see 'evenkeel wait {0}'", id.value));
+  const bool ownDevices = !devices;
+  workload.setDevices(ownDevices ? devicesUsed(records, id) : std::move(*devices));
+  workload.needs = batch.spec.needs;
+  Estimator estimator(records, workload);
+  std::map<std::string, std::uint32_t> positions;
+  for (const Device& device : workload.devices) positions.emplace(device.name, positions.size());
+
+  asItRan = {.policy = batch.spec.policy, .simulated = false};
+  records.forEachJob(id, [&](JobRecord& job) {
+    const bool done = job.state == JobState::Done;
+    if (job.attempts.empty() || (!done && !ownDevices)) return;
+    for (std::size_t i = 0; i < job.attempts.size() && ownDevices; ++i) {
+      const AttemptRecord& attempt = job.attempts[i];
+      const AttemptResult result = attempt.result.value_or(AttemptResult{});
+      const Seconds start = std::max(attempt.started - batch.submitted, Seconds{0});
+      for (const std::string& name : attempt.devices) {
+        asItRan.runs.push_back({static_cast<std::uint32_t>(workload.jobs.size()), positions.at(name), start,
+                                start + result.elapsed, attempt.prediction, result.succeeded()});
+      }
+    }
+    auto costs = done ? estimator.costsOf(job) : std::vector<Workload::Cost>(workload.kinds.size());
+    workload.jobs.push_back(
+        {.number = job.id.number, .spec = std::move(job.spec), .costs = std::move(costs)});
+  });
+  if (workload.jobs.empty())
+    throw Error(fmt::format("no job of batch {} {}", id.value, ownDevices ? "ever ran" : "succeeded"));
+  std::stable_sort(asItRan.runs.begin(), asItRan.runs.end(),
+                   [](const auto& a, const auto& b) { return a.start < b.start; });
+  std::int64_t seen = 0;
+  asItRan.notices = records.notices(id, seen);
+
+  if (const std::size_t predicted = workload.predictedCosts(); predicted > 0) {
+    notes.push_back(
+        fmt::format("A job's time is measured on the kind where it ran. Its times on other kinds ({}) are "
+                    "predicted, and the bound rests on them.",
+                    withThousands(predicted)));
+  }
+  if (!estimator.untried.empty()) {
+    notes.push_back(fmt::format("Some of these programs have never run on {}, so those times are guesses.",
+                                join({estimator.untried.begin(), estimator.untried.end()}, ", ")));
+  }
+  if (batch.counts.done < batch.counts.total()) {
+    notes.push_back(fmt::format("The bound and any replay leave out {} that did not succeed.",
+                                counted(batch.counts.total() - batch.counts.done, "job")));
+  }
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/client.h"
+#include "metrics/workload.h"
+
+namespace evenkeel {
+
+/// A finished batch from the record, as a workload. A job's time is measured on the kind where it
+/// succeeded, and predicted on the others.
+struct PastBatch {
+  /// With `devices`, the workload is for those, and holds only the jobs that succeeded.
+  PastBatch(Client& client, BatchId id, std::optional<std::vector<Device>> devices);
+
+  Workload workload;
+  /// Empty if other devices were given.
+  Schedule asItRan;
+  /// Which times are predicted, and from what.
+  std::vector<std::string> notes;
+};
+
+}  // namespace evenkeel

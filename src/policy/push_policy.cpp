@@ -1,0 +1,130 @@
+#include "policy/push_policy.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "schedule/lanes.h"
+
+namespace evenkeel {
+namespace {
+
+void total(Booking& booking) {
+  const std::vector<Seconds>& ends = booking.laneEnds;
+  booking.freeIn = *std::min_element(ends.begin(), ends.end());
+  booking.load = std::accumulate(ends.begin(), ends.end(), Seconds{0}) / ends.size();
+}
+
+}  // namespace
+
+void PushPolicy::place(Round& round, const std::set<BatchId>& ready) {
+  const Board& board = round.board();
+  queues_.resize(board.fleet.devices().size());
+  for (const BatchId id : ready) {
+    const Batch& batch = board.batches.at(id);
+    const Stamp stamp{batch.eligibility, batch.waiting.arrivals()};
+    const auto known = distributed_.find(id);
+    if (known != distributed_.end() && known->second == stamp) continue;
+    if (known != distributed_.end()) batchEnded(id);
+    distributed_[id] = stamp;
+    std::vector<Booking> devices = bookings(board, batch);
+    distribute(board, batch, devices);
+  }
+  for (DeviceId device; device.value < queues_.size() && !board.full(); ++device.value) {
+    const bool open =
+        board.fleet[device].usedSlots < board.fleet[device].device.slots || board.batchesThatMayOverbook > 0;
+    if (open && queues_[device.value].jobs > 0) serve(round, device, queues_[device.value]);
+  }
+}
+
+std::vector<Booking> PushPolicy::bookings(const Board& board, const Batch& batch) const {
+  std::vector<Booking> devices;
+  std::vector<Lane> lanes;
+  for (DeviceId device; device.value < queues_.size(); ++device.value) {
+    const int pool = batch.eligibility->poolOf(device);
+    lanes.clear();
+    if (pool != Eligibility::kNoPool) addLanes(board, batch, device, lanes);
+    if (lanes.empty()) continue;
+    const Queue& queue = queues_[device.value];
+    Booking& booking = devices.emplace_back(
+        Booking{.device = device, .pool = pool, .jobs = queue.jobs + board.fleet[device].attempts.size()});
+    for (const Lane& lane : lanes)
+      booking.laneEnds.push_back(lane.freeIn + (queue.jobs == 0 ? Seconds{0} : queue.time / lanes.size()));
+    total(booking);
+  }
+  return devices;
+}
+
+std::vector<Seconds> PushPolicy::timesOf(const Board& board, const Batch& batch, JobNumber job) {
+  std::vector<Seconds> times;
+  for (const Prediction& prediction : board.predict(batch, job)) times.push_back(prediction.mean());
+  return times;
+}
+
+void PushPolicy::distribute(const Board& board, const Batch& batch, std::vector<Booking>& devices) {
+  for (JobNumber job = batch.waiting.first(); job != 0; job = batch.waiting.after(job)) {
+    const std::vector<Seconds> times = timesOf(board, batch, job);
+    if (std::none_of(devices.begin(), devices.end(),
+                     [&](const Booking& d) { return times[d.pool] < kForever; }))
+      continue;
+    Booking& chosen = devices[choose(board, devices, times)];
+    push(batch, job, times[chosen.pool], chosen);
+  }
+}
+
+void PushPolicy::push(const Batch& batch, JobNumber job, Seconds time, Booking& booking) {
+  Queue& queue = queues_[booking.device.value];
+  queue.batches[batch.id].push_back({job, time, booking.freeIn});
+  queue.time += time;
+  ++queue.jobs;
+  *std::min_element(booking.laneEnds.begin(), booking.laneEnds.end()) += time;
+  ++booking.jobs;
+  total(booking);
+}
+
+void PushPolicy::serve(Round& round, DeviceId device, Queue& queue) const {
+  const Board& board = round.board();
+  for (auto part = queue.batches.begin(); part != queue.batches.end();) {
+    const Batch& batch = board.batches.at(part->first);
+    std::deque<Entry>& entries = part->second;
+    while (!entries.empty() && board.hasRoom(batch, device)) {
+      const Entry entry = entries.front();
+      Reason reason{.rule = rule_, .options = std::vector<Reason::Option>(batch.pools().size())};
+      reason.options[batch.eligibility->poolOf(device)].bookedFor = entry.wait;
+      if (batch.waiting.contains(entry.job) &&
+          !round.propose({batch.id, entry.job}, device, std::move(reason)))
+        break;
+      entries.pop_front();
+      queue.time -= entry.time;
+      --queue.jobs;
+    }
+    part = entries.empty() ? queue.batches.erase(part) : std::next(part);
+    if (board.fleet[device].usedSlots >= board.fleet[device].device.slots &&
+        board.batchesThatMayOverbook == 0)
+      return;
+  }
+}
+
+void PushPolicy::batchEnded(BatchId batch) {
+  distributed_.erase(batch);
+  for (Queue& queue : queues_) {
+    const auto part = queue.batches.extract(batch);
+    if (part.empty()) continue;
+    for (const Entry& entry : part.mapped()) queue.time -= entry.time;
+    queue.jobs -= part.mapped().size();
+  }
+}
+
+std::vector<Intention> PushPolicy::intentions(const Batch& batch) const {
+  std::vector<Intention> intended;
+  for (DeviceId device; device.value < queues_.size(); ++device.value) {
+    const auto part = queues_[device.value].batches.find(batch.id);
+    const int pool = batch.eligibility->poolOf(device);
+    if (part == queues_[device.value].batches.end() || pool == Eligibility::kNoPool) continue;
+    for (const Entry& entry : part->second) {
+      if (batch.waiting.contains(entry.job)) intended.push_back({pool, entry.time, device, entry.job});
+    }
+  }
+  return intended;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "schedule/policy.h"
+
+namespace evenkeel {
+
+/// A device as a push policy sees it.
+struct Booking {
+  DeviceId device;
+  int pool = 0;
+  std::vector<Seconds> laneEnds;
+  Seconds freeIn{};  ///< Until it could start one more job.
+  Seconds load{};    ///< The predicted time of all that it has not finished, a slot.
+  std::size_t jobs = 0;
+};
+
+/// The policies of the papers, which give each job to a device's queue as soon as it arrives.
+/// The queues live here, so that to the scheduler a job still belongs to no device until it starts.
+class PushPolicy : public Policy {
+ public:
+  explicit PushPolicy(std::string rule) : rule_(std::move(rule)) {}
+
+  void place(Round& round, const std::set<BatchId>& ready) final;
+  void batchEnded(BatchId batch) final;
+  [[nodiscard]] std::vector<Intention> intentions(const Batch& batch) const final;
+
+ protected:
+  /// Gives out the batch's waiting jobs. By default in input order, each to the device of choose().
+  virtual void distribute(const Board& board, const Batch& batch, std::vector<Booking>& devices);
+  /// `times` has the job's time in each pool, and is finite for at least one of the devices.
+  virtual std::size_t choose(const Board& board, const std::vector<Booking>& devices,
+                             std::span<const Seconds> times) = 0;
+
+  void push(const Batch& batch, JobNumber job, Seconds time, Booking& booking);
+  static std::vector<Seconds> timesOf(const Board& board, const Batch& batch, JobNumber job);
+
+ private:
+  struct Entry {
+    JobNumber job = 0;
+    Seconds time{};
+    Seconds wait{};
+  };
+  struct Queue {
+    std::map<BatchId, std::deque<Entry>> batches;
+    Seconds time{};
+    std::size_t jobs = 0;
+  };
+  /// What the batch was like when its jobs were given out.
+  using Stamp = std::pair<std::shared_ptr<const Eligibility>, std::uint64_t>;
+
+  [[nodiscard]] std::vector<Booking> bookings(const Board& board, const Batch& batch) const;
+  void serve(Round& round, DeviceId device, Queue& queue) const;
+
+  std::string rule_;
+  std::vector<Queue> queues_;
+  std::map<BatchId, Stamp> distributed_;
+};
+
+}  // namespace evenkeel

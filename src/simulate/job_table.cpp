@@ -1,0 +1,75 @@
+#include "simulate/job_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "domain/error.h"
+#include "domain/limits.h"
+#include "domain/text.h"
+
+namespace evenkeel {
+namespace {
+
+/// Some thirty thousand years; beyond it, sums lose the precision that a schedule needs.
+constexpr double kLargestNumber = 1e12;
+
+/// Other columns are the user's own, but one that is nearly ours would silently change the result.
+void refuseNearMisses(const Table& table, const std::vector<std::string>& optional) {
+  for (const std::string& column : table.columns()) {
+    const bool exact = column.starts_with("seconds:") || column.starts_with("watts:") || column == "arrival";
+    const auto nearest = exact                           ? std::nullopt
+                         : column.starts_with("arrival") ? "arrival"
+                                                         : nearestName(column, optional);
+    if (nearest && !table.find(*nearest))
+      throw Error(fmt::format("{} has a column '{}'; did you mean '{}'?", table.name(), printable(column, 60),
+                              *nearest));
+  }
+}
+
+std::optional<double> amount(const Table& table, std::size_t row, std::optional<std::size_t> column) {
+  const auto value = column ? table.number(row, *column) : std::nullopt;
+  if (value > kLargestNumber)
+    table.fail(row, *column, fmt::format("it is above the limit of {:g}", kLargestNumber));
+  return value;
+}
+
+}  // namespace
+
+Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
+  Workload workload;
+  workload.setDevices(std::move(devices));
+  if (table.size() == 0) throw Error(table.name() + " lists no jobs");
+  if (table.size() > limits::kJobsPerBatch)
+    throw Error(fmt::format("{} has more jobs than the limit of {}", table.name(),
+                            withThousands(limits::kJobsPerBatch)));
+  const std::size_t command = table.require("command");
+  const auto arrival = table.find("arrival");
+  std::vector<std::pair<std::size_t, std::optional<std::size_t>>> columns;
+  std::vector<std::string> optional{"arrival"};
+  for (const std::string& kind : workload.kinds) {
+    optional.push_back("watts:" + lowerCased(kind));
+    columns.emplace_back(table.require("seconds:" + lowerCased(kind)), table.find(optional.back()));
+  }
+  refuseNearMisses(table, optional);
+
+  workload.jobs.reserve(table.size());
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    Workload::Job& job = workload.jobs.emplace_back();
+    job.number = static_cast<std::uint32_t>(row + 1);
+    job.spec.command.text = trimmed(table.text(row, command));
+    if (job.spec.command.text.empty()) table.fail(row, command, "the cell is empty");
+    job.arrival = Seconds{amount(table, row, arrival).value_or(0)};
+    for (const auto& [seconds, watts] : columns) {
+      job.costs.push_back({Seconds{amount(table, row, seconds).value_or(kForever.count())},
+                           {amount(table, row, watts).value_or(0)}});
+    }
+    if (std::all_of(job.costs.begin(), job.costs.end(),
+                    [](const auto& cost) { return cost.time == kForever; })) {
+      table.fail(row, columns[0].first, "the job has a time on none of the devices");
+    }
+  }
+  return workload;
+}
+
+}  // namespace evenkeel
