@@ -123,7 +123,8 @@ def scale(program: str, data: Path) -> None:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             draws.write_large(data / "gpu-training", folder, jobs, devices, random.Random(1))
-            command = [program, "simulate", str(folder / "jobs.csv"), "--devices", str(folder / "devices.toml"), "--json"]
+            command = [program, "simulate", str(folder / "jobs.csv"), "--devices", str(folder / "devices.toml"),
+                       "--json"]
             start = time.monotonic()
             with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
                 result = json.load(process.stdout)[0]

@@ -56,6 +56,12 @@ class Estimator {
     return costs;
   }
 
+  [[nodiscard]] std::size_t devicesLeftOut() const {
+    const auto& places = batch_.eligibility->places;
+    return static_cast<std::size_t>(std::count_if(
+        places.begin(), places.end(), [](const auto& p) { return p.pool == Eligibility::kNoPool; }));
+  }
+
   std::set<std::string> untried;
 
  private:
@@ -83,13 +89,16 @@ std::vector<Device> devicesUsed(Records& records, BatchId id) {
 
 }  // namespace
 
-PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Device>> devices) {
+PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Device>> devices,
+                     const std::vector<std::string>& on) {
   Records& records = client.records();
   const BatchRecord batch = records.batch(id);
   if (!batch.ended) throw Error(fmt::format("batch {0} has not ended; see 'evenkeel wait {0}'", id.value));
   const bool ownDevices = !devices;
   workload.setDevices(ownDevices ? devicesUsed(records, id) : std::move(*devices));
-  workload.needs = batch.spec.needs;
+  spec = batch.spec;
+  workload.needs = spec.needs;
+  if (!on.empty()) workload.needs.on = on;
   Estimator estimator(records, workload);
   std::map<std::string, std::uint32_t> positions;
   for (const Device& device : workload.devices) positions.emplace(device.name, positions.size());
@@ -117,7 +126,16 @@ PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Devic
                    [](const auto& a, const auto& b) { return a.start < b.start; });
   std::int64_t seen = 0;
   asItRan.notices = records.notices(id, seen);
-
+  if (!spec.after.empty() && ownDevices) {
+    const Seconds held = asItRan.runs[0].start;
+    for (Schedule::Run& run : asItRan.runs)
+      std::tie(run.start, run.end) = std::pair(run.start - held, run.end - held);
+    notes.emplace_back("Times count from its first start, as it waited for another batch.");
+  }
+  if (const std::size_t unused = estimator.devicesLeftOut(); unused > 0 && !ownDevices) {
+    notes.push_back(fmt::format("The batch's own --on and needs leave out {}; --on changes that.",
+                                counted(unused, "device")));
+  }
   if (const std::size_t predicted = workload.predictedCosts(); predicted > 0) {
     notes.push_back(
         fmt::format("A job's time is measured on the kind where it ran. Its times on other kinds ({}) are "

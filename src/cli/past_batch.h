@@ -11,8 +11,10 @@ namespace evenkeel {
 /// succeeded, and predicted on the others.
 struct PastBatch {
   /// With `devices`, the workload is for those, and holds only the jobs that succeeded.
-  PastBatch(Client& client, BatchId id, std::optional<std::vector<Device>> devices);
+  PastBatch(Client& client, BatchId id, std::optional<std::vector<Device>> devices,
+            const std::vector<std::string>& on = {});
 
+  BatchSpec spec;
   Workload workload;
   /// Empty if other devices were given.
   Schedule asItRan;

@@ -31,7 +31,8 @@ std::vector<std::string> chosenPolicies(const Arguments& arguments) {
   return names;
 }
 
-Comparison readWorkload(const Arguments& arguments) {
+/// A replayed batch gives its own goal to `spec`.
+Comparison readWorkload(const Arguments& arguments, BatchSpec& spec) {
   const bool example = arguments.has("example");
   auto batch = arguments.value("batch");
   arguments.expectWords(example || batch ? 0 : 1, example || batch ? 0 : 1);
@@ -44,9 +45,17 @@ Comparison readWorkload(const Arguments& arguments) {
   if (batch) {
     Client client;
     const BatchId id = parseBatch(*batch);
-    PastBatch past(client, id, devices ? *devices : client.records().devicesOf(id));
+    PastBatch past(client, id, devices ? *devices : client.records().devicesOf(id), arguments.list("on"));
+    if (!arguments.has("objective") && !arguments.has("deadline") &&
+        (past.spec.objective == Objective::Energy || past.spec.deadline)) {
+      std::tie(spec.objective, spec.deadline) = std::tie(past.spec.objective, past.spec.deadline);
+      past.notes.emplace_back("plan keeps the batch's own objective and deadline; --objective changes that.");
+    }
+    spec.restartable = spec.restartable || past.spec.restartable;
+    spec.inOrder = past.spec.inOrder;
     return {fmt::format("Batch {}, replayed", id.value), std::move(past.workload), std::move(past.notes)};
   }
+  if (arguments.has("on")) throw Error("--on is for --batch; a job list runs on every device of its file");
   if (example) {
     const Table table(std::string(kExampleJobs), "the example", "command");
     return {"An invented lab",
@@ -71,8 +80,15 @@ int simulateAll(const Arguments& arguments) {
   const std::vector<std::string> policies = chosenPolicies(arguments);
   BatchSpec spec;
   readGoal(arguments, spec);
-  Comparison comparison = readWorkload(arguments);
+  Comparison comparison = readWorkload(arguments, spec);
   const Workload& workload = comparison.workload;
+  constexpr Seconds kLooksLikeADate{1e9};
+  if (std::all_of(workload.jobs.begin(), workload.jobs.end(),
+                  [&](const auto& job) { return job.arrival > kLooksLikeADate; })) {
+    tell(
+        "arrivals are seconds from the start, but these look like dates, so the devices first idle for "
+        "decades");
+  }
   const bool exact = arguments.has("exact");
   const Learner taught = learnerAfter(arguments.values("history"), workload.devices);
   comparison.notes.insert(
@@ -107,6 +123,7 @@ Subcommand simulateCommand() {
       {"exact", nullptr, "let the scheduler know the true times and watts"},
       {"history", "EARLIER.csv", "simulate that list first, and keep what was learned"},
       {"batch", "BATCH", "replay a finished batch of yours, in place of JOBS.csv"},
+      {"on", "LIST", "with --batch: in place of its own --on"},
       {"example", nullptr, "use a small built-in lab, in place of any file"},
       {"schedule", "OUT.csv", "write job,device,start,end for each attempt"},
       {"report", "OUT.html", "write a page with timelines and charts"},

@@ -58,6 +58,11 @@ void Core::restore(BatchId id) {
     const bool running = job.state == JobState::Running;
     submission.jobs.push_back({std::move(job.spec), running ? JobState::Queued : job.state,
                                static_cast<std::uint16_t>(job.failures)});
+    const auto last = job.attempts.empty() ? std::nullopt : job.attempts.back().result;
+    if (last && !last->succeeded() &&
+        (last->outcome == Outcome::Exited || last->outcome == Outcome::Signalled)) {
+      submission.jobs.back().lastFailedOn = board().fleet.find(job.attempts.back().devices[0]);
+    }
     if (!running) return;
     const AttemptRecord& open = job.attempts.back();
     survivors.push_back({open.id, job.id, open.devices, open.kind, open.variant, open.slotNumber,

@@ -30,6 +30,7 @@ struct AttemptResult {
   Bytes peakMemory;
   Bytes stdoutSize;
   Bytes stderrSize;
+  Watts power;  ///< The device's mean while it ran; zero when unknown.
 
   [[nodiscard]] bool succeeded() const { return outcome == Outcome::Exited && exitCode == 0; }
   /// What a shell would report in $?.

@@ -14,6 +14,7 @@ struct Lesson {
   int width = 1;  ///< Slots times GPUs.
   Seconds elapsed{};
   bool lowerBound = false;  ///< The run was stopped before it ended.
+  Watts power;              ///< Zero when unknown.
 };
 
 }  // namespace evenkeel

@@ -9,6 +9,7 @@ namespace {
 void measureDevices(const Workload& workload, const Schedule& schedule, Metrics& metrics) {
   metrics.devices.resize(workload.devices.size());
   std::vector<Seconds> busyUntil(workload.devices.size());
+  std::vector<Seconds> slotTime(workload.devices.size());
   for (const Schedule::Run& run : schedule.runs) {
     const Device& device = workload.devices[run.device];
     Metrics::DeviceUse& use = metrics.devices[run.device];
@@ -19,10 +20,14 @@ void measureDevices(const Workload& workload, const Schedule& schedule, Metrics&
                              workload.needs.slots) *
                   (run.end - run.start);
     ++use.runs;
+    slotTime[run.device] += (run.end - run.start) * workload.needs.slots;
   }
   for (std::size_t i = 0; i < workload.devices.size(); ++i) {
     Metrics::DeviceUse& use = metrics.devices[i];
     use.idle = std::max(metrics.makespan - use.busy, Seconds{0});
+    // An overbooked device draws no more than a full one.
+    const Seconds full = use.busy * workload.devices[i].slots;
+    if (slotTime[i] > full * (1 + 1e-9)) use.energy.value *= full / slotTime[i];
     use.energy += workload.devices[i].idleWatts * metrics.makespan;
     metrics.energy += use.energy;
   }

@@ -62,7 +62,10 @@ void BatchPlan::place(Round& round, const Batch& batch, const Backlog& backlog) 
   if (fresh) replan(round, batch, backlog);
   fillAll();
   for (bool changed = !fresh; !open.empty() && !batch.waiting.empty(); changed = false) {
-    const bool usedUp = partial_ && startedSince_ > 0;
+    // Jobs beyond the plan may want this device, but one that the plan has no use for must not cost a plan a
+    // job.
+    const bool usedUp =
+        partial_ && startedSince_ > 0 && (effort_.balance() > 0 || 8 * startedSince_ >= jobsPlanned_);
     if (!usedUp && !(changed && outdated(board, batch, true)))
       return round.wakeIn((end_ - planned_) * kRecheckAfter);
     replan(round, batch, backlog);
@@ -78,8 +81,8 @@ bool BatchPlan::outdated(const Board& board, const Batch& batch, bool deviceUnus
   if (revision_ == board.predictor->revision()) return false;
   // The first results change the picture most, so they are taken in whatever that costs.
   const std::size_t ended = batch.counts.ended();
-  const bool early = blind_ || (ended < 4 * static_cast<std::size_t>(batch.eligibility->mostAtOnce) &&
-                                startedSince_ > ended / 2 + 8);
+  const bool early = ended < 4 * static_cast<std::size_t>(batch.eligibility->mostAtOnce) &&
+                     (blind_ || startedSince_ > ended / 2 + 8);
   const double cost = Effort::toPlan(windowFor(batch), batch.pools().size(), batch.eligibility->mostAtOnce);
   return early || effort_.balance() >= (deviceUnused ? -cost : cost);
 }
@@ -87,6 +90,8 @@ bool BatchPlan::outdated(const Board& board, const Batch& batch, bool deviceUnus
 /// A plan holds as many jobs as can be planned while one of them runs, without being noticed.
 std::size_t BatchPlan::windowFor(const Batch& batch) const {
   const auto lanes = static_cast<std::size_t>(batch.eligibility->mostAtOnce);
+  // The work for some device may all lie far down the list, and a deadline depends on all of it.
+  if (anyBarred_ || (batch.spec.deadline && !blind_)) return std::min(kLargestWindow, batch.waiting.size());
   const double affordable = blind_ ? 0 : 4000 * betweenStarts_.count() * static_cast<double>(lanes);
   const auto window = std::max(
       {kSmallestWindow, 8 * lanes, static_cast<std::size_t>(std::min<double>(affordable, kLargestWindow))});
@@ -133,8 +138,10 @@ void BatchPlan::replan(Round& round, const Batch& batch, const Backlog& backlog)
     blind_ = first.guess();
     if (first.possible()) betweenStarts_ = first.median / batch.eligibility->mostAtOnce;
   }
+  Draft draft(board, batch, windowFor(batch), backlog());
+  if (draft.anyBarred && !std::exchange(anyBarred_, true))
+    draft = Draft(board, batch, windowFor(batch), backlog());
   const std::size_t window = windowFor(batch);
-  Draft draft(board, batch, window, backlog());
   eligibility_ = batch.eligibility;
   arrivals_ = batch.waiting.arrivals();
   revision_ = board.predictor->revision();
@@ -155,11 +162,13 @@ void BatchPlan::replan(Round& round, const Batch& batch, const Backlog& backlog)
 Assignment BatchPlan::assign(Round& round, const Batch& batch, const Draft& draft) {
   const Packing& packing = draft.packing;
   const double base = Effort::toPlan(packing.jobs, packing.pools, packing.lanes.size());
-  // Exact times make one plan final, so it gets the effort that the whole batch would earn.
-  const double worthwhile = exact_ ? std::min(1.5e8, 4e5 * static_cast<double>(packing.jobs)) : base;
+  // Exact times make the first plan final, so it gets the effort that the whole batch would earn.
+  const bool final = exact_ && !partial_ && !std::exchange(searchedHard_, true);
+  const auto jobs = static_cast<double>(packing.jobs);
+  const double worthwhile = final ? std::min(1.5e8, 1e3 * jobs * jobs) : base;
   const double affordable = 0.01 * Effort::kStepsPerSecond * (betweenStarts_ * packing.jobs).count();
   const auto steps = static_cast<std::size_t>(std::min(worthwhile, affordable));
-  const double cost = base + (exact_ ? 0 : static_cast<double>(steps));
+  const double cost = base + (final ? 0 : static_cast<double>(steps));
   effort_.spend(cost);
   Assignment assignment = solve(packing, prices_, steps, startedInAll_);
   if (!batch.spec.deadline) return assignment;
@@ -207,13 +216,16 @@ void BatchPlan::adopt(const Draft& draft, const Assignment& assignment) {
     work += draft.of(job, pool).median;
   }
   betweenStarts_ = work / (packing.jobs * packing.lanes.size());
-  if (packing.pools == 1 || inInputOrder_) return;
+  if (packing.pools == 1) return;
 
   Probes probes(draft, prices_, outlook.end);
   for (std::size_t pool = 0; pool < packing.pools; ++pool) {
-    const std::vector<std::size_t> jobs = probes.choose(pool, leading[pool]);
-    for (auto job = jobs.rbegin(); job != jobs.rend(); ++job)
-      queues_[pool].push_front({draft.jobs[*job], Seconds{packing.time(*job, pool)}, kProbe});
+    if (lanes[pool] == 0 || (inInputOrder_ && !leading[pool].empty())) continue;
+    std::ptrdiff_t placed = 0;
+    for (const std::size_t job : probes.choose(pool, leading[pool])) {
+      queues_[pool].insert(queues_[pool].begin() + placed++,
+                           {draft.jobs[job], Seconds{packing.time(job, pool)}, kProbe});
+    }
   }
 }
 

@@ -50,6 +50,8 @@ class BatchPlan {
   bool partial_ = false;  ///< More jobs wait than the plan holds.
   bool blind_ = false;    ///< It was made before any job like these had ended.
   bool exact_ = false;
+  bool searchedHard_ = false;
+  bool anyBarred_ = false;
   /// The plan says only how many jobs each pool runs, as nothing tells one job from another.
   bool inInputOrder_ = false;
   bool warnedOfWatts_ = false;

@@ -6,7 +6,7 @@ namespace evenkeel {
 namespace {
 
 // A job that cannot use the free devices does not hold up those just behind it.
-constexpr std::size_t kJobsPassed = 64;
+constexpr std::size_t kJobsPassed = 4096;
 
 class FirstFree final : public Policy {
  public:
@@ -28,7 +28,8 @@ class FirstFree final : public Policy {
         return round.propose({batch.id, job}, device, {.rule = "the first device with room"});
       });
       if (taken == open.end()) {
-        passed += batch.spec.inOrder ? kJobsPassed : 1;
+        // Passing a job that is merely barred from these kinds costs next to nothing.
+        passed += batch.spec.inOrder ? kJobsPassed : batch.job(job).spec.barredKinds.empty() ? 64 : 1;
       } else if (!round.board().hasRoom(batch, *taken)) {
         open.erase(taken);
       }

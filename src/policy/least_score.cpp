@@ -14,7 +14,8 @@ double finishingTime(const Booking& device, Seconds time) { return (device.freeI
 
 class LeastScore : public PushPolicy {
  public:
-  LeastScore(std::string rule, Score score) : PushPolicy(std::move(rule)), score_(score) {}
+  LeastScore(std::string rule, Score score, bool usesPredictions = true)
+      : PushPolicy(std::move(rule), usesPredictions), score_(score) {}
 
  protected:
   std::size_t choose(const Board& /*board*/, const std::vector<Booking>& devices,
@@ -78,9 +79,12 @@ std::unique_ptr<Policy> makeLeastLoaded() {
 }
 
 std::unique_ptr<Policy> makeLeastConnections() {
-  return std::make_unique<LeastScore>("it had the fewest jobs", [](const Booking& device, Seconds) {
-    return static_cast<double>(device.jobs) / static_cast<double>(device.laneEnds.size());
-  });
+  return std::make_unique<LeastScore>(
+      "it had the fewest jobs",
+      [](const Booking& device, Seconds) {
+        return static_cast<double>(device.jobs) / static_cast<double>(device.laneEnds.size());
+      },
+      /*usesPredictions=*/false);
 }
 
 std::unique_ptr<Policy> makeDeviceSuitability() {

@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t kLoneJobsPlanned = 48;
 /// How many later arrivals a job on the fastest kind holds up, when every device is busy.
 constexpr double kArrivalsHeldUp = 1.5;
+/// Kinds are priced only roughly, so a long queue must not outweigh the waits that are known.
+constexpr double kMostCrowding = 4;
 
 class Plan final : public Policy {
  public:
@@ -80,6 +82,7 @@ class Plan final : public Policy {
       order_.assign(ready.begin(), ready.end());
     } else {
       std::vector<std::pair<Seconds, BatchId>> ranked;
+      ranked.reserve(ready.size());
       for (const BatchId id : ready) ranked.emplace_back(rankOf(board, board.batches.at(id)), id);
       std::sort(ranked.begin(), ranked.end());
       order_.clear();
@@ -123,14 +126,14 @@ class Plan final : public Policy {
     for (const Prediction& prediction : predictions) fastest = std::min(fastest, prediction.median);
     const double lanes = std::max(latest.eligibility->mostAtOnce, 1);
     const double busy = std::min(1.0, static_cast<double>(board.attempts.size()) / lanes);
-    const double pressure = kArrivalsHeldUp * busy * busy + static_cast<double>(unplanned) / lanes;
+    const double queued = std::min(static_cast<double>(unplanned) / lanes, kMostCrowding);
     std::vector<double> perPool;
     for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
       const double speed =
           fastest > Seconds{0} && fastest < kForever ? fastest / predictions[pool].median : 1;
       double& usual = speeds_.try_emplace(latest.pools()[pool].kind, speed).first->second;
       usual += (speed - usual) / 64;
-      perPool.push_back(pressure * usual * usual);
+      perPool.push_back((kArrivalsHeldUp * busy * busy * usual + queued) * usual);
     }
     return perPool;
   }
@@ -151,6 +154,12 @@ class Plan final : public Policy {
       const std::size_t before = board.attempts.size();
       placeLoneJobs(round, group, backlogBefore(round, lead, turn),
                     crowding(board, *group.back(), order_.size() - next));
+      // With more jobs than the plan holds, no device is better left idle.
+      for (const Batch* batch : group) {
+        if (next < order_.size() && batch->ready())
+          startWhereItEndsFirst(round, *batch, batch->waiting.first(), order_.size(),
+                                "many jobs wait, and this device was free");
+      }
       if (next == order_.size() || board.attempts.size() == before) return;
     }
   }

@@ -78,6 +78,7 @@ std::vector<std::size_t> Probes::choose(std::size_t pool, const std::vector<std:
     family->jobs.pop_back();
     return true;
   };
+  const auto worthwhile = [](const Family& f) { return f.worth > 1 && !f.probed; };
   for (const std::size_t job : leading) {
     const Prediction& prediction = draft_.of(job, pool);
     const bool risky = prediction.doubt > kRiskyDoubt &&
@@ -89,8 +90,9 @@ std::vector<std::size_t> Probes::choose(std::size_t pool, const std::vector<std:
     if (risky && (take(muchShorter, ownFamily) || take(muchShorter, [](const Family&) { return true; })))
       continue;
     if (timeOf(job) > kPressing * end_) break;
-    take(kLongestProbe * end_, [](const Family& f) { return f.worth > 1 && !f.probed; });
+    take(kLongestProbe * end_, worthwhile);
   }
+  if (leading.empty()) take(kLongestProbe * end_, worthwhile);
   return probes;
 }
 

@@ -15,7 +15,8 @@ class Probes {
   Probes(const Draft& draft, const Prices& prices, double end)
       : draft_(draft), prices_(prices), end_(end), taken_(draft.jobs.size()) {}
 
-  /// At most one for each of the `leading` jobs, which the pool's lanes would otherwise start next.
+  /// At most one for each of the `leading` jobs, which the pool's lanes would otherwise start next,
+  /// or one for a pool that the plan leaves unused.
   std::vector<std::size_t> choose(std::size_t pool, const std::vector<std::size_t>& leading);
 
  private:

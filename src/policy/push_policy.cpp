@@ -19,15 +19,25 @@ void total(Booking& booking) {
 void PushPolicy::place(Round& round, const std::set<BatchId>& ready) {
   const Board& board = round.board();
   queues_.resize(board.fleet.devices().size());
-  for (const BatchId id : ready) {
+  if (std::exchange(fleetRevision_, board.fleetRevision) != board.fleetRevision) unsettled_ = ready;
+  for (const BatchId id : std::exchange(unsettled_, {})) {
+    if (!ready.contains(id)) continue;
     const Batch& batch = board.batches.at(id);
-    const Stamp stamp{batch.eligibility, batch.waiting.arrivals()};
-    const auto known = distributed_.find(id);
-    if (known != distributed_.end() && known->second == stamp) continue;
-    if (known != distributed_.end()) batchEnded(id);
-    distributed_[id] = stamp;
+    if (const auto known = distributed_.find(id); known != distributed_.end()) {
+      const Stamp& then = known->second;
+      // The papers train their models first. Here a choice that was made blind is made again.
+      const bool wiser = then.uncertain && batch.counts.ended() > 2 * then.ended;
+      if (then.uncertain) unsettled_.insert(id);
+      if (!wiser && then.eligibility == batch.eligibility && then.arrivals == batch.waiting.arrivals())
+        continue;
+      batchEnded(id);
+    }
     std::vector<Booking> devices = bookings(board, batch);
+    metUncertainty_ = false;
     distribute(board, batch, devices);
+    distributed_[id] = {batch.eligibility, batch.waiting.arrivals(), batch.counts.ended(),
+                        usesPredictions_ && metUncertainty_ && batch.jobs.size() > 1};
+    if (distributed_[id].uncertain) unsettled_.insert(id);
   }
   for (DeviceId device; device.value < queues_.size() && !board.full(); ++device.value) {
     const bool open =
@@ -56,7 +66,11 @@ std::vector<Booking> PushPolicy::bookings(const Board& board, const Batch& batch
 
 std::vector<Seconds> PushPolicy::timesOf(const Board& board, const Batch& batch, JobNumber job) {
   std::vector<Seconds> times;
-  for (const Prediction& prediction : board.predict(batch, job)) times.push_back(prediction.mean());
+  for (const Prediction& prediction : board.predict(batch, job)) {
+    constexpr double kUncertain = 0.2;
+    metUncertainty_ = metUncertainty_ || prediction.doubt > kUncertain;
+    times.push_back(prediction.hopeful());
+  }
   return times;
 }
 

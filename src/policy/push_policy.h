@@ -21,9 +21,11 @@ struct Booking {
 /// The queues live here, so that to the scheduler a job still belongs to no device until it starts.
 class PushPolicy : public Policy {
  public:
-  explicit PushPolicy(std::string rule) : rule_(std::move(rule)) {}
+  PushPolicy(std::string rule, bool usesPredictions)
+      : rule_(std::move(rule)), usesPredictions_(usesPredictions) {}
 
   void place(Round& round, const std::set<BatchId>& ready) final;
+  void batchReady(BatchId batch) final { unsettled_.insert(batch); }
   void batchEnded(BatchId batch) final;
   [[nodiscard]] std::vector<Intention> intentions(const Batch& batch) const final;
 
@@ -35,7 +37,7 @@ class PushPolicy : public Policy {
                              std::span<const Seconds> times) = 0;
 
   void push(const Batch& batch, JobNumber job, Seconds time, Booking& booking);
-  static std::vector<Seconds> timesOf(const Board& board, const Batch& batch, JobNumber job);
+  std::vector<Seconds> timesOf(const Board& board, const Batch& batch, JobNumber job);
 
  private:
   struct Entry {
@@ -49,14 +51,24 @@ class PushPolicy : public Policy {
     std::size_t jobs = 0;
   };
   /// What the batch was like when its jobs were given out.
-  using Stamp = std::pair<std::shared_ptr<const Eligibility>, std::uint64_t>;
+  struct Stamp {
+    std::shared_ptr<const Eligibility> eligibility;
+    std::uint64_t arrivals = 0;
+    std::uint32_t ended = 0;
+    bool uncertain = false;
+  };
 
   [[nodiscard]] std::vector<Booking> bookings(const Board& board, const Batch& batch) const;
   void serve(Round& round, DeviceId device, Queue& queue) const;
 
   std::string rule_;
+  bool usesPredictions_;
+  bool metUncertainty_ = false;
   std::vector<Queue> queues_;
   std::map<BatchId, Stamp> distributed_;
+  /// The batches that may need their jobs given out.
+  std::set<BatchId> unsettled_;
+  std::uint64_t fleetRevision_ = 0;
 };
 
 }  // namespace evenkeel

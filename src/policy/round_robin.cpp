@@ -29,7 +29,8 @@ std::vector<double> turnsPerRound(const Board& board, const std::vector<Booking>
 class RoundRobin final : public PushPolicy {
  public:
   explicit RoundRobin(bool weighted)
-      : PushPolicy(weighted ? "it was this device's turn, by its weight" : "it was this device's turn"),
+      : PushPolicy(weighted ? "it was this device's turn, by its weight" : "it was this device's turn",
+                   /*usesPredictions=*/false),
         weighted_(weighted) {}
 
  private:

@@ -45,8 +45,9 @@ class StreamPlan {
     const Board& board = round.board();
     Reason reason{.rule = "where it adds least to the waiting of all lone jobs",
                   .options = std::vector<Reason::Option>(crowding_.size())};
-    for (auto lane = lanes_.rbegin(); lane != lanes_.rend(); ++lane)
-      reason.options[lane->pool].bookedFor = lane->freeIn;
+    for (const Lane& lane : lanes_) {
+      if (!reason.options[lane.pool].bookedFor) reason.options[lane.pool].bookedFor = lane.freeIn;
+    }
     std::vector<Seat> taken = seats_;
     std::erase_if(taken, [](const Seat& seat) { return seat.job == kNone; });
     const auto rank = [&](const Seat& seat) {

@@ -55,8 +55,9 @@ void Learner::forgetLeastUsed() {
 }
 
 void Learner::learn(const Lesson& lesson) {
-  Observation run{lesson.id, shapeOf(lesson.command, lesson.width), keyOf(lesson.kind),
-                  std::log(std::max(lesson.elapsed, kShortestRun).count()), lesson.lowerBound};
+  Observation run{lesson.id,          shapeOf(lesson.command, lesson.width),
+                  keyOf(lesson.kind), std::log(std::max(lesson.elapsed, kShortestRun).count()),
+                  lesson.lowerBound,  lesson.power};
   const Key name = run.shape.program;
   ProgramModel& model = programFor(name).model;
   const std::size_t runsBefore = model.runs().size();

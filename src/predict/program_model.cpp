@@ -73,6 +73,7 @@ void ProgramModel::fit(Prior prior) {
 
   regression_.emplace(scales_, prior_);
   memory_ = {};
+  power_ = {};
   widening_ = 1;
   for (const Observation& run : runs_) absorb(run);
   kindLevels_.clear();
@@ -90,6 +91,7 @@ bool ProgramModel::wouldGainFrom(const Prior& prior) const {
 
 void ProgramModel::absorb(const Observation& run) {
   const Terms terms = vocabulary_.termsOf(run.shape);
+  if (run.power.value > 0) power_.observe(terms, run.kind, run.power);
   if (run.lowerBound) {
     Belief belief;
     regression_->believe(terms, {&run.kind, 1}, {&belief, 1});
@@ -138,6 +140,7 @@ void ProgramModel::predict(const CommandShape& shape, std::span<const Key> kinds
                   .runs = static_cast<std::uint32_t>(runs_.size()),
                   .family = mix(shape.program, terms.setup)};
   }
+  power_.predict(terms, kinds, answers);
 }
 
 const std::map<Key, double>& ProgramModel::kindLevels() {

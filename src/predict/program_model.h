@@ -7,6 +7,7 @@
 
 #include "domain/prediction.h"
 #include "predict/command_memory.h"
+#include "predict/power_model.h"
 #include "predict/tuning.h"
 
 namespace evenkeel {
@@ -52,6 +53,7 @@ class ProgramModel {
   Vocabulary vocabulary_;
   std::optional<Regression> regression_;
   CommandMemory memory_;
+  PowerModel power_;
   double widening_ = 1;  ///< Keeps the 80% range at 80% where the noise is not Gaussian.
   std::map<Key, double> kindLevels_;
 };

@@ -13,6 +13,7 @@ struct Observation {
   Key kind = 0;
   double logSeconds = 0;
   bool lowerBound = false;
+  Watts power;
 };
 
 /// Moves the scales, and the choice of which readings to use, towards those under which the

@@ -21,6 +21,7 @@ struct Job {
   JobState state = JobState::Queued;
   std::uint16_t failures = 0;
   std::uint8_t restarts = 0;
+  std::optional<DeviceId> lastFailedOn;  ///< Outlasts the job's failing for good, for a later `retry`.
 };
 
 /// Queued jobs in input order, as a linked list: any of a million can leave in constant time.

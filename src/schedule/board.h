@@ -61,6 +61,7 @@ struct Board {
   Instant now;
   Fleet fleet;
   DeviceHealth health;
+  std::uint64_t fleetRevision = 0;  ///< Changes whenever the batches' eligibility is worked out anew.
   Bytes usedMemory;
   bool onlyNested = false;  ///< Only jobs that running jobs wait for may start.
   std::size_t batchesThatMayOverbook = 0;

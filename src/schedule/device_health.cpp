@@ -1,7 +1,5 @@
 #include "schedule/device_health.h"
 
-#include <algorithm>
-
 namespace evenkeel {
 namespace {
 
@@ -28,8 +26,10 @@ bool DeviceHealth::suspected(DeviceId device, BatchId batch) const {
   const auto found = records_.find(device);
   if (found == records_.end()) return false;
   const Record& record = found->second;
-  const auto open = std::count_if(record.victims.begin(), record.victims.end(),
-                                  [&](JobId job) { return job.batch == batch; });
+  int open = 0;
+  for (auto job = record.victims.lower_bound({batch, 0});
+       job != record.victims.end() && job->batch == batch && open < kFailuresInARow; ++job)
+    ++open;
   return open > 0 && open + record.proven >= kFailuresInARow;
 }
 

@@ -38,6 +38,7 @@ JobState Scheduler::settle(Batch& batch, const Attempt& attempt, const AttemptRe
   const bool blameless = result.outcome == Outcome::Interrupted || result.outcome == Outcome::Restarted;
   if (result.outcome == Outcome::Cancelled || (blameless && batch.haltStatus)) return JobState::Cancelled;
   if (!blameless) {
+    if (result.outcome != Outcome::TimedOut) job.lastFailedOn = attempt.devices[0];
     if (++job.failures >= batch.spec.tries || batch.haltStatus) return JobState::Failed;
     batch.failedOn[number].push_back(attempt.devices[0]);
     // A timeout says that the device is slow for this job, not that it is broken.
@@ -64,7 +65,8 @@ void Scheduler::learnFrom(const Batch& batch, const Attempt& attempt, const Atte
                 .kind = lead.device.kind,
                 .width = attempt.holding.slots * static_cast<int>(attempt.devices.size()),
                 .elapsed = result.elapsed,
-                .lowerBound = stopped};
+                .lowerBound = stopped,
+                .power = result.power};
   board_.predictor->learn(lesson);
   effects_.emplace_back(effect::Learned{std::move(lesson)});
 }

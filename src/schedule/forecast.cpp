@@ -130,6 +130,7 @@ Forecast forecastOf(const Board& board, const Batch& batch, std::span<const Batc
       board.predict(batch, unplaced.empty() ? batch.waiting.first() : unplaced[0]);
   forecast.guess = forecast.guess || first[0].guess();
   std::vector<Seconds> typical;
+  typical.reserve(first.size());
   for (const Prediction& prediction : first) typical.push_back(prediction.mean());
   std::vector<Lane> lanes = lanesOf(board, batch);
   const auto cap = static_cast<std::size_t>(batch.eligibility->mostAtOnce);

@@ -40,7 +40,7 @@ class Policy {
 
   /// `ready` holds its batches that have waiting jobs, oldest first.
   virtual void place(Round& round, const std::set<BatchId>& ready) = 0;
-  /// It has joined the ready batches, for the first time or again.
+  /// It has joined the ready batches, or has had jobs queued again.
   virtual void batchReady(BatchId /*batch*/) {}
   virtual void batchEnded(BatchId /*batch*/) {}
 

@@ -42,6 +42,7 @@ void Scheduler::setDrained(DeviceId device, bool drained) {
 }
 
 void Scheduler::refreshEligibility() {
+  ++board_.fleetRevision;
   eligibilities_.clear();
   for (auto& [id, batch] : board_.batches) batch.eligibility = eligibility(batch.spec.needs);
 }
@@ -83,7 +84,7 @@ void Scheduler::submit(Submission submission, std::span<const Survivor> survivor
   batch.waiting.resize(batch.jobs.size());
   for (JobNumber job = 1; job <= batch.jobs.size(); ++job) {
     ++batch.counts.of(batch.job(job).state);
-    if (batch.job(job).state == JobState::Queued) batch.waiting.append(job);
+    if (batch.job(job).state == JobState::Queued) enqueue(batch, job);
   }
   for (const Survivor& survivor : survivors) {
     Attempt attempt{.id = survivor.id,
@@ -140,6 +141,14 @@ void Scheduler::setState(Batch& batch, JobNumber job, JobState state) {
   if (state == JobState::Queued || state == JobState::Running) return;
   batch.failedOn.erase(job);
   board_.health.dismiss({batch.id, job});
+}
+
+void Scheduler::enqueue(Batch& batch, JobNumber job) {
+  const std::optional<DeviceId> device = batch.job(job).lastFailedOn;
+  if (!device) return batch.waiting.append(job);
+  batch.failedOn[job].push_back(*device);
+  board_.health.failed(*device, {batch.id, job});
+  batch.comebacks.push_back({job});
 }
 
 void Scheduler::leaveQueue(Batch& batch, JobNumber job) {
@@ -234,11 +243,12 @@ std::size_t Scheduler::retry(JobId id) {
     if (job.state != JobState::Failed && job.state != JobState::Cancelled) continue;
     job.failures = 0;
     setState(batch, number, JobState::Queued);
-    batch.waiting.append(number);
+    enqueue(batch, number);
     effects_.emplace_back(effect::JobChanged{{batch.id, number}, JobState::Queued, 0});
     ++count;
   }
   if (count > 0) batch.haltStatus.reset();
+  if (batch.ready()) tiers_.at(tierOf(batch)).policy->batchReady(batch.id);
   reindex(batch);
   return count;
 }

@@ -95,6 +95,7 @@ class Scheduler {
   void reindex(const Batch& batch);
 
   void setState(Batch& batch, JobNumber job, JobState state);
+  void enqueue(Batch& batch, JobNumber job);
   void leaveQueue(Batch& batch, JobNumber job);
   Attempt& occupy(Batch& batch, Attempt attempt);
   void vacate(Batch& batch, const Attempt& attempt);

@@ -59,6 +59,10 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
     job.number = static_cast<std::uint32_t>(row + 1);
     job.spec.command.text = trimmed(table.text(row, command));
     if (job.spec.command.text.empty()) table.fail(row, command, "the cell is empty");
+    if (row > 0 && row + 1 == table.size() &&
+        isListed(lowerCased(job.spec.command.text), "total totals sum total: sum:")) {
+      table.fail(row, command, "this looks like a row of totals, not a job; remove it");
+    }
     job.arrival = Seconds{amount(table, row, arrival).value_or(0)};
     for (const auto& [seconds, watts] : columns) {
       job.costs.push_back({Seconds{amount(table, row, seconds).value_or(kForever.count())},

@@ -92,6 +92,9 @@ class Simulation {
     return arrived_ < batches_.size() ? workload_.jobs[batches_[arrived_][0]].arrival : kForever;
   }
   [[nodiscard]] Seconds nextEnd() const { return ends_.empty() ? kForever : ends_.begin()->first; }
+  [[nodiscard]] const Workload::Cost& costOf(std::uint32_t job, std::uint32_t device) const {
+    return workload_.jobs[job].costs[workload_.kindIndex(workload_.devices[device].kind)];
+  }
   /// Attempts are numbered from 1 as they start.
   Schedule::Run& runOf(AttemptId attempt) { return schedule_.runs[attempt.value - 1]; }
 
@@ -112,8 +115,7 @@ class Simulation {
   void start(const effect::Start& started) {
     const std::uint32_t job = positionOf(batches_, started.job);
     const std::uint32_t device = started.devices[0].value;
-    const Seconds end =
-        now_ + workload_.jobs[job].costs[workload_.kindIndex(workload_.devices[device].kind)].time;
+    const Seconds end = now_ + costOf(job, device).time;
     schedule_.runs.push_back({job, device, now_, end, started.prediction});
     ends_.emplace(end, started.attempt);
   }
@@ -130,7 +132,8 @@ class Simulation {
     const AttemptId attempt = ends_.extract(ends_.begin()).value().second;
     const Schedule::Run& run = runOf(attempt);
     scheduler_.attemptEnded(attempt, {.outcome = run.completed ? Outcome::Exited : Outcome::Signalled,
-                                      .elapsed = run.end - run.start});
+                                      .elapsed = run.end - run.start,
+                                      .power = costOf(run.job, run.device).power});
   }
 
   void note(const std::string& text) {

@@ -86,7 +86,8 @@ char findSeparator(std::string_view head, const std::string& name, std::string_v
   const auto nearest = nearestName(key, seen);
   const std::string hint =
       nearest && *nearest != key ? fmt::format("; is '{}' misspelt?", printable(*nearest)) : "";
-  throw Error(fmt::format("{}: no header row has the column '{}' among others{}", name, key, hint));
+  throw Error(
+      fmt::format("{}: cannot find a header row with '{}' and at least one more column{}", name, key, hint));
 }
 
 /// Rows end as the header does. A CR inside a cell of a file with plain line ends is left alone.
@@ -107,6 +108,19 @@ bool mayBeThousands(std::string_view cell) {
   return mark >= 1 && mark <= 3 && cell[0] != '0' && cell.size() == mark + 4 &&
          (cell[mark] == '.' || cell[mark] == ',') &&
          cell.find_first_not_of(kDigits, mark + 1) == std::string_view::npos;
+}
+
+/// Many locales set thousands apart with a space of some kind.
+std::string withoutGroupSpaces(std::string_view cell) {
+  std::string text(cell);
+  for (const std::string_view space : {" ", "\xC2\xA0", "\xE2\x80\xAF"}) {
+    for (std::size_t at = text.find(space); at != std::string::npos; at = text.find(space, at + 1)) {
+      const std::size_t group = at + space.size();
+      if (at > 0 && std::min(text.find_first_not_of(kDigits, group), text.size()) == group + 3)
+        text.erase(at, space.size());
+    }
+  }
+  return text;
 }
 
 /// Reads a number with that decimal mark, whose whole part may be in groups of three.
@@ -197,7 +211,7 @@ std::string_view Table::text(std::size_t row, std::size_t column) const {
 }
 
 std::optional<double> Table::number(std::size_t row, std::size_t column) const {
-  const std::string_view cell = bare(rows_[row].cells[column]);
+  const std::string cell = withoutGroupSpaces(bare(rows_[row].cells[column]));
   if (cell.empty()) return std::nullopt;
   const bool commas = decimalCommas_ || (separator_ == ';' && !decimalPoints_);
   const bool points = decimalPoints_ || !commas;

@@ -71,11 +71,12 @@ class Browser:
 
     def mouse(self, selector, across, down, *kinds):
         """Acts at a point of an element, given as shares of its size."""
-        box = self.value(f"{{ const node = document.querySelector({selector!r}); node.scrollIntoView({{block: 'center'}});"
-                         "node.getBoundingClientRect().toJSON() }")
+        box = self.value(f"{{ const node = document.querySelector({selector!r});"
+                         "node.scrollIntoView({block: 'center'}); node.getBoundingClientRect().toJSON() }")
         for kind in kinds:
             self.call("Input.dispatchMouseEvent", type=kind, x=box["x"] + across * box["width"],
-                      y=box["y"] + down * box["height"], button="none" if kind == "mouseMoved" else "left", clickCount=1)
+                      y=box["y"] + down * box["height"], button="none" if kind == "mouseMoved" else "left",
+                      clickCount=1)
 
     def click(self, selector):
         self.mouse(selector, 0.5, 0.5, "mousePressed", "mouseReleased")

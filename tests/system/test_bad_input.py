@@ -61,7 +61,8 @@ class BadInput(Case):
     def test_a_broken_devices_file_names_its_line_until_it_is_mended(self):
         self.evenkeel("devices")
         (self.home / "devices.toml").write_text('[[device]]\nkind = "a"\nslot = 2\n')
-        self.assertIn("devices.toml, line 3: unknown key 'slot'; did you mean 'slots'?", self.refusal("run", ":::", ":"))
+        self.assertIn("devices.toml, line 3: unknown key 'slot'; did you mean 'slots'?",
+                      self.refusal("run", ":::", ":"))
         self.set_devices({"kind": "mended"})
         self.assertEqual(self.output("run", ":::", "echo $EVENKEEL_DEVICE"), "mended-0\n")
 

@@ -84,6 +84,13 @@ class Batches(Case):
         self.assertEqual({lesson["kind"] for lesson in self.json("history", "export")}, {"good"})
         self.assertEqual(self.output("run", "--on", "broken", "echo", ":::", "still usable"), "still usable\n")
 
+    def test_retry_avoids_the_device_where_the_job_failed(self):
+        self.set_devices({"kind": "broken"}, {"kind": "good"})
+        self.evenkeel("run", "--policy", "round-robin", "test $EVENKEEL_KIND = good; exit $?; :", ":::", *"abcdefgh",
+                      status=4)
+        self.evenkeel("retry", "1")
+        self.assertIn(b"broken-0 is set aside", self.evenkeel("wait", "1").stderr)
+
     def test_one_job_goes_to_the_fastest_device_and_why_says_so(self):
         self.set_devices({"kind": "slow"}, {"kind": "fast"})
         self.teach([("true 1", kind, seconds) for kind, seconds in [("slow", 50), ("fast", 5)] * 5])

@@ -7,7 +7,8 @@ from support import BUILD, Case, until
 HOSTILE = ["</script><script>window.hit = 1</script>", "<img src=x onerror=window.hit=1>", "=HYPERLINK(1)",
            "<!--<script>", "@SUM(1) {data} \u2028 é"]
 COLOURS = """id => { const canvas = document.getElementById(id);
-    return new Set(new Uint32Array(canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size }"""
+    const pixels = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data;
+    return new Set(new Uint32Array(pixels.buffer)).size }"""
 
 
 class Report(Case):

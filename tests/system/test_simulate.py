@@ -64,8 +64,8 @@ class LiveBatches(Case):
     def test_every_policy_runs_a_live_batch(self):
         for result in self.json("simulate", "--example"):
             with self.subTest(policy=result["policy"]):
-                self.assertEqual(self.output("run", "-k", "--policy", result["policy"], "echo", ":::", *"abcde").split(),
-                                 [*"abcde"])
+                output = self.output("run", "-k", "--policy", result["policy"], "echo", ":::", *"abcde")
+                self.assertEqual(output.split(), [*"abcde"])
 
     def test_energy_picks_the_frugal_device_unless_the_deadline_forbids(self):
         self.teach_speeds(f"{GATED}; :".replace("{}", "a"))

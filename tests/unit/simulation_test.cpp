@@ -215,6 +215,37 @@ TEST(Restarts, OnlyAClearGainMovesAStragglerAndItsOldAttemptEndsFirst) {
   EXPECT_EQ(run(16, true).size(), 2);
 }
 
+TEST(Plan, KeepsEveryDeviceBusyUnderABackedUpStream) {
+  Workload workload = workloadOf({{.kind = "slow"}, {.kind = "fast"}}, Times(600, {40, 10}));
+  for (std::size_t job = 0; job < 600; ++job) workload.jobs[job].arrival = Seconds{job};
+  EXPECT_LE(measure(workload, exactly(workload, {})).makespan.count(), 1.02 * 600 * 8);
+}
+
+TEST(Plan, FindsWorkForAKindFarDownTheList) {
+  Times times(2500, {0.01, kForever.count()});
+  times.insert(times.end(), 2500, {kForever.count(), 0.01});
+  const Workload workload = workloadOf({{.kind = "a"}, {.kind = "b"}}, times);
+  EXPECT_NEAR(measure(workload, exactly(workload, {})).makespan.count(), 25, 0.01);
+}
+
+TEST(Energy, WattsAreLearnedAsJobsEnd) {
+  Workload workload = workloadOf({{.kind = "a", .activeWatts = {100}}, {.kind = "b", .activeWatts = {150}}},
+                                 Times(60, {10, 10}));
+  for (Workload::Job& job : workload.jobs) job.costs[1].power = {20};
+  Learner learner;
+  EXPECT_GT(measure(workload, simulate(workload, {.objective = Objective::Energy}, learner, makePolicy))
+                .devices[1]
+                .runs,
+            50);
+}
+
+TEST(Metrics, AnOverbookedDeviceDrawsNoMoreThanAFullOne) {
+  const Workload workload = workloadOf({{.kind = "a", .activeWatts = {100}}}, Times(2, {1}));
+  EXPECT_EQ(measure(workload, {.runs = {{0, 0, Seconds{0}, Seconds{1}}, {1, 0, Seconds{0}, Seconds{1}}}})
+                .energy.value,
+            100);
+}
+
 TEST(Plan, SolvesASmallStreamOptimally) {
   // The second job waits for the fast device, and the third, which gains little there, does not.
   Workload workload = workloadOf({{.kind = "slow"}, {.kind = "fast"}}, {{100, 10}, {100, 10}, {12, 10}});

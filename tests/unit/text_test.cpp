@@ -50,6 +50,7 @@ TEST(Table, ReadsTheSameHoweverItWasSaved) {
            "\xEF\xBB\xBF"
            "Command , Seconds: A\r\n\"x, y\", 1234.5 \r\n\r\nz,0.125",
            "My jobs;\n;\nCOMMAND;seconds:a\nx, y;1234,5\nz;0,125\n;\n",
+           "command;seconds:a\nx, y;1\u00a0234,5\nz;0,125\n",
            "sep=;\ncommand;seconds:a\nx, y;1.234,5\nz;1,25E-01\n",
            "command\tseconds:a\t\rx, y\t1,234.5\t\rz\t.125\t\r",
            "command,seconds:a\n\"x, y\",\"1234,5\"\nz,\"0,125\"\n",
