@@ -21,12 +21,24 @@ constexpr const char* kPlanned = "next in this kind's share of the plan, longest
 constexpr const char* kProbe = "a short job, to learn what such jobs take on this kind";
 constexpr const char* kInOrder = "next in input order, as order makes no difference here";
 
+/// Long jobs are urgent. One that is nearly as cheap elsewhere is less so, since what is learned
+/// meanwhile may move it, unless it is too long to wait.
+double urgency(const Draft& draft, const Prices& prices, std::size_t job, std::size_t pool) {
+  constexpr double kClearLead = 0.3;
+  const Prediction& prediction = draft.of(job, pool);
+  if (prediction.spread == 0 || prediction.mean().count() > prices.end / 4) return prediction.high().count();
+  const double lead =
+      std::log(prices.elsewhere(draft.packing, job, pool) / prices.of(draft.packing, job, pool));
+  return prediction.high().count() * std::exp(4 * (std::clamp(lead, 0.0, kClearLead) - kClearLead));
+}
+
 /// Each lane runs its jobs that may be longest first, which leaves small ones to even out the end.
-std::vector<std::size_t> startingOrder(const Draft& draft, const Assignment& assignment) {
+std::vector<std::size_t> startingOrder(const Draft& draft, const Prices& prices,
+                                       const Assignment& assignment) {
   const Packing& packing = draft.packing;
   const auto poolOf = [&](std::size_t job) { return packing.lanes[assignment[job]].pool; };
   std::vector<double> keys(packing.jobs);
-  for (std::size_t job = 0; job < packing.jobs; ++job) keys[job] = -draft.of(job, poolOf(job)).high().count();
+  for (std::size_t job = 0; job < packing.jobs; ++job) keys[job] = -urgency(draft, prices, job, poolOf(job));
   std::vector<std::size_t> order(packing.jobs);
   std::iota(order.begin(), order.end(), 0);
   const auto sortByKey = [&] {
@@ -208,7 +220,7 @@ void BatchPlan::adopt(const Draft& draft, const Assignment& assignment) {
 
   std::vector<std::vector<std::size_t>> leading(packing.pools);
   Seconds work{};
-  for (const std::size_t job : startingOrder(draft, assignment)) {
+  for (const std::size_t job : startingOrder(draft, prices_, assignment)) {
     const std::size_t pool = packing.lanes[assignment[job]].pool;
     if (leading[pool].size() < lanes[pool]) leading[pool].push_back(job);
     queues_[pool].push_back(

@@ -2,12 +2,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "schedule/lanes.h"
 
 namespace evenkeel {
 
 namespace {
+
+/// How much further past `horizon` the job is expected to run because of the doubt about it.
+double expectedOverrun(const Prediction& p, double horizon) {
+  // Surprises on a new kind have a heavier tail than the model's.
+  const double tail = std::min(1.5 * p.doubt, 2.0);
+  if (!p.possible()) return kForever.count();
+  const double z = std::log(horizon / p.median.count()) / tail;
+  if (!(z < 5 + tail) || tail == 0) return 0;
+  const auto above = [](double x) { return std::erfc(x / std::numbers::sqrt2) / 2; };
+  return p.median.count() * std::exp(tail * tail / 2) * above(z - tail) - horizon * above(z) -
+         std::max(p.median.count() - horizon, 0.0);
+}
 
 double noiseOf(const Prediction& p) {
   return std::sqrt(std::max(0.0, p.spread * p.spread - p.doubt * p.doubt));
@@ -30,13 +43,36 @@ Draft::Draft(const Board& board, const Batch& batch, std::size_t window, const s
     spread += prediction.spread / static_cast<double>(predictions.size());
     doubt += prediction.doubt / static_cast<double>(predictions.size());
   }
-  if (packing.pools > 1) handicapSlowLanes();
+  if (packing.pools == 1) return;
+  handicapSlowLanes();
+  if (doubt > 0 && batch.counts.ended() > 3 * batch.waiting.size()) chargeForBets();
+}
+
+/// A kind that a job has not been seen on may be far slower than it seems. Whatever then runs past the end
+/// of the plan keeps every lane waiting, so near the end a job stays where its time is known.
+void Draft::chargeForBets() {
+  const auto lanes = static_cast<double>(packing.lanes.size());
+  const auto times = [&](std::size_t job) { return packing.seconds.data() + job * packing.pools; };
+  double horizon = 0;
+  for (const Packing::Lane& lane : packing.lanes) horizon += lane.freeIn / lanes;
+  for (std::size_t job = 0; job < packing.jobs; ++job)
+    horizon += *std::min_element(times(job), times(job + 1)) / lanes;
+
+  std::vector<double> overruns(packing.pools);
+  for (std::size_t job = 0; job < packing.jobs; ++job) {
+    for (std::size_t pool = 0; pool < packing.pools; ++pool)
+      overruns[pool] = expectedOverrun(of(job, pool), horizon);
+    const double unavoidable = *std::min_element(overruns.begin(), overruns.end());
+    for (std::size_t pool = 0; pool < packing.pools; ++pool) {
+      if (of(job, pool).possible()) times(job)[pool] += overruns[pool] - unavoidable;
+    }
+  }
 }
 
 /// A job that runs long hurts most on a slow device, so such a device should be done sooner, by
 /// a few deviations of the last job that it could be given.
 void Draft::handicapSlowLanes() {
-  constexpr double kDeviations = 2.5;
+  constexpr double kDeviations = 5;
   std::vector<double> risks(packing.pools, kForever.count());
   for (std::size_t i = 0; i < predictions.size(); ++i) {
     const Prediction& p = predictions[i];

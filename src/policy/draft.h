@@ -33,6 +33,7 @@ struct Draft {
   void addLanes(const Board& board, const Batch& batch, const std::vector<Seconds>& backlog);
   void dropJobsWithNoLane();
   void handicapSlowLanes();
+  void chargeForBets();
 };
 
 }  // namespace evenkeel

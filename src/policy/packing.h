@@ -49,6 +49,8 @@ struct Prices {
   [[nodiscard]] double of(const Packing& packing, std::size_t job, std::size_t pool) const {
     return packing.energy(job, pool) + perSecond[pool] * packing.time(job, pool);
   }
+  /// The least price in any other pool.
+  [[nodiscard]] double elsewhere(const Packing& packing, std::size_t job, std::size_t pool) const;
 };
 
 /// Starts from `prices` if it holds earlier ones.

@@ -120,6 +120,14 @@ class Market {
 
 }  // namespace
 
+double Prices::elsewhere(const Packing& packing, std::size_t job, std::size_t pool) const {
+  double least = kInfinity;
+  for (std::size_t other = 0; other < packing.pools; ++other) {
+    if (other != pool) least = std::min(least, of(packing, job, other));
+  }
+  return least;
+}
+
 void findPrices(const Packing& packing, Prices& prices) {
   Market market(packing, prices);
   const bool warm = prices.perSecond.size() == packing.pools;

@@ -8,7 +8,9 @@
 namespace evenkeel {
 namespace {
 
-constexpr double kLeastDoubt = 0.08;
+constexpr double kLeastDoubt = 0.04;
+/// Under 1, as a probe also teaches about other families, and about later batches.
+constexpr double kLeastWorth = 0.4;
 constexpr double kRiskyDoubt = 0.3;
 constexpr double kRiskyDeviations = 2;
 /// Shares of the plan's length: the most that a probe may take, and the least at which a job cannot wait.
@@ -24,22 +26,14 @@ double expectedGain(double gap, double deviation) {
 
 }  // namespace
 
-double Probes::priceElsewhere(std::size_t job, std::size_t pool) const {
-  double least = kForever.count();
-  for (std::size_t other = 0; other < draft_.packing.pools; ++other) {
-    if (other != pool) least = std::min(least, prices_.of(draft_.packing, job, other));
-  }
-  return least;
-}
-
 double Probes::worthOf(const Family& family, std::size_t pool) const {
   const Prediction& prediction = draft_.of(family.jobs[0], pool);
   const double here = prices_.of(draft_.packing, family.jobs[0], pool);
-  const double there = priceElsewhere(family.jobs[0], pool);
+  const double there = prices_.elsewhere(draft_.packing, family.jobs[0], pool);
   if (!(here > 0 && there > 0 && there < kForever.count())) return 0;
   double atStake = -std::min(here, there);
   for (const std::size_t job : family.jobs)
-    atStake += std::min(prices_.of(draft_.packing, job, pool), priceElsewhere(job, pool));
+    atStake += std::min(prices_.of(draft_.packing, job, pool), prices_.elsewhere(draft_.packing, job, pool));
   // One run moves the belief by this much; the noisier the runs, the less.
   const double shift = std::min(prediction.doubt * std::min(1.0, prediction.doubt / prediction.spread), 1.0);
   const double waste = std::max(0.0, here - there) + here * (0.1 + shift / 2);
@@ -78,7 +72,7 @@ std::vector<std::size_t> Probes::choose(std::size_t pool, const std::vector<std:
     family->jobs.pop_back();
     return true;
   };
-  const auto worthwhile = [](const Family& f) { return f.worth > 1 && !f.probed; };
+  const auto worthwhile = [](const Family& f) { return f.worth > kLeastWorth && !f.probed; };
   for (const std::size_t job : leading) {
     const Prediction& prediction = draft_.of(job, pool);
     const bool risky = prediction.doubt > kRiskyDoubt &&

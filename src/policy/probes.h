@@ -26,7 +26,6 @@ class Probes {
     bool probed = false;
   };
 
-  [[nodiscard]] double priceElsewhere(std::size_t job, std::size_t pool) const;
   [[nodiscard]] double worthOf(const Family& family, std::size_t pool) const;
   [[nodiscard]] std::vector<Family> uncertainFamilies(std::size_t pool) const;
   [[nodiscard]] auto longer(std::size_t pool) const {
