@@ -28,6 +28,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 include(cmake/Modules.cmake)
 add_subdirectory(src)
+add_subdirectory(bench)
 
 if(EVENKEEL_TESTS)
   enable_testing()

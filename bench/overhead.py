@@ -61,11 +61,4 @@ def queue(program: str) -> None:
 def idle(program: str) -> None:
     with fresh_home(program, TWO_SLOTS) as home:
         home.run("run", "true", text=numbers(10))
-
-        def cpu_seconds() -> float:
-            tasks = [task for process in home.services() for task in (process / "task").iterdir()]
-            return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
-
-        before = cpu_seconds()
-        time.sleep(20)
-        report("idle coordinator, agent and keepers, of one core", (cpu_seconds() - before) / 20 * 100, "%", most=0.5)
+        report("idle services, of one core", home.percent_of_a_core(20), "%", most=0.5)

@@ -3,12 +3,14 @@ import argparse
 from pathlib import Path
 
 import live
+import loaded
 import overhead
 import rahmani
 import simulated
 
 ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": overhead.idle,
-                "harmless": simulated.harmless}
+                "harmless": simulated.harmless, "follow": loaded.follow, "delay": loaded.delay,
+                "jacobi": loaded.jacobi, "telemetry": loaded.telemetry}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
            "rahmani": rahmani.comparison}

@@ -35,6 +35,16 @@ class Home:
                 continue
         return found
 
+    def percent_of_a_core(self, seconds: float) -> float:
+        """What the services use over that time."""
+        def used() -> float:
+            tasks = [task for process in self.services() for task in (process / "task").iterdir()]
+            return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+        before = used()
+        time.sleep(seconds)
+        return (used() - before) / seconds * 100
+
 
 @contextmanager
 def fresh_home(program: str, devices: str | None = None) -> Iterator[Home]:

@@ -35,6 +35,7 @@ class Agent {
     loop_.onSignals({SIGTERM, SIGINT}, [this] { leave(); });
     reconnect();
     loop_.run();
+    monitor_.reset();
     const bool allIdle = running_.empty();
     for (Keeper& keeper : keepers_) keeper.link.reset();
     for (const Keeper& keeper : keepers_) ::waitpid(keeper.process, nullptr, allIdle ? 0 : WNOHANG);
@@ -73,7 +74,9 @@ class Agent {
   }
 
   void greet(bool answersRescan) {
-    if (stock_.devicesStamp != home_.devicesStamp()) stock_ = takeStock(home_);
+    const bool changed = stock_.devicesStamp != home_.devicesStamp();
+    if (changed) stock_ = takeStock(home_);
+    if (changed || !monitor_) startMonitor(true);
     message::Hello hello = stock_;
     hello.answersRescan = answersRescan;
     for (const auto& [attempt, keeper] : running_) hello.attempts.push_back(attempt);
@@ -82,6 +85,28 @@ class Agent {
     coordinator_->queue(hello);
     for (const auto& [attempt, ended] : unrecorded_) coordinator_->queue(ended);
     coordinator_->flush();
+  }
+
+  /// If a GPU driver crashes the monitor, the next one watches only the CPUs.
+  void startMonitor(bool withGpus) {
+    monitor_.reset();
+    reapTimer_.fireWithin(Seconds{1});
+    message::Hello orders{.inventory = stock_.inventory};
+    std::erase_if(orders.inventory.devices,
+                  [&](const Device& device) { return device.type == DeviceType::Gpu && !withGpus; });
+    try {
+      auto [ours, theirs] = makeSocketPair();
+      spawnSelf("monitor", {theirs.get()});
+      const auto forward = [this](const message::Any& telemetry) {
+        if (coordinator_) coordinator_->send(telemetry);
+      };
+      monitor_ = std::make_unique<Link>(loop_, std::move(ours), forward, [this, withGpus] {
+        withGpus ? startMonitor(false) : monitor_.reset();
+      });
+      monitor_->send(orders);
+    } catch (const Error& failure) {
+      logEvent(fmt::format("load is not watched: {}", failure.what()));
+    }
   }
 
   void obey(message::Any received) {
@@ -205,6 +230,7 @@ class Agent {
   EventLoop::Timer orphanTimer_{loop_, [this] { clearOrphans(); }};
   EventLoop::Timer reapTimer_{loop_, reap};
   std::unique_ptr<Link> coordinator_;
+  std::unique_ptr<Link> monitor_;
   Seconds lostContact_ = awakeTime();
   std::list<Keeper> keepers_;
   std::vector<KeeperRef> idle_;

@@ -138,6 +138,7 @@ class Supervision {
     pid_t child = 0;
     while ((child = ::wait4(-1, &status, WNOHANG, &usage)) > 0) {
       result_.cpuTime += toSeconds(usage.ru_utime) + toSeconds(usage.ru_stime);
+      result_.systemTime += toSeconds(usage.ru_stime);
       result_.peakMemory =
           std::max(result_.peakMemory, Bytes{static_cast<std::uint64_t>(usage.ru_maxrss) << 10});
       if (child != job_) continue;

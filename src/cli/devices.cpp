@@ -10,6 +10,7 @@
 #include "domain/text.h"
 #include "report/json.h"
 #include "report/text_table.h"
+#include "telemetry/probe.h"
 
 namespace evenkeel {
 namespace {
@@ -21,17 +22,75 @@ const char* stateOf(const message::DeviceStatus& status) {
   return status.usedSlots > 0 ? "busy" : "idle";
 }
 
+bool metered(const message::DeviceStatus& status) { return status.load && status.load->power; }
+
+Watts powerOf(const message::DeviceStatus& status) {
+  const Device& device = status.device;
+  return metered(status)
+             ? *status.load->power
+             : device.idleWatts +
+                   addedPower(device, std::max(device.activeWatts, device.idleWatts), status.usedSlots);
+}
+
+std::string powerText(const message::DeviceStatus& status) {
+  return powerOf(status).value == 0
+             ? ""
+             : fmt::format("{:.0f} W {}", powerOf(status).value, metered(status) ? "measured" : "estimated");
+}
+
+Json speedsJson(const Speeds& speeds) {
+  return Json::object({{"overall", speeds.overall()},
+                       {"float_ops_per_s", speeds.floatOperations},
+                       {"integer_ops_per_s", speeds.integerOperations},
+                       {"memory_bytes_per_s", speeds.memoryBytes},
+                       {"cache_bytes_per_s", speeds.cacheBytes}});
+}
+
+Json loadJson(const Load& load, Bytes foreignMemory) {
+  return Json::object({{"run_queue", load.runQueue},
+                       {"use", load.use},
+                       {"system_share", load.systemShare},
+                       {"context_switches_per_s", load.contextSwitches},
+                       {"interrupts_per_s", load.interrupts},
+                       {"stalled", load.stalled},
+                       {"free_memory_share", load.freeShare},
+                       {"foreign_gpu_bytes", foreignMemory}});
+}
+
+void probe(Client& client) {
+  constexpr Seconds kForAll{6};
+  constexpr Seconds kForOne{1.5};
+  std::map<std::string, std::vector<int>> kinds;
+  bool skipped = false;
+  for (const auto& status : client.ask<message::DeviceList>(message::ListDevices{}).devices) {
+    const bool plainCpu =
+        status.online && status.device.type == DeviceType::Cpu && status.device.wrapper.empty();
+    if (plainCpu) kinds.try_emplace(status.device.kind, status.device.cpus);
+    skipped = skipped || !plainCpu;
+  }
+  if (skipped) tell("GPUs and devices with a wrapper are not probed; their speed is learned from their jobs");
+  // Kinds on the same CPUs are the same hardware.
+  std::map<std::vector<int>, Speeds> measured;
+  for (const auto& [kind, cpus] : kinds) measured[cpus];
+  for (auto& [cpus, speeds] : measured)
+    speeds = probeCore(cpus, std::min(kForOne, kForAll / measured.size()));
+  for (const auto& [kind, cpus] : kinds) client.ask<message::Done>(message::Probed{kind, measured[cpus]});
+}
+
 int list(Client& client, bool json) {
   const auto reply = client.ask<message::DeviceList>(message::ListDevices{});
   for (const std::string& warning : reply.warnings) tell(warning);
-  TextTable table({"NAME", "KIND", "TYPE", ">SLOTS USED", ">MEMORY", "STATE", "GPU OR CPUS"});
+  TextTable table({"NAME", "KIND", "TYPE", ">SLOTS USED", ">MEMORY", ">SPEED", ">OTHERS' LOAD", ">DELAY",
+                   ">POWER", "STATE", "GPU OR CPUS"});
   Json devices = Json::array();
   for (const message::DeviceStatus& status : reply.devices) {
     const Device& device = status.device;
     const bool sized = device.memory.value > 0;
     table.add({device.name, device.kind, typeName(device.type),
                fmt::format("{}/{}", status.usedSlots, device.slots), sized ? toString(device.memory) : "",
-               stateOf(status),
+               status.speeds ? fmt::format("{:.1f}", status.speeds->overall()) : "",
+               status.load ? fmt::format("{:.1f}", status.load->runQueue) : "",
+               fmt::format("{:.2f}", status.delay), powerText(status), stateOf(status),
                device.gpuId.empty() ? fmt::format("{}", fmt::join(device.cpus, ",")) : device.gpuId});
     devices.add(Json::object({{"name", device.name},
                               {"kind", device.kind},
@@ -43,7 +102,12 @@ int list(Client& client, bool json) {
                               {"used_slots", status.usedSlots},
                               {"memory_bytes", sized ? Json(device.memory) : Json()},
                               {"gpu", device.gpuId.empty() ? Json() : Json(device.gpuId)},
-                              {"cpus", device.cpus}}));
+                              {"cpus", device.cpus},
+                              {"speed", status.speeds ? speedsJson(*status.speeds) : Json()},
+                              {"load", status.load ? loadJson(*status.load, status.foreignMemory) : Json()},
+                              {"delay", status.delay},
+                              {"watts", powerOf(status).value > 0 ? Json(powerOf(status)) : Json()},
+                              {"watts_measured", metered(status)}}));
   }
   return json ? printJson(devices) : print(table.text());
 }
@@ -67,9 +131,14 @@ int devices(const Arguments& arguments) {
   const std::vector<std::string>& words = arguments.words();
   Client client;
   if (words.empty()) return arguments.has("init") ? initialise(client) : list(client, arguments.has("json"));
+  if (words[0] == "probe") {
+    arguments.expectWords(1, 1);
+    probe(client);
+    return list(client, arguments.has("json"));
+  }
   if (!isListed(words[0], "drain resume")) {
     throw Error(fmt::format("devices has no action '{}'{}", printable(words[0], 40),
-                            suggestion(words[0], {"drain", "resume"})));
+                            suggestion(words[0], {"probe", "drain", "resume"})));
   }
   arguments.expectWords(2, 2);
   tell(client.ask<message::Done>(message::Drain{words[1], words[0] == "drain"}).summary);
@@ -80,8 +149,9 @@ int devices(const Arguments& arguments) {
 
 Subcommand devicesCommand() {
   return {"devices",
-          "[drain NAME | resume NAME]",
-          "List the devices, or take one out of use and back.\nOn a drained device running jobs finish and "
+          "[probe | drain NAME | resume NAME]",
+          "List the devices with their load, measure their speed, or take one out of use.\nOn a drained "
+          "device running jobs finish and "
           "none start. NAME may be a kind.",
           "evenkeel devices drain k80-0",
           {{"init", nullptr, "write the discovered devices to devices.toml, for editing"}, kJsonOption},

@@ -17,6 +17,7 @@ Json attemptJson(const AttemptRecord& attempt) {
   if (attempt.devices.size() > 1) json.set("devices", attempt.devices);
   if (attempt.result)
     json.set("cpu_s", attempt.result->cpuTime).set("peak_memory_bytes", attempt.result->peakMemory);
+  if (attempt.result && attempt.result->power.value > 0) json.set("measured_watts", attempt.result->power);
   return json;
 }
 

@@ -50,7 +50,9 @@ class Estimator {
       const std::string_view name = board_.fleet.kindName(batch_.pools()[pool].kind);
       costs[workload_.kindIndex(name)] = {
           .time = name == kind ? measured : measured * (predictions[pool].median / own.median),
+          .power = name == kind ? run.result.value_or(AttemptResult{}).power : Watts{},
           .predicted = name != kind};
+      if (costs[workload_.kindIndex(name)].power.value > 0) ++metered;
       if (name != kind && predictions[pool].runsOnKind == 0) untried.emplace(name);
     }
     return costs;
@@ -63,6 +65,7 @@ class Estimator {
   }
 
   std::set<std::string> untried;
+  std::size_t metered = 0;
 
  private:
   const Workload& workload_;
@@ -142,6 +145,8 @@ PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Devic
                     "predicted, and the bound rests on them.",
                     withThousands(predicted)));
   }
+  if (estimator.metered > 0)
+    notes.push_back(fmt::format("Power was measured for {}.", counted(estimator.metered, "job")));
   if (!estimator.untried.empty()) {
     notes.push_back(fmt::format("Some of these programs have never run on {}, so those times are guesses.",
                                 join({estimator.untried.begin(), estimator.untried.end()}, ", ")));

@@ -6,6 +6,7 @@
 
 #include "agent/agent.h"
 #include "agent/keeper.h"
+#include "agent/monitor.h"
 #include "cli/console.h"
 #include "cli/subcommands.h"
 #include "coordinator/coordinator.h"
@@ -22,7 +23,7 @@ std::string overview(const std::vector<Subcommand>& subcommands) {
       "Evenkeel runs batches of commands on unequal CPUs and GPUs, and learns where each runs "
       "best.\n\nUsage: evenkeel COMMAND [OPTION...]\n\n";
   for (const Subcommand& subcommand : subcommands)
-    text += fmt::format("  {:<10} {}\n", subcommand.name, split(subcommand.summary, '\n')[0]);
+    text += fmt::format("  {:<14} {}\n", subcommand.name, split(subcommand.summary, '\n')[0]);
   return text +
          "\nExample:\n  evenkeel run xz -k ::: *.log\n\n'evenkeel COMMAND --help' describes a command.\n";
 }
@@ -31,14 +32,15 @@ int runSubcommand(std::vector<std::string> words) {
   if (words.size() > 1 && words[0] == "help") words = {words[1], "--help"};
   const std::string name = words.empty() ? "help" : words[0];
   if (name == "keeper" && words.size() == 1) return runKeeper(Home::fromEnvironment());
+  if (name == "monitor" && words.size() == 1) return runMonitor();
   if (name == "agent" && words.size() == 1) return runAgent(Home::fromEnvironment());
   if (name == "coordinator" && words.size() == 1) return runCoordinator(Home::fromEnvironment());
   if (name == "--version" || name == "-V") return print("evenkeel " EVENKEEL_VERSION "\n");
 
   const std::vector<Subcommand> subcommands{
-      runCommand(),     submitCommand(), statusCommand(),   waitCommand(),    logsCommand(),
-      whyCommand(),     cancelCommand(), retryCommand(),    predictCommand(), devicesCommand(),
-      historyCommand(), reportCommand(), simulateCommand(), shutdownCommand()};
+      runCommand(),     submitCommand(), statusCommand(),   waitCommand(),          logsCommand(),
+      whyCommand(),     cancelCommand(), retryCommand(),    predictCommand(),       devicesCommand(),
+      historyCommand(), reportCommand(), simulateCommand(), heterogeneityCommand(), shutdownCommand()};
   if (isListed(name, "help --help -h")) return print(overview(subcommands));
   std::vector<std::string> names;
   for (const Subcommand& subcommand : subcommands) {

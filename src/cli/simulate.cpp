@@ -12,6 +12,7 @@
 #include "predict/learner.h"
 #include "report/comparison.h"
 #include "report/page.h"
+#include "simulate/background.h"
 #include "simulate/example.h"
 #include "simulate/job_table.h"
 #include "simulate/simulator.h"
@@ -82,6 +83,10 @@ int simulateAll(const Arguments& arguments) {
   readGoal(arguments, spec);
   Comparison comparison = readWorkload(arguments, spec);
   const Workload& workload = comparison.workload;
+  if (const auto path = arguments.value("load")) {
+    comparison.workload.background = backgroundFromTable(Table::read(*path, "device"), workload.devices);
+    comparison.notes.emplace_back("The bound is that of idle devices.");
+  }
   constexpr Seconds kLooksLikeADate{1e9};
   if (std::all_of(workload.jobs.begin(), workload.jobs.end(),
                   [&](const auto& job) { return job.arrival > kLooksLikeADate; })) {
@@ -123,6 +128,7 @@ Subcommand simulateCommand() {
       {"exact", nullptr, "let the scheduler know the true times and watts"},
       {"history", "EARLIER.csv", "simulate that list first, and keep what was learned"},
       {"batch", "BATCH", "replay a finished batch of yours, in place of JOBS.csv"},
+      {"load", "LOAD.csv", "other people's load: device, start, run_queue"},
       {"on", "LIST", "with --batch: in place of its own --on"},
       {"example", nullptr, "use a small built-in lab, in place of any file"},
       {"schedule", "OUT.csv", "write job,device,start,end for each attempt"},

@@ -17,6 +17,7 @@ Subcommand devicesCommand();
 Subcommand historyCommand();
 Subcommand simulateCommand();
 Subcommand reportCommand();
+Subcommand heterogeneityCommand();
 Subcommand shutdownCommand();
 
 }  // namespace evenkeel

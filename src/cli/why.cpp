@@ -23,9 +23,16 @@ Json reasonJson(const Reason& reason) {
     options.add(Json::object({{"kind", option.kind},
                               {"predicted_s", option.predicted},
                               {"booked_for_s", option.bookedFor},
-                              {"energy_j", option.energy}}));
+                              {"energy_j", option.energy},
+                              {"energy_learned", option.energyLearned},
+                              {"work_s", option.predicted / option.delay},
+                              {"delay", option.delay}}));
   }
-  return Json::object({{"rule", reason.rule}, {"batch_ends_in_s", reason.batchEndsIn}, {"options", options}});
+  return Json::object({{"rule", reason.rule},
+                       {"batch_ends_in_s", reason.batchEndsIn},
+                       {"yalb_delay", reason.yalbDelay},
+                       {"neuro_delay", reason.neuroDelay},
+                       {"options", options}});
 }
 
 std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
@@ -35,6 +42,13 @@ std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
       "  predicted {} (80% range {}), {}\n", toString(attempt.prediction.median),
       rangeText(attempt.prediction),
       runs == 0 ? "before any run of this program" : "from " + counted(runs, "run") + " of this program");
+  if (!reason.options.empty()) {
+    const Reason::Option& chosen = reason.options[0];
+    text += fmt::format("  that is {} of work times a delay of {:.2f} for other people's load\n",
+                        toString(chosen.predicted / chosen.delay), chosen.delay);
+  }
+  if (attempt.result && attempt.result->power.value > 0)
+    text += fmt::format("  the device drew {:.0f} W for such jobs, measured\n", attempt.result->power.value);
   if (attempt.result) {
     text += fmt::format("  took {}, {}; {} of CPU time, {} at peak\n", toString(attempt.result->elapsed),
                         endingText(*attempt.result), toString(attempt.result->cpuTime),
@@ -45,10 +59,13 @@ std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
   if (reason.batchEndsIn)
     text += fmt::format("  the plan then had the batch end in {}\n", toString(*reason.batchEndsIn));
   const bool watts = !reason.options.empty() && reason.options[0].energy;
-  TextTable table({"  KIND", ">PREDICTED", ">BOOKED FOR", watts ? ">ENERGY (ESTIMATED)" : ""});
+  TextTable table({"  KIND", ">PREDICTED", ">DELAY", ">BOOKED FOR", watts ? ">ENERGY" : "", ""});
   for (const Reason::Option& option : reason.options) {
-    table.add({"  " + option.kind, toString(option.predicted), textOrBlank(option.bookedFor),
-               textOrBlank(option.energy)});
+    table.add({"  " + option.kind, toString(option.predicted), fmt::format("{:.2f}", option.delay),
+               textOrBlank(option.bookedFor), textOrBlank(option.energy),
+               !option.energy         ? ""
+               : option.energyLearned ? "estimated from measured runs"
+                                      : "estimated from active_watts"});
   }
   return reason.options.size() > 1 || watts ? text + table.text() : text;
 }

@@ -74,11 +74,26 @@ std::vector<Device> decodeDevices(std::string_view bytes) {
   return devices;
 }
 
+std::string encodeSituation(const Situation& situation) {
+  return packed(json::array({situation.inputs, situation.yalbDelay}));
+}
+
+Situation decodeSituation(std::string_view bytes) {
+  Situation situation;
+  unpack(bytes, [&](const json& value) {
+    value.at(0).get_to(situation.inputs);
+    value.at(1).get_to(situation.yalbDelay);
+  });
+  return situation;
+}
+
 std::string encodeReason(const Reason& reason) {
   json options = json::array();
   for (const auto& option : reason.options)
-    options.push_back(json::array({option.kind, option.predicted, option.bookedFor, option.energy}));
-  return packed(json::array({reason.rule, reason.batchEndsIn, std::move(options)}));
+    options.push_back(json::array({option.kind, option.predicted, option.bookedFor, option.energy,
+                                   option.delay, option.energyLearned}));
+  return packed(json::array(
+      {reason.rule, reason.batchEndsIn, std::move(options), reason.yalbDelay, reason.neuroDelay}));
 }
 
 Reason decodeReason(std::string_view bytes) {
@@ -92,7 +107,13 @@ Reason decodeReason(std::string_view bytes) {
       stored.at(1).get_to(option.predicted);
       stored.at(2).get_to(option.bookedFor);
       stored.at(3).get_to(option.energy);
+      if (stored.size() < 6) continue;
+      stored.at(4).get_to(option.delay);
+      stored.at(5).get_to(option.energyLearned);
     }
+    if (value.size() < 5) return;
+    value.at(3).get_to(reason.yalbDelay);
+    value.at(4).get_to(reason.neuroDelay);
   });
   return reason;
 }

@@ -5,6 +5,7 @@
 
 #include "domain/attempt.h"
 #include "domain/batch_spec.h"
+#include "domain/delay_lesson.h"
 #include "domain/device.h"
 #include "domain/job.h"
 
@@ -24,6 +25,9 @@ std::vector<InputFile> decodeInputs(std::string_view bytes);
 /// Only what describes their speed and power, for reports.
 std::string encodeDevices(const std::vector<Device>& devices);
 std::vector<Device> decodeDevices(std::string_view bytes);
+
+std::string encodeSituation(const Situation& situation);
+Situation decodeSituation(std::string_view bytes);
 
 std::string encodeReason(const Reason& reason);
 Reason decodeReason(std::string_view bytes);

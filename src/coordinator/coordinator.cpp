@@ -99,6 +99,10 @@ class Coordinator {
   }
 
   void hear(PeerRef peer, message::Any received) {
+    if (const auto* telemetry = std::get_if<message::Telemetry>(&received)) {
+      core_.observe(*telemetry);
+      return scheduleTurn();
+    }
     lastActive_ = awakeTime();
     if (const auto* ended = std::get_if<message::Ended>(&received)) {
       core_.attemptEnded(*ended);
@@ -192,6 +196,7 @@ class Coordinator {
             [&](const message::Drain& r) -> Reply { return core_.drain(r); },
             [&](const message::Import&) -> Reply { return core_.import(std::exchange(peer.lessons, {})); },
             [&](const message::Prune& r) -> Reply { return core_.prune(r.olderThan, batchesFollowed()); },
+            [&](const message::Probed& r) -> Reply { return core_.recordSpeeds(r); },
             [&](const message::ListDevices&) -> Reply { return core_.devices(); },
             [&](const message::Predict& r) -> Reply { return core_.predict(r); },
             [](const auto&) -> Reply { throw Error("that message is not a request"); }},

@@ -25,6 +25,8 @@ constexpr std::uint64_t kDiskReserve = std::uint64_t{32} << 20;
 Core::Core(const Home& home) : home_(home), store_(home.database()), scheduler_(learner_, makePolicy) {
   makeFolders(home.state + "/output");
   store_.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
+  store_.forEachDelayLesson([&](const DelayLesson& lesson) { scheduler_.recall(lesson); });
+  for (const auto& [kind, speeds] : store_.speeds()) learner_.assumeSpeed(kind, speeds.overall());
   scheduler_.continueAfter(store_.lastAttempt());
   scheduler_.continueAfter(store_.lastLesson());
 }
@@ -90,6 +92,14 @@ void Core::attemptEnded(const message::Ended& ended) {
   resultsTaken_.push_back(ended.attempt);
 }
 
+void Core::observe(const message::Telemetry& telemetry) {
+  scheduler_.advanceTo(currentTime());
+  for (std::size_t i = 0; i < telemetry.devices.size(); ++i) {
+    const auto device = board().fleet.find(telemetry.devices[i]);
+    if (device && scheduler_.observeLoad(*device, telemetry.loads.at(i))) dispatchDue_ = true;
+  }
+}
+
 void Core::interruptAll() {
   for (const auto& [id, attempt] : board().attempts)
     forAgent_.emplace_back(message::Stop{id, Outcome::Interrupted});
@@ -135,6 +145,11 @@ void Core::absorbEffects() {
                           [&](effect::Notice& e) { notify(e.batch, e.text); },
                           [&](effect::Learned& e) {
                             change([this, lesson = std::move(e.lesson)] { store_.addLesson(lesson); });
+                          },
+                          [&](effect::LearnedDelay& e) {
+                            change([this, e] {
+                              store_.addDelayLesson(e.lesson, underLoad(e.lesson), DelayModels::kLessonsKept);
+                            });
                           },
                           [&](auto& e) { absorb(e); }},
                any);

@@ -24,6 +24,7 @@ class Core {
   /// The first greeting also restores the unfinished batches, which needs the devices.
   void greet(const message::Hello& hello);
   void attemptEnded(const message::Ended& ended);
+  void observe(const message::Telemetry& telemetry);
   /// Stops all attempts, to be run again after the next start.
   void interruptAll();
   void startOnlyNested() { scheduler_.startOnlyNested(true); }
@@ -42,7 +43,8 @@ class Core {
   message::Done import(std::vector<Lesson> lessons);
   message::Done prune(Seconds olderThan, const std::set<BatchId>& inUse);
   message::Predictions predict(const message::Predict& request);
-  [[nodiscard]] message::DeviceList devices() const;
+  message::Done recordSpeeds(const message::Probed& probed);
+  message::DeviceList devices();
 
   [[nodiscard]] const Board& board() const { return scheduler_.board(); }
   [[nodiscard]] bool unrecorded() const { return !changes_.empty(); }

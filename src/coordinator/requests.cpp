@@ -231,6 +231,8 @@ message::Predictions Core::predict(const message::Predict& request) {
   for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
     fleet.setDrained(id, false);
     fleet.setAside(id, false);
+    fleet.edit(id).delay = 1;
+    fleet.edit(id).foreignMemory = {};
   }
   const Batch batch{.spec = request.spec,
                     .jobs = {{request.job}},
@@ -240,14 +242,25 @@ message::Predictions Core::predict(const message::Predict& request) {
   return reply;
 }
 
-message::DeviceList Core::devices() const {
+message::Done Core::recordSpeeds(const message::Probed& probed) {
+  store_.commit(Store::Durability::AtOnce, [&] { store_.setSpeeds(probed.kind, probed.speeds); });
+  learner_.assumeSpeed(probed.kind, probed.speeds.overall());
+  return {};
+}
+
+message::DeviceList Core::devices() {
+  const std::map<std::string, Speeds> speeds = store_.speeds();
   requireDevices();
   message::DeviceList list;
   if (hello_) list.warnings = hello_->inventory.warnings;
   for (const DeviceState& state : board().fleet.devices()) {
     if (!state.online && state.attempts.empty()) continue;
-    list.devices.push_back(
-        {state.device, state.online, state.drained, state.setAside, state.usedSlots + state.overbookedSlots});
+    message::DeviceStatus& status = list.devices.emplace_back(message::DeviceStatus{
+        state.device, state.online, state.drained, state.setAside, state.usedSlots + state.overbookedSlots});
+    if (speeds.contains(state.device.kind)) status.speeds = speeds.at(state.device.kind);
+    if (state.load.sampled) status.load = state.load.latest;
+    status.delay = board().delays.best(state.device.kind, situationOf(state.load, state.device.slots, {}));
+    status.foreignMemory = state.foreignMemory;
   }
   return list;
 }

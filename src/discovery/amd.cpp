@@ -26,8 +26,8 @@ Properties readProperties(const std::string& path) {
 }  // namespace
 
 /// The compute driver lists its nodes in the order in which ROCm counts them.
-std::vector<Device> discoverAmd(const std::string& root) {
-  std::vector<Device> gpus;
+std::vector<AmdCard> amdCards(const std::string& root) {
+  std::vector<AmdCard> gpus;
   for (int node = 0;; ++node) {
     const std::string folder = fmt::format("{}/sys/class/kfd/kfd/topology/nodes/{}", root, node);
     if (!fileExists(folder)) break;
@@ -38,16 +38,23 @@ std::vector<Device> discoverAmd(const std::string& root) {
         fmt::format("{}/sys/class/drm/renderD{}/device/", root, properties["drm_render_minor"]);
     const int ordinal = static_cast<int>(gpus.size());
     const std::string kind = kindFromModel(tryReadFile(card + "product_name").value_or(""));
-    gpus.push_back({.kind = kind.empty() ? fmt::format("amd-{:04x}", properties["device_id"]) : kind,
-                    .type = DeviceType::Gpu,
-                    .memory = {wholeNumber(tryReadFile(card + "mem_info_vram_total").value_or("0"))},
-                    .gpuId = properties["unique_id"] != 0
-                                 ? fmt::format("GPU-{:016x}", properties["unique_id"])
-                                 : std::to_string(ordinal),
-                    .gpuOrdinal = ordinal,
-                    .vendor = GpuVendor::Amd,
-                    .ghz = static_cast<double>(properties["max_engine_clk_fcompute"]) / 1000});
+    gpus.push_back(
+        {{.kind = kind.empty() ? fmt::format("amd-{:04x}", properties["device_id"]) : kind,
+          .type = DeviceType::Gpu,
+          .memory = {wholeNumber(tryReadFile(card + "mem_info_vram_total").value_or("0"))},
+          .gpuId = properties["unique_id"] != 0 ? fmt::format("GPU-{:016x}", properties["unique_id"])
+                                                : std::to_string(ordinal),
+          .gpuOrdinal = ordinal,
+          .vendor = GpuVendor::Amd,
+          .ghz = static_cast<double>(properties["max_engine_clk_fcompute"]) / 1000},
+         card});
   }
+  return gpus;
+}
+
+std::vector<Device> discoverAmd(const std::string& root) {
+  std::vector<Device> gpus;
+  for (AmdCard& card : amdCards(root)) gpus.push_back(std::move(card.device));
   return applyMask(gpus, amdMask());
 }
 

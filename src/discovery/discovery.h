@@ -19,6 +19,12 @@ MachineLimits machineLimits(const std::string& root);
 std::vector<Device> discoverCpus(const std::vector<int>& allowed, std::optional<int> quota);
 /// Loads the driver's libraries, so call it in a process that can be spared.
 std::vector<Device> discoverNvidia(std::vector<std::string>& warnings);
+struct AmdCard {
+  Device device;
+  std::string folder;  ///< In sysfs, with its slash.
+};
+/// All of them, whatever the masks.
+std::vector<AmdCard> amdCards(const std::string& root);
 std::vector<Device> discoverAmd(const std::string& root);
 
 /// This process's GPU masks, where set. AMD's two are combined into one.

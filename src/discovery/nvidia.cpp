@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,45 +5,22 @@
 #include <cstdlib>
 
 #include "discovery/discovery.h"
+#include "discovery/nvml.h"
 #include "system/home.h"
 
 namespace evenkeel {
 namespace {
 
-// The few declarations needed from nvml.h and cuda.h. Every call returns 0 on success.
-using NvmlDevice = struct NvmlDeviceTag*;
-struct NvmlMemory {
-  unsigned long long total = 0;
-  unsigned long long free = 0;
-  unsigned long long used = 0;
-};
 constexpr int kDriverNotLoaded = 9;
 constexpr int kClockOfCores = 1;
 constexpr unsigned kTextSize = 96;
 
-/// A driver library. It stays loaded, as these do not all survive being unloaded.
-class Library {
- public:
-  explicit Library(const char* name) : handle_(::dlopen(name, RTLD_NOW | RTLD_LOCAL)) {}
-  explicit operator bool() const { return handle_ != nullptr; }
-
-  /// Returns -1 if this version of the driver lacks the function.
-  template <class... Arguments>
-  int call(const char* name, Arguments... arguments) const {
-    const auto function = reinterpret_cast<int (*)(Arguments...)>(::dlsym(handle_, name));
-    return function == nullptr ? -1 : function(arguments...);
-  }
-
- private:
-  void* handle_;
-};
-
-std::string textOf(const Library& nvml, const char* function, NvmlDevice handle) {
+std::string textOf(const DriverLibrary& nvml, const char* function, NvmlDevice handle) {
   std::array<char, kTextSize + 1> text{};
   return nvml.call(function, handle, text.data(), kTextSize) == 0 ? text.data() : "";
 }
 
-Device describe(const Library& nvml, NvmlDevice handle, unsigned index) {
+Device describe(const DriverLibrary& nvml, NvmlDevice handle, unsigned index) {
   Device device{.kind = kindFromModel(textOf(nvml, "nvmlDeviceGetName", handle)),
                 .type = DeviceType::Gpu,
                 .gpuId = textOf(nvml, "nvmlDeviceGetUUID", handle),
@@ -60,7 +36,7 @@ Device describe(const Library& nvml, NvmlDevice handle, unsigned index) {
 }
 
 /// A card in MIG mode runs nothing itself; its instances do.
-std::vector<Device> instancesOf(const Library& nvml, NvmlDevice card, unsigned index) {
+std::vector<Device> instancesOf(const DriverLibrary& nvml, NvmlDevice card, unsigned index) {
   unsigned current = 0;
   unsigned pending = 0;
   if (nvml.call("nvmlDeviceGetMigMode", card, &current, &pending) != 0 || current == 0)
@@ -78,7 +54,7 @@ std::vector<Device> instancesOf(const Library& nvml, NvmlDevice card, unsigned i
 
 /// NVML counts in bus order, and CUDA puts the fastest first. Only CUDA can say which that is.
 bool numberAsCudaDoes(std::vector<Device>& gpus) {
-  const Library cuda("libcuda.so.1");
+  const DriverLibrary cuda("libcuda.so.1");
   int count = 0;
   if (!cuda || cuda.call("cuInit", 0U) != 0 || cuda.call("cuDeviceGetCount", &count) != 0) return false;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
@@ -100,7 +76,7 @@ bool numberAsCudaDoes(std::vector<Device>& gpus) {
 }  // namespace
 
 std::vector<Device> discoverNvidia(std::vector<std::string>& warnings) {
-  const Library nvml("libnvidia-ml.so.1");
+  const DriverLibrary nvml(kNvmlLibrary);
   const int status = nvml ? nvml.call("nvmlInit_v2") : kDriverNotLoaded;
   if (status != 0) {
     if (status != kDriverNotLoaded)

@@ -30,7 +30,8 @@ struct AttemptResult {
   Bytes peakMemory;
   Bytes stdoutSize;
   Bytes stderrSize;
-  Watts power;  ///< The device's mean while it ran; zero when unknown.
+  Seconds systemTime{};  ///< The kernel's part of cpuTime.
+  Watts power;           ///< The device's mean while it ran; zero when unknown.
 
   [[nodiscard]] bool succeeded() const { return outcome == Outcome::Exited && exitCode == 0; }
   /// What a shell would report in $?.
@@ -44,11 +45,16 @@ struct Reason {
     Seconds predicted{};
     std::optional<Seconds> bookedFor;  ///< Until a device of this kind would have room.
     std::optional<Joules> energy;
+    double delay = 1;            ///< For other people's load; `predicted` includes it.
+    bool energyLearned = false;  ///< From measured runs, rather than from active_watts.
   };
 
   std::string rule;
   std::optional<Seconds> batchEndsIn;
   std::vector<Option> options;
+  /// What each delay model said of the chosen device.
+  double yalbDelay = 1;
+  std::optional<double> neuroDelay;
 };
 
 }  // namespace evenkeel

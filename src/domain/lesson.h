@@ -3,6 +3,7 @@
 #include <string>
 
 #include "domain/job.h"
+#include "domain/prediction.h"
 
 namespace evenkeel {
 
@@ -11,10 +12,11 @@ struct Lesson {
   LessonId id;
   Command command;
   std::string kind;
-  int width = 1;  ///< Slots times GPUs.
-  Seconds elapsed{};
+  int width = 1;            ///< Slots times GPUs.
+  Seconds elapsed{};        ///< With other people's load taken out.
   bool lowerBound = false;  ///< The run was stopped before it ended.
   Watts power;              ///< Zero when unknown.
+  std::optional<CpuShares> shares;
 };
 
 }  // namespace evenkeel

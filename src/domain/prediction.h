@@ -6,6 +6,12 @@
 
 namespace evenkeel {
 
+/// The shares of a job's time on an idle device that it spends on a processor.
+struct CpuShares {
+  double user = 1;
+  double system = 0;
+};
+
 /// A log-normal belief about one job's run time on one kind of device.
 struct Prediction {
   Seconds median = kForever;  ///< Infinite where the job cannot run.
@@ -13,8 +19,11 @@ struct Prediction {
   double doubt = 0;           ///< The part of the spread that more runs would remove.
   std::uint32_t runsOnKind = 0;
   std::uint32_t runs = 0;  ///< Of this program, on any kind.
+  bool powerLearned = false;
   std::uint64_t family =
-      0;        ///< Equal for jobs that differ only in size, so that one teaches about the others.
+      0;             ///< Equal for jobs that differ only in size, so that one teaches about the others.
+  double delay = 1;  ///< The factor for the device's load, which the median includes.
+  CpuShares shares;
   Watts power;  ///< Zero when unknown.
 
   [[nodiscard]] bool possible() const { return median < kForever; }

@@ -30,9 +30,10 @@ std::string historyRow(const Lesson& lesson) {
   std::vector<std::string> inputs;
   for (const InputFile& input : lesson.command.inputs)
     inputs.push_back(fmt::format("{}:{}", input.size.value, shellQuoted(input.path)));
-  return fmt::format("{},{},{:.6f},{},{},{}\n", csvCell(displayCommand(lesson.command.text)),
+  return fmt::format("{},{},{:.6f},{},{},{},{}\n", csvCell(displayCommand(lesson.command.text)),
                      csvCell(lesson.kind), lesson.elapsed.count(), lesson.lowerBound ? "stopped" : "finished",
-                     lesson.width, csvCell(join(inputs, " ")));
+                     lesson.width, csvCell(join(inputs, " ")),
+                     lesson.power.value > 0 ? fmt::format("{:.2f}", lesson.power.value) : "");
 }
 
 std::vector<Lesson> parseHistory(std::string text, const std::string& name) {
@@ -60,6 +61,7 @@ std::vector<Lesson> parseHistory(std::string text, const std::string& name) {
         table.fail(row, *column, "it must be a whole number, 1 or above");
       lesson.width = static_cast<int>(width);
     }
+    if (const auto column = table.find("watts")) lesson.power = {table.number(row, *column).value_or(0)};
     if (const auto column = table.find("inputs")) lesson.command.inputs = parseInputs(table, row, *column);
   }
   return lessons;

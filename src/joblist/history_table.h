@@ -9,7 +9,7 @@
 /// The CSV file of `history export`, a lesson a row.
 namespace evenkeel {
 
-inline constexpr std::string_view kHistoryHeader = "command,kind,seconds,ended,width,inputs\n";
+inline constexpr std::string_view kHistoryHeader = "command,kind,seconds,ended,width,inputs,watts\n";
 
 std::string historyRow(const Lesson& lesson);
 /// Only command, kind and seconds are required.

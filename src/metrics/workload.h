@@ -24,6 +24,14 @@ struct Workload {
     std::vector<Cost> costs;  ///< One for each of `kinds`.
   };
 
+  /// From `start` on, the device has that many other busy threads.
+  struct LoadChange {
+    std::uint32_t device = 0;
+    Seconds start{};
+    double runQueue = 0;
+  };
+
+  std::vector<LoadChange> background;  ///< By device, then by time.
   std::vector<Device> devices;
   std::vector<std::string> kinds;
   std::vector<Job> jobs;

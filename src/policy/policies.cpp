@@ -5,6 +5,7 @@
 #include <array>
 
 #include "domain/error.h"
+#include "domain/quantities.h"
 #include "domain/text.h"
 #include "policy/first_free.h"
 #include "policy/plan.h"
@@ -12,6 +13,8 @@
 
 namespace evenkeel {
 namespace {
+
+constexpr double kUsualThreshold = 0.1;
 
 struct Entry {
   const char* name;
@@ -28,6 +31,10 @@ constexpr std::array kPolicies{
     Entry{"least-loaded", makeLeastLoaded},
     Entry{"earliest-finish", makeEarliestFinish},
     Entry{"min-min", makeMinMin},
+    Entry{"dpwp", makeDpwp},
+    Entry{"adaptive", [] { return makeAdaptive(kUsualThreshold); }},
+    Entry{"yalb", makeYalb},
+    Entry{"neuro", makeNeuro},
 };
 
 }  // namespace
@@ -40,6 +47,12 @@ std::vector<std::string> policyNames() {
 }
 
 std::unique_ptr<Policy> makePolicy(const std::string& name) {
+  if (constexpr std::string_view kPrefix = "adaptive:"; name.starts_with(kPrefix)) {
+    const auto threshold = toNumber(name.substr(kPrefix.size()));
+    if (!threshold || *threshold < 0)
+      throw Error("adaptive's threshold must be a number, as in adaptive:0.05");
+    return makeAdaptive(*threshold);
+  }
   for (const Entry& entry : kPolicies) {
     if (name == entry.name) return entry.make();
   }

@@ -28,14 +28,16 @@ void PushPolicy::place(Round& round, const std::set<BatchId>& ready) {
       // The papers train their models first. Here a choice that was made blind is made again.
       const bool wiser = then.uncertain && batch.counts.ended() > 2 * then.ended;
       if (then.uncertain) unsettled_.insert(id);
-      if (!wiser && then.eligibility == batch.eligibility && then.arrivals == batch.waiting.arrivals())
+      if (!wiser && then.fleetRevision == board.fleetRevision && then.arrivals == batch.waiting.arrivals())
         continue;
       batchEnded(id);
+    } else if (auto text = caveat(board, batch)) {
+      round.warn(id, std::move(*text));
     }
     std::vector<Booking> devices = bookings(board, batch);
     metUncertainty_ = false;
     distribute(board, batch, devices);
-    distributed_[id] = {batch.eligibility, batch.waiting.arrivals(), batch.counts.ended(),
+    distributed_[id] = {board.fleetRevision, batch.waiting.arrivals(), batch.counts.ended(),
                         usesPredictions_ && metUncertainty_ && batch.jobs.size() > 1};
     if (distributed_[id].uncertain) unsettled_.insert(id);
   }
@@ -66,7 +68,8 @@ std::vector<Booking> PushPolicy::bookings(const Board& board, const Batch& batch
 
 std::vector<Seconds> PushPolicy::timesOf(const Board& board, const Batch& batch, JobNumber job) {
   std::vector<Seconds> times;
-  for (const Prediction& prediction : board.predict(batch, job)) {
+  predictions_ = board.predict(batch, job);
+  for (const Prediction& prediction : predictions_) {
     constexpr double kUncertain = 0.2;
     metUncertainty_ = metUncertainty_ || prediction.doubt > kUncertain;
     times.push_back(prediction.hopeful());

@@ -36,8 +36,17 @@ class PushPolicy : public Policy {
   virtual std::size_t choose(const Board& board, const std::vector<Booking>& devices,
                              std::span<const Seconds> times) = 0;
 
+  /// Something to tell the user about a new batch.
+  [[nodiscard]] virtual std::optional<std::string> caveat(const Board& /*board*/,
+                                                          const Batch& /*batch*/) const {
+    return std::nullopt;
+  }
+
   void push(const Batch& batch, JobNumber job, Seconds time, Booking& booking);
   std::vector<Seconds> timesOf(const Board& board, const Batch& batch, JobNumber job);
+
+  /// Of the job last passed to timesOf().
+  std::vector<Prediction> predictions_;
 
  private:
   struct Entry {
@@ -52,7 +61,7 @@ class PushPolicy : public Policy {
   };
   /// What the batch was like when its jobs were given out.
   struct Stamp {
-    std::shared_ptr<const Eligibility> eligibility;
+    std::uint64_t fleetRevision = 0;
     std::uint64_t arrivals = 0;
     std::uint32_t ended = 0;
     bool uncertain = false;

@@ -57,7 +57,8 @@ void Learner::forgetLeastUsed() {
 void Learner::learn(const Lesson& lesson) {
   Observation run{lesson.id,          shapeOf(lesson.command, lesson.width),
                   keyOf(lesson.kind), std::log(std::max(lesson.elapsed, kShortestRun).count()),
-                  lesson.lowerBound,  lesson.power};
+                  lesson.lowerBound,  lesson.power,
+                  lesson.shares};
   const Key name = run.shape.program;
   ProgramModel& model = programFor(name).model;
   const std::size_t runsBefore = model.runs().size();
@@ -101,6 +102,26 @@ Prior Learner::priorOfFirstRuns() const {
   return prior;
 }
 
+void Learner::assumeSpeed(std::string_view kind, double speed) {
+  probedOffsets_[keyOf(kind)] = -std::log(speed);
+  ++speedsRevision_;
+  ++revision_;
+}
+
+/// The probes are lined up with the kinds that runs have compared, or else around zero.
+void Learner::addProbedKinds(Prior& prior) const {
+  const bool overlap = std::any_of(probedOffsets_.begin(), probedOffsets_.end(), [&](const auto& probed) {
+    return prior.kindOffsets.contains(probed.first);
+  });
+  double shift = 0;
+  double count = 0;
+  for (const auto& [kind, offset] : probedOffsets_) {
+    if (!overlap || prior.kindOffsets.contains(kind))
+      shift += (prior.on(kind) - prior.level - offset - shift) / ++count;
+  }
+  for (const auto& [kind, offset] : probedOffsets_) prior.kindOffsets.try_emplace(kind, offset + shift);
+}
+
 Prior Learner::priorFor(Key name) {
   Prior prior = priorOfFirstRuns();
   std::vector<std::map<Key, double>> levels;
@@ -111,6 +132,7 @@ Prior Learner::priorFor(Key name) {
     levels.push_back(model.kindLevels());
   }
   if (!levels.empty()) prior.kindOffsets = commonOffsets(levels);
+  addProbedKinds(prior);
   return prior;
 }
 

@@ -21,6 +21,9 @@ class Learner final : public Predictor {
   void learn(const Lesson& lesson) override;
   [[nodiscard]] std::uint64_t revision() const override { return revision_; }
 
+  /// A first estimate of a kind's speed, for until runs have compared it with the others.
+  void assumeSpeed(std::string_view kind, double speed);
+
   /// The lessons dropped since the last call, which need no longer be stored.
   std::vector<LessonId> takeForgotten() { return std::exchange(forgotten_, {}); }
 
@@ -35,6 +38,7 @@ class Learner final : public Predictor {
   void prepare(Key name, Program& program);
   Prior priorFor(Key name);
   [[nodiscard]] Prior priorOfFirstRuns() const;
+  void addProbedKinds(Prior& prior) const;
   void forgetLeastUsed();
 
   std::unordered_map<Key, Program> programs_;
@@ -44,6 +48,7 @@ class Learner final : public Predictor {
   std::deque<Key> witnesses_;
   /// The kind and log time of the first run of the latest new programs.
   std::deque<std::pair<Key, double>> firstRuns_;
+  std::map<Key, double> probedOffsets_;
   std::uint64_t speedsRevision_ = 1;
   std::uint64_t revision_ = 0;
   std::size_t runsKept_ = 0;

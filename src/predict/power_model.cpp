@@ -22,7 +22,8 @@ void PowerModel::predict(const Terms& terms, std::span<const Key> kinds, std::sp
   std::vector<Belief> beliefs(kinds.size());
   regression_->believe(terms, kinds, beliefs);
   for (std::size_t k = 0; k < kinds.size(); ++k) {
-    if (kinds_.contains(kinds[k])) answers[k].power = {std::exp(beliefs[k].mean - terms.expected)};
+    answers[k].powerLearned = kinds_.contains(kinds[k]);
+    if (answers[k].powerLearned) answers[k].power = {std::exp(beliefs[k].mean - terms.expected)};
   }
 }
 

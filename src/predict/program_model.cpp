@@ -17,6 +17,10 @@ constexpr double kWorthTuningOften = 0.02;
 
 void ProgramModel::add(Observation run, std::vector<LessonId>& forgotten) {
   if (regression_) absorb(run);
+  if (run.shares) {
+    const CpuShares before = shares_.value_or(*run.shares);
+    shares_ = {0.8 * before.user + 0.2 * run.shares->user, 0.8 * before.system + 0.2 * run.shares->system};
+  }
   ++runsByKind_[run.kind];
   ++runsSinceFit_;
   runs_.push_back(std::move(run));
@@ -138,7 +142,8 @@ void ProgramModel::predict(const CommandShape& shape, std::span<const Key> kinds
                   .doubt = std::sqrt(belief.doubt),
                   .runsOnKind = runsOn(kinds[k]),
                   .runs = static_cast<std::uint32_t>(runs_.size()),
-                  .family = mix(shape.program, terms.setup)};
+                  .family = mix(shape.program, terms.setup),
+                  .shares = shares_.value_or(CpuShares{})};
   }
   power_.predict(terms, kinds, answers);
 }

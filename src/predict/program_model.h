@@ -54,6 +54,7 @@ class ProgramModel {
   std::optional<Regression> regression_;
   CommandMemory memory_;
   PowerModel power_;
+  std::optional<CpuShares> shares_;
   double widening_ = 1;  ///< Keeps the 80% range at 80% where the noise is not Gaussian.
   std::map<Key, double> kindLevels_;
 };

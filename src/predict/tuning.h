@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "domain/prediction.h"
 #include "predict/regression.h"
 
 namespace evenkeel {
@@ -14,6 +15,7 @@ struct Observation {
   double logSeconds = 0;
   bool lowerBound = false;
   Watts power;
+  std::optional<CpuShares> shares;
 };
 
 /// Moves the scales, and the choice of which readings to use, towards those under which the

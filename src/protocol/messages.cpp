@@ -11,8 +11,11 @@ namespace evenkeel {
 EVENKEEL_FIELDS(JobId, batch, number)
 EVENKEEL_FIELDS(JobCounts, queued, running, done, failed, cancelled)
 EVENKEEL_FIELDS(AttemptResult, outcome, exitCode, signal, elapsed, cpuTime, peakMemory, stdoutSize,
-                stderrSize)
-EVENKEEL_FIELDS(Lesson, command, kind, width, elapsed, lowerBound)
+                stderrSize, systemTime)
+EVENKEEL_FIELDS(Load, runQueue, use, cores, systemShare, contextSwitches, interrupts, stalled, freeShare,
+                gpuMemoryUsed, power)
+EVENKEEL_FIELDS(Speeds, floatOperations, integerOperations, memoryBytes, cacheBytes)
+EVENKEEL_FIELDS(Lesson, command, kind, width, elapsed, lowerBound, power)
 EVENKEEL_FIELDS(Prediction, median, spread, doubt, runsOnKind, runs, power)
 EVENKEEL_FIELDS(Device, name, kind, type, slots, memory, gpuId, gpuOrdinal, vendor, cpus, cores, ghz, role,
                 env, idleWatts, activeWatts, opencl, isa, wrapper)
@@ -47,7 +50,8 @@ EVENKEEL_FIELDS(Refused, cause)
 EVENKEEL_FIELDS(Accepted, batch, hints)
 EVENKEEL_FIELDS(Progress, counts, ended, exitStatus, remaining, guess, obstacle)
 EVENKEEL_FIELDS(Done, summary, count, skipped)
-EVENKEEL_FIELDS(DeviceStatus, device, online, drained, setAside, usedSlots)
+EVENKEEL_FIELDS(DeviceStatus, device, online, drained, setAside, usedSlots, speeds, load, delay,
+                foreignMemory)
 EVENKEEL_FIELDS(DeviceList, devices, warnings)
 EVENKEEL_FIELDS(Predictions, kinds, predictions)
 EVENKEEL_FIELDS(Hello, inventory, inventoryError, devicesStamp, attempts, answersRescan)
@@ -55,6 +59,8 @@ EVENKEEL_FIELDS(Launch, attempt, job, command, context, wrapper, cpus, timeout)
 EVENKEEL_FIELDS(Stop, attempt, outcome)
 EVENKEEL_FIELDS(Ended, attempt, result, keeperRetires)
 EVENKEEL_FIELDS(Recorded, attempts)
+EVENKEEL_FIELDS(Telemetry, devices, loads)
+EVENKEEL_FIELDS(Probed, kind, speeds)
 
 namespace {
 

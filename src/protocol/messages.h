@@ -9,6 +9,7 @@
 #include "domain/batch_spec.h"
 #include "domain/device.h"
 #include "domain/lesson.h"
+#include "domain/load.h"
 #include "domain/prediction.h"
 
 /// Everything that commands, the coordinator, agents and keepers say to each other.
@@ -51,6 +52,11 @@ struct Import {};
 struct Prune {
   Seconds olderThan{};
 };
+/// Gets Done.
+struct Probed {
+  std::string kind;
+  Speeds speeds;
+};
 /// Gets DeviceList.
 struct ListDevices {};
 /// Gets Predictions.
@@ -91,6 +97,10 @@ struct DeviceStatus {
   bool drained = false;
   bool setAside = false;
   int usedSlots = 0;
+  std::optional<Speeds> speeds;
+  std::optional<Load> load;
+  double delay = 1;
+  Bytes foreignMemory;
 };
 struct DeviceList {
   std::vector<DeviceStatus> devices;
@@ -134,13 +144,17 @@ struct Ended {
 struct Recorded {
   std::vector<AttemptId> attempts;
 };
+struct Telemetry {
+  std::vector<std::string> devices;
+  std::vector<Load> loads;
+};
 /// To an agent: exit. To a command: the coordinator is stopping on purpose, so don't start another.
 struct Goodbye {};
 
 /// A message's position here is its type on the wire, so new ones go at the end.
 using Any = std::variant<Refused, Shutdown, Done, Goodbye, Jobs, Lessons, Submit, Watch, Cancel, Retry, Drain,
                          Import, Prune, ListDevices, Predict, Accepted, Progress, DeviceList, Predictions,
-                         Hello, Rescan, Launch, Stop, Ended, Recorded>;
+                         Hello, Rescan, Launch, Stop, Ended, Recorded, Telemetry, Probed>;
 
 /// Goes up only when old and new programs would misunderstand each other. The first four messages
 /// are understood across all versions, so that an old coordinator can always be shut down.

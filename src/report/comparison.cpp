@@ -53,7 +53,8 @@ Comparison::Comparison(std::string name, Workload jobs, std::vector<std::string>
     return device.activeWatts.value + device.idleWatts.value > 0;
   };
   if (std::any_of(workload.devices.begin(), workload.devices.end(), hasWatts))
-    notes.emplace_back("Energy is estimated from the given watts, not measured.");
+    notes.emplace_back(
+        "Energy is estimated from the given watts, except where power is said to be measured.");
 }
 
 void Comparison::add(Schedule schedule) {

@@ -52,6 +52,7 @@ void Board::predict(const Batch& batch, JobNumber job, std::span<Prediction> ans
   }
   if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, answers);
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
+    if (pools[pool].delay > 1) applyDelay(pools[pool].devices[0], answers[pool]);
     if (barred(spec, fleet.kindName(pools[pool].kind))) answers[pool] = {};
     if (answers[pool].power.value == 0)
       answers[pool].power = fleet[pools[pool].devices[0]].device.activeWatts;
@@ -64,9 +65,25 @@ std::vector<Prediction> Board::predict(const Batch& batch, JobNumber job) const 
   return answers;
 }
 
+Situation Board::situation(DeviceId device, CpuShares shares) const {
+  const DeviceState& state = fleet[device];
+  // A job on a GPU waits for the GPU, whatever it does on a processor.
+  return situationOf(state.load, state.device.slots,
+                     state.device.type == DeviceType::Gpu ? CpuShares{} : shares);
+}
+
+void Board::applyDelay(DeviceId device, Prediction& prediction) const {
+  const double delay = fleet[device].delay > 1
+                           ? delays.best(fleet[device].device.kind, situation(device, prediction.shares))
+                           : 1;
+  prediction.median *= delay / std::exchange(prediction.delay, delay);
+}
+
 const Prediction& Board::predictionFor(const Attempt& attempt) const {
   // With many jobs running, one more lesson changes little, and asking for all of them costs much.
   const bool stale = predictor->revision() > attempt.predictionRevision + attempts.size() / 32;
+  if (attempt.prediction.possible() && (attempt.prediction.delay > 1 || fleet[attempt.devices[0]].delay > 1))
+    applyDelay(attempt.devices[0], attempt.prediction);
   if (attempt.prediction.possible() && !(stale && attempt.prediction.doubt > 0.1)) return attempt.prediction;
   const Batch& batch = batches.at(attempt.job.batch);
   const std::string_view kind = fleet.kindName(fleet[attempt.devices[0]].kind);
@@ -74,6 +91,7 @@ const Prediction& Board::predictionFor(const Attempt& attempt) const {
                           attempt.holding.slots * static_cast<int>(attempt.devices.size())};
   predictor->predict(question, {&kind, 1}, {&attempt.prediction, 1});
   if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, {&attempt.prediction, 1});
+  applyDelay(attempt.devices[0], attempt.prediction);
   attempt.predictionRevision = predictor->revision();
   return attempt.prediction;
 }
@@ -94,7 +112,8 @@ bool Board::hasRoom(const Batch& batch, DeviceId device) const {
   if (used + needs.slots > eligibility.places[device.value].slots) return false;
   if (needs.maxRunning > 0 && static_cast<int>(batch.counts.running) >= needs.maxRunning) return false;
   return !exceeds(usedMemory, needs.memory, fleet.memory()) &&
-         !exceeds(state.usedMemory, memoryNeededOn(state.device, needs), state.device.memory);
+         !exceeds(state.usedMemory + state.foreignMemory, memoryNeededOn(state.device, needs),
+                  state.device.memory);
 }
 
 std::vector<DeviceId> Board::devicesWithRoom(const Batch& batch) const {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "domain/attempt.h"
+#include "predict/delay_models.h"
 #include "predict/predictor.h"
 #include "schedule/batch.h"
 #include "schedule/device_health.h"
@@ -23,6 +24,14 @@ struct Attempt {
   /// How it will be recorded, once it has been told to stop.
   std::optional<Outcome> stopping;
   std::optional<DeviceId> restartOn;
+  /// Kept, with the time expected on the idle device, if that is known well enough to learn a delay from.
+  std::optional<Situation> situation;
+  Seconds idleTime{};
+  /// How much of the run telemetry has covered, and how far an idle device would have got in that time.
+  Seconds sampled{};
+  Seconds progress{};
+  Seconds metered{};
+  Joules energy;
   /// Brought up to date when read, as the learner may have learned since the start.
   mutable Prediction prediction;
   mutable std::uint64_t predictionRevision = 0;
@@ -42,6 +51,9 @@ struct Board {
   /// One answer for each of the batch's pools.
   void predict(const Batch& batch, JobNumber job, std::span<Prediction> answers) const;
   [[nodiscard]] std::vector<Prediction> predict(const Batch& batch, JobNumber job) const;
+  [[nodiscard]] Situation situation(DeviceId device, CpuShares shares) const;
+  /// Turns a prediction for the idle device into one for the device as it is.
+  void applyDelay(DeviceId device, Prediction& prediction) const;
   [[nodiscard]] const Prediction& predictionFor(const Attempt& attempt) const;
   [[nodiscard]] Seconds remaining(const Attempt& attempt) const;
 
@@ -61,7 +73,8 @@ struct Board {
   Instant now;
   Fleet fleet;
   DeviceHealth health;
-  std::uint64_t fleetRevision = 0;  ///< Changes whenever the batches' eligibility is worked out anew.
+  DelayModels delays;
+  std::uint64_t fleetRevision = 0;  ///< Changes whenever the devices that some batch may use may have.
   Bytes usedMemory;
   bool onlyNested = false;  ///< Only jobs that running jobs wait for may start.
   std::size_t batchesThatMayOverbook = 0;

@@ -56,7 +56,7 @@ class Scheduler::Dispatch final : public Round {
       return false;
 
     const auto freeSlot = std::find(batch.slotNumbers.begin(), batch.slotNumbers.end(), false);
-    const Attempt& attempt =
+    Attempt& attempt =
         scheduler_.occupy(batch, {.id = {scheduler_.lastAttempt_.value + 1},
                                   .job = id,
                                   .devices = gang,
@@ -65,6 +65,7 @@ class Scheduler::Dispatch final : public Round {
                                   .started = board_.now,
                                   .prediction = prediction,
                                   .predictionRevision = board_.predictor->revision()});
+    noteSituation(attempt, reason);
     describeOptions(batch, predictions, pool, reason);
     scheduler_.effects_.emplace_back(effect::Start{attempt.id, id, gang, attempt.variant, attempt.slotNumber,
                                                    board_.now, prediction, std::move(reason)});
@@ -94,6 +95,17 @@ class Scheduler::Dispatch final : public Round {
     return batch.pools().size() > 1 || batch.pools()[0].devices.size() > 1;
   }
 
+  void noteSituation(Attempt& attempt, Reason& reason) const {
+    constexpr double kWellKnown = 0.25;
+    const DeviceState& state = board_.fleet[attempt.devices[0]];
+    if (!state.load.sampled) return;
+    const Situation situation = board_.situation(attempt.devices[0], attempt.prediction.shares);
+    reason.yalbDelay = situation.yalbDelay;
+    reason.neuroDelay = board_.delays.neuro(state.device.kind, situation);
+    attempt.idleTime = attempt.prediction.median / attempt.prediction.delay;
+    if (attempt.prediction.spread < kWellKnown) attempt.situation = situation;
+  }
+
   /// Completes the reason with the chosen kind and its fastest rivals. A policy that fills in
   /// options gives one for each pool.
   void describeOptions(const Batch& batch, const std::vector<Prediction>& predictions, int chosen,
@@ -103,6 +115,8 @@ class Scheduler::Dispatch final : public Round {
       Reason::Option& option = reason.options[pool];
       option.kind = board_.fleet.kindName(batch.pools()[pool].kind);
       option.predicted = predictions[pool].median;
+      option.delay = predictions[pool].delay;
+      option.energyLearned = predictions[pool].powerLearned;
       if (predictions[pool].power.value > 0) option.energy = predictions[pool].power * option.predicted;
     }
     std::swap(reason.options[0], reason.options[chosen]);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "domain/attempt.h"
+#include "domain/delay_lesson.h"
 #include "domain/job.h"
 #include "domain/lesson.h"
 #include "domain/prediction.h"
@@ -69,7 +70,11 @@ struct Learned {
   Lesson lesson;
 };
 
+struct LearnedDelay {
+  DelayLesson lesson;
+};
+
 using Any = std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, BatchReleased, BatchEnded,
-                         Notice, Learned>;
+                         Notice, Learned, LearnedDelay>;
 
 }  // namespace evenkeel::effect

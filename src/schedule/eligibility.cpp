@@ -41,6 +41,14 @@ bool largeEnough(const Device& device, const Needs& needs) {
          (device.memory.value == 0 || memoryNeededOn(device, needs) <= device.memory);
 }
 
+/// A job that declares no video memory is taken to need a tenth of the card's.
+bool crowdedOut(const DeviceState& state, const Needs& needs) {
+  const Bytes all = state.device.memory;
+  return all.value > 0 &&
+         state.foreignMemory + (needs.gpuMemory.value > 0 ? needs.gpuMemory : Bytes{all.value / 10}) > all &&
+         state.foreignMemory.value > 0;
+}
+
 int variantFor(const Device& device, const Needs& needs) {
   for (const std::string& selector : {device.kind, std::string(typeName(device.type))}) {
     const auto found = std::find(needs.variants.begin(), needs.variants.end(), selector);
@@ -63,7 +71,9 @@ std::vector<DeviceId> usableDevices(const Fleet& fleet, const Needs& needs) {
   std::vector<DeviceId> setAside;
   for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
     const DeviceState& state = fleet[id];
-    if (state.drained || !selected(state, needs) || !largeEnough(state.device, needs)) continue;
+    if (state.drained || !selected(state, needs) || !largeEnough(state.device, needs) ||
+        crowdedOut(state, needs))
+      continue;
     (state.setAside ? setAside : trusted).push_back(id);
   }
   std::vector<DeviceId> usable = ableToFormGangs(fleet, needs, trusted);
@@ -150,9 +160,10 @@ Eligibility eligibilityFor(const Fleet& fleet, const Needs& needs) {
     if (memory.value > 0 && device.memory.value > 0) {
       lanes = static_cast<int>(std::min<std::uint64_t>(lanes, device.memory.value / memory.value));
     }
-    const Pool wanted{fleet[id].kind, variantFor(device, needs), needs.slots * (gpu ? needs.gpus : 1)};
+    const Pool wanted{fleet[id].kind, variantFor(device, needs), needs.slots * (gpu ? needs.gpus : 1), 0, {},
+                      fleet[id].delay};
     auto pool = std::find_if(result.pools.begin(), result.pools.end(),
-                             [&](const Pool& p) { return p.kind == wanted.kind; });
+                             [&](const Pool& p) { return p.kind == wanted.kind && p.delay == wanted.delay; });
     if (pool == result.pools.end()) pool = result.pools.insert(pool, wanted);
     pool->devices.push_back(id);
     pool->lanes += lanes;

@@ -15,6 +15,7 @@ struct Pool {
   int width = 1;    ///< Slots times GPUs that a job takes here.
   int lanes = 0;    ///< How many jobs can run at once.
   std::vector<DeviceId> devices;
+  double delay = 1;  ///< Devices of one kind under different loads are in different pools.
 };
 
 /// Where the jobs of a batch may run at present.

@@ -15,7 +15,9 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   // A job that finished its work just before the stop reached it has still finished.
   if (attempt.stopping && !result.succeeded()) result.outcome = *attempt.stopping;
   vacate(batch, attempt);
+  if (result.power.value == 0) result.power = meteredPower(attempt);
   learnFrom(batch, attempt, result);
+  learnDelay(attempt, result);
 
   const JobState state = settle(batch, attempt, result);
   setState(batch, attempt.job.number, state);
@@ -64,9 +66,13 @@ void Scheduler::learnFrom(const Batch& batch, const Attempt& attempt, const Atte
                 .command = batch.job(attempt.job.number).spec.commandFor(attempt.variant),
                 .kind = lead.device.kind,
                 .width = attempt.holding.slots * static_cast<int>(attempt.devices.size()),
-                .elapsed = result.elapsed,
+                .elapsed = idleTimeOf(attempt, result),
                 .lowerBound = stopped,
                 .power = result.power};
+  if (result.cpuTime > Seconds{0} && lesson.elapsed > Seconds{0}) {
+    const Seconds available = std::max(lesson.elapsed * attempt.holding.slots, result.cpuTime);
+    lesson.shares = {(result.cpuTime - result.systemTime) / available, result.systemTime / available};
+  }
   board_.predictor->learn(lesson);
   effects_.emplace_back(effect::Learned{std::move(lesson)});
 }

@@ -42,6 +42,7 @@ void Fleet::acquire(DeviceId id, AttemptId attempt, const Holding& holding) {
   (holding.overbooked ? state.overbookedSlots : state.usedSlots) += holding.slots;
   state.usedMemory += holding.memory;
   state.attempts.push_back(attempt);
+  state.ranSinceSample = true;
   noteRoom(id);
 }
 

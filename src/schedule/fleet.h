@@ -9,6 +9,7 @@
 
 #include "domain/batch_spec.h"
 #include "domain/device.h"
+#include "domain/load.h"
 
 namespace evenkeel {
 
@@ -23,6 +24,11 @@ struct DeviceState {
   int overbookedSlots = 0;
   Bytes usedMemory;
   std::vector<AttemptId> attempts;
+
+  LoadHistory load;
+  double delay = 1;     ///< For a job that only computes, in coarse steps.
+  Bytes foreignMemory;  ///< Video memory that other people's processes hold.
+  bool ranSinceSample = false;
 };
 
 /// What one attempt holds on one of its devices.
@@ -44,6 +50,9 @@ class Fleet {
   void release(DeviceId id, AttemptId attempt, const Holding& holding);
   void setDrained(DeviceId id, bool drained) { devices_.at(id.value).drained = drained; }
   void setAside(DeviceId id, bool aside) { devices_.at(id.value).setAside = aside; }
+
+  /// For what does not change its free slots.
+  DeviceState& edit(DeviceId id) { return devices_.at(id.value); }
 
   const DeviceState& operator[](DeviceId id) const { return devices_[id.value]; }
   [[nodiscard]] const std::vector<DeviceState>& devices() const { return devices_; }

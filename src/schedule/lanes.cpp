@@ -11,7 +11,8 @@ void addLanes(const Board& board, const Batch& batch, DeviceId device, std::vect
   const auto memoryNeeded =
       static_cast<double>(state.device.memory.value > 0 ? memoryNeededOn(state.device, needs).value : 0);
   int slots = eligibility.places[device.value].slots;
-  auto memory = static_cast<double>(state.device.memory.value);
+  auto memory =
+      static_cast<double>(state.device.memory.value) - static_cast<double>(state.foreignMemory.value);
 
   std::vector<std::pair<Seconds, Holding>> releases;
   for (const AttemptId id : state.attempts) {

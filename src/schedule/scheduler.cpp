@@ -43,6 +43,10 @@ void Scheduler::setDrained(DeviceId device, bool drained) {
 
 void Scheduler::refreshEligibility() {
   ++board_.fleetRevision;
+  regroup();
+}
+
+void Scheduler::regroup() {
   eligibilities_.clear();
   for (auto& [id, batch] : board_.batches) batch.eligibility = eligibility(batch.spec.needs);
 }
@@ -326,7 +330,8 @@ std::optional<std::string> Scheduler::obstacle(BatchId id) const {
   if (const auto refusal = refusalOf(board_.fleet, batch.spec.needs))
     return "waiting for a device that fits: " + *refusal;
   if (batch.eligibility->mostAtOnce == 0)
-    return "waiting, because its devices are drained; see 'evenkeel devices resume'";
+    return "waiting, because its devices are drained, or other processes hold their memory; see 'evenkeel "
+           "devices'";
   const auto reserved = [&](DeviceId device) { return board_.reservedAgainst(batch, device) != nullptr; };
   const std::vector<DeviceId> open = board_.devicesWithRoom(batch);
   if (batch.counts.running == 0 && !open.empty() && std::all_of(open.begin(), open.end(), reserved)) {

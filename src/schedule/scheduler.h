@@ -46,6 +46,10 @@ class Scheduler {
   LessonId newLessonId() { return {++lastLesson_.value}; }
 
   void setInventory(const Inventory& inventory);
+  /// Returns whether it changes enough to matter to a plan.
+  bool observeLoad(DeviceId id, Load load);
+  /// For what was learned before a restart.
+  void recall(const DelayLesson& lesson) { board_.delays.learn(lesson); }
   /// Resuming also ends a device's being set aside.
   void setDrained(DeviceId device, bool drained);
 
@@ -90,6 +94,7 @@ class Scheduler {
 
   static TierKey tierOf(const Batch& batch) { return {-batch.spec.priority, batch.spec.policy}; }
   void refreshEligibility();
+  void regroup();
   std::shared_ptr<const Eligibility> eligibility(const Needs& needs);
   void survey(const Batch& batch);
   void reindex(const Batch& batch);
@@ -103,6 +108,9 @@ class Scheduler {
 
   JobState settle(Batch& batch, const Attempt& attempt, const AttemptResult& result);
   void learnFrom(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
+  [[nodiscard]] Seconds idleTimeOf(const Attempt& attempt, const AttemptResult& result) const;
+  void learnDelay(const Attempt& attempt, const AttemptResult& result);
+  static Watts meteredPower(const Attempt& attempt);
   void blame(BatchId batch, DeviceId device);
   void haltIfDue(Batch& batch, JobId job, int jobStatus);
   void cancelQueue(Batch& batch);

@@ -7,6 +7,7 @@
 #include "domain/error.h"
 #include "domain/overloaded.h"
 #include "schedule/scheduler.h"
+#include "simulate/background.h"
 
 namespace evenkeel {
 namespace {
@@ -72,8 +73,15 @@ class Simulation {
       const Seconds wake = scheduler_.wakeTime().value_or(Instant{kForever}).time_since_epoch();
       if (ends_.empty() && arrived_ == batches_.size())
         throw Error("the simulation is stuck: some jobs can start on no device");
-      now_ = std::min({nextArrival(), nextEnd(), wake});
+      now_ = std::min({nextArrival(), nextEnd(), nextSample(), wake});
       scheduler_.advanceTo(Instant{now_});
+      for (; nextSample() == now_; ++sampled_) {
+        const Workload::LoadChange& sample = samples_[sampled_];
+        const int slots = workload_.devices[sample.device].slots;
+        scheduler_.observeLoad(
+            {sample.device},
+            {.runQueue = sample.runQueue, .use = std::min(sample.runQueue / slots, 1.0), .cores = slots});
+      }
       while (nextEnd() == now_) endNext();
       if (nextArrival() == now_) submitNext();
       scheduler_.dispatch();
@@ -90,6 +98,9 @@ class Simulation {
  private:
   [[nodiscard]] Seconds nextArrival() const {
     return arrived_ < batches_.size() ? workload_.jobs[batches_[arrived_][0]].arrival : kForever;
+  }
+  [[nodiscard]] Seconds nextSample() const {
+    return sampled_ < samples_.size() ? samples_[sampled_].start : kForever;
   }
   [[nodiscard]] Seconds nextEnd() const { return ends_.empty() ? kForever : ends_.begin()->first; }
   [[nodiscard]] const Workload::Cost& costOf(std::uint32_t job, std::uint32_t device) const {
@@ -115,7 +126,7 @@ class Simulation {
   void start(const effect::Start& started) {
     const std::uint32_t job = positionOf(batches_, started.job);
     const std::uint32_t device = started.devices[0].value;
-    const Seconds end = now_ + costOf(job, device).time;
+    const Seconds end = endUnderLoad(workload_, device, now_, costOf(job, device).time);
     schedule_.runs.push_back({job, device, now_, end, started.prediction});
     ends_.emplace(end, started.attempt);
   }
@@ -131,9 +142,12 @@ class Simulation {
   void endNext() {
     const AttemptId attempt = ends_.extract(ends_.begin()).value().second;
     const Schedule::Run& run = runOf(attempt);
-    scheduler_.attemptEnded(attempt, {.outcome = run.completed ? Outcome::Exited : Outcome::Signalled,
-                                      .elapsed = run.end - run.start,
-                                      .power = costOf(run.job, run.device).power});
+    scheduler_.attemptEnded(
+        attempt,
+        {.outcome = run.completed ? Outcome::Exited : Outcome::Signalled,
+         .elapsed = run.end - run.start,
+         .cpuTime = std::min(costOf(run.job, run.device).time, run.end - run.start) * spec_.needs.slots,
+         .power = costOf(run.job, run.device).power});
   }
 
   void note(const std::string& text) {
@@ -148,6 +162,8 @@ class Simulation {
   Scheduler scheduler_;
   Schedule schedule_;
   std::set<std::pair<Seconds, AttemptId>> ends_;
+  std::vector<Workload::LoadChange> samples_ = samplesOf(workload_);
+  std::size_t sampled_ = 0;
   std::size_t arrived_ = 0;
   Seconds now_{};
 };

@@ -34,7 +34,7 @@ bool Query::step() {
 
 bool Query::isNull(int column) const { return sqlite3_column_type(statement_, column) == SQLITE_NULL; }
 std::int64_t Query::integer(int column) const { return sqlite3_column_int64(statement_, column); }
-Seconds Query::seconds(int column) const { return Seconds{sqlite3_column_double(statement_, column)}; }
+double Query::real(int column) const { return sqlite3_column_double(statement_, column); }
 
 std::string_view Query::bytes(int column) const {
   const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));

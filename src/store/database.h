@@ -43,7 +43,8 @@ class Query {
   [[nodiscard]] Number as(int column) const {
     return static_cast<Number>(integer(column));
   }
-  [[nodiscard]] Seconds seconds(int column) const;
+  [[nodiscard]] double real(int column) const;
+  [[nodiscard]] Seconds seconds(int column) const { return Seconds{real(column)}; }
   /// Valid until the next step.
   [[nodiscard]] std::string_view bytes(int column) const;
 

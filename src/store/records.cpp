@@ -16,7 +16,7 @@ constexpr std::size_t kPageSize = 2048;
 #define EVENKEEL_JOB_AND_ATTEMPT                                                                      \
   "SELECT j.number, j.state, j.failures, j.sequence, j.command, j.details, a.id, a.devices, a.kind, " \
   "a.variant, a.slot, a.started, a.predicted, a.spread, a.runs_known, a.cancelling, a.outcome, "      \
-  "a.exit_code, a.signal, a.elapsed, a.cpu_time, a.peak_memory, a.stdout_size, a.stderr_size "
+  "a.exit_code, a.signal, a.elapsed, a.cpu_time, a.peak_memory, a.stdout_size, a.stderr_size, a.watts "
 
 JobRecord readJob(const Query& row, BatchId batch) {
   JobRecord job{
@@ -29,18 +29,16 @@ JobRecord readJob(const Query& row, BatchId batch) {
 
 void readAttempt(const Query& row, JobRecord& job) {
   if (row.isNull(6)) return;
-  AttemptRecord& attempt =
-      job.attempts.emplace_back(AttemptRecord{.id = {row.as<std::uint64_t>(6)},
-                                              .job = job.id,
-                                              .devices = split(row.bytes(7), ','),
-                                              .kind = std::string(row.bytes(8)),
-                                              .variant = row.as<int>(9),
-                                              .slotNumber = row.as<int>(10),
-                                              .started = Instant{row.seconds(11)},
-                                              .prediction = {.median = row.seconds(12),
-                                                             .spread = row.seconds(13).count(),
-                                                             .runs = row.as<std::uint32_t>(14)},
-                                              .cancelling = row.as<bool>(15)});
+  AttemptRecord& attempt = job.attempts.emplace_back(AttemptRecord{
+      .id = {row.as<std::uint64_t>(6)},
+      .job = job.id,
+      .devices = split(row.bytes(7), ','),
+      .kind = std::string(row.bytes(8)),
+      .variant = row.as<int>(9),
+      .slotNumber = row.as<int>(10),
+      .started = Instant{row.seconds(11)},
+      .prediction = {.median = row.seconds(12), .spread = row.real(13), .runs = row.as<std::uint32_t>(14)},
+      .cancelling = row.as<bool>(15)});
   if (row.isNull(16)) {
     // A start costs one write less by leaving the job's own row as it is.
     job.state = JobState::Running;
@@ -53,7 +51,9 @@ void readAttempt(const Query& row, JobRecord& job) {
                     row.seconds(20),
                     {row.as<std::uint64_t>(21)},
                     {row.as<std::uint64_t>(22)},
-                    {row.as<std::uint64_t>(23)}};
+                    {row.as<std::uint64_t>(23)},
+                    {},
+                    {row.real(24)}};
 }
 
 std::vector<BatchId> readIds(Query rows) {
@@ -192,15 +192,31 @@ std::vector<std::string> Records::notices(BatchId batch, std::int64_t& seen) {
 
 void Records::forEachLesson(const std::function<void(const Lesson&)>& visit) {
   Query rows = database_.query(
-      "SELECT id, command, inputs, kind, width, elapsed, lower_bound FROM lessons ORDER BY id");
+      "SELECT id, command, inputs, kind, width, elapsed, lower_bound, watts, user_share, system_share FROM "
+      "lessons ORDER BY id");
   while (rows.step()) {
     visit({{rows.as<std::uint64_t>(0)},
            {std::string(rows.bytes(1)), decodeInputs(rows.bytes(2))},
            std::string(rows.bytes(3)),
            rows.as<int>(4),
            rows.seconds(5),
-           rows.as<bool>(6)});
+           rows.as<bool>(6),
+           {rows.real(7)},
+           rows.isNull(8) ? std::nullopt : std::optional(CpuShares{rows.real(8), rows.real(9)})});
   }
+}
+
+void Records::forEachDelayLesson(const std::function<void(const DelayLesson&)>& visit) {
+  Query rows = database_.query("SELECT kind, situation, delay FROM delay_lessons ORDER BY id");
+  while (rows.step()) visit({std::string(rows.bytes(0)), decodeSituation(rows.bytes(1)), rows.real(2)});
+}
+
+std::map<std::string, Speeds> Records::speeds() {
+  Query rows = database_.query("SELECT * FROM speeds");
+  std::map<std::string, Speeds> byKind;
+  while (rows.step())
+    byKind.emplace(rows.bytes(0), Speeds{rows.real(1), rows.real(2), rows.real(3), rows.real(4)});
+  return byKind;
 }
 
 std::vector<std::string> Records::drainedDevices() {

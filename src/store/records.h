@@ -7,8 +7,10 @@
 
 #include "domain/attempt.h"
 #include "domain/batch_spec.h"
+#include "domain/delay_lesson.h"
 #include "domain/device.h"
 #include "domain/lesson.h"
+#include "domain/load.h"
 #include "domain/prediction.h"
 #include "store/database.h"
 
@@ -84,6 +86,8 @@ class Records {
   /// Advances `seen` past those returned.
   std::vector<std::string> notices(BatchId batch, std::int64_t& seen);
   void forEachLesson(const std::function<void(const Lesson&)>& visit);
+  void forEachDelayLesson(const std::function<void(const DelayLesson&)>& visit);
+  std::map<std::string, Speeds> speeds();
   std::vector<std::string> drainedDevices();
 
  protected:

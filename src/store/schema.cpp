@@ -79,6 +79,25 @@ CREATE TABLE notices (
   text TEXT NOT NULL);
 CREATE INDEX notices_of_batch ON notices (batch);
 CREATE TABLE drained (device TEXT PRIMARY KEY);
+)sql",
+                            R"sql(
+ALTER TABLE attempts ADD COLUMN watts REAL NOT NULL DEFAULT 0;
+ALTER TABLE lessons ADD COLUMN watts REAL NOT NULL DEFAULT 0;
+ALTER TABLE lessons ADD COLUMN user_share REAL;
+ALTER TABLE lessons ADD COLUMN system_share REAL;
+CREATE TABLE delay_lessons (
+  id INTEGER PRIMARY KEY,
+  kind TEXT NOT NULL,
+  loaded INTEGER NOT NULL,
+  situation BLOB NOT NULL,
+  delay REAL NOT NULL);
+CREATE INDEX delay_lessons_of_kind ON delay_lessons (kind, loaded);
+CREATE TABLE speeds (
+  kind TEXT PRIMARY KEY,
+  float_operations REAL NOT NULL,
+  integer_operations REAL NOT NULL,
+  memory_bytes REAL NOT NULL,
+  cache_bytes REAL NOT NULL);
 )sql"};
 
 void inspect(Database& database, const std::string& path, off_t size) {

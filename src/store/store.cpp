@@ -114,9 +114,9 @@ void Store::closeAttempt(AttemptId attempt, const AttemptResult& result) {
   database_.run(
       "UPDATE attempts SET outcome = ?, exit_code = ?, signal = ?, elapsed = ?, cpu_time = ?, peak_memory = "
       "?, "
-      "stdout_size = ?, stderr_size = ? WHERE id = ?",
+      "stdout_size = ?, stderr_size = ?, watts = ? WHERE id = ?",
       result.outcome, result.exitCode, result.signal, result.elapsed, result.cpuTime, result.peakMemory,
-      result.stdoutSize, result.stderrSize, attempt);
+      result.stdoutSize, result.stderrSize, result.power.value, attempt);
 }
 
 void Store::addResult(BatchId batch, AttemptId attempt) {
@@ -131,12 +131,28 @@ LessonId Store::lastLesson() {
 }
 
 void Store::addLesson(const Lesson& lesson) {
-  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?)", lesson.id, Blob{lesson.command.text},
-                Blob{encodeInputs(lesson.command.inputs)}, lesson.kind, lesson.width, lesson.elapsed,
-                lesson.lowerBound);
+  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", lesson.id,
+                Blob{lesson.command.text}, Blob{encodeInputs(lesson.command.inputs)}, lesson.kind,
+                lesson.width, lesson.elapsed, lesson.lowerBound, lesson.power.value,
+                lesson.shares ? std::optional(lesson.shares->user) : std::nullopt,
+                lesson.shares.value_or(CpuShares{}).system);
 }
 
 void Store::removeLesson(LessonId id) { database_.run("DELETE FROM lessons WHERE id = ?", id); }
+
+void Store::addDelayLesson(const DelayLesson& lesson, bool loaded, std::size_t kept) {
+  database_.run("INSERT INTO delay_lessons VALUES (NULL, ?, ?, ?, ?)", lesson.kind, loaded,
+                Blob{encodeSituation(lesson.situation)}, lesson.delay);
+  database_.run(
+      "DELETE FROM delay_lessons WHERE id = (SELECT id FROM delay_lessons WHERE kind = ? AND loaded = ? "
+      "ORDER BY id DESC LIMIT 1 OFFSET ?)",
+      lesson.kind, loaded, kept);
+}
+
+void Store::setSpeeds(const std::string& kind, const Speeds& speeds) {
+  database_.run("REPLACE INTO speeds VALUES (?, ?, ?, ?, ?)", kind, speeds.floatOperations,
+                speeds.integerOperations, speeds.memoryBytes, speeds.cacheBytes);
+}
 
 void Store::addNotice(BatchId batch, const std::string& text) {
   database_.run("INSERT INTO notices (batch, text) VALUES (?, ?)", batch, text);

@@ -41,6 +41,9 @@ class Store : public Records {
   LessonId lastLesson();
   void addLesson(const Lesson& lesson);
   void removeLesson(LessonId id);
+  /// Of each kind's lessons under load, and of the others, only the latest `kept` stay.
+  void addDelayLesson(const DelayLesson& lesson, bool loaded, std::size_t kept);
+  void setSpeeds(const std::string& kind, const Speeds& speeds);
   void addNotice(BatchId batch, const std::string& text);
   void setDrained(const std::string& device, bool drained);
 

@@ -65,7 +65,34 @@ bool blank(const Table::Row& row) {
                      [](const std::string& cell) { return bare(cell).empty(); });
 }
 
+std::size_t filledWidth(const Table::Row& row) {
+  std::size_t width = row.cells.size();
+  while (width > 0 && bare(row.cells[width - 1]).empty()) --width;
+  return width;
+}
+
+/// With no key to look for, it is the separator that splits the most rows. Commas may be decimal, and come
+/// last.
+char likeliestSeparator(std::string_view head, const std::string& name) {
+  std::pair<std::ptrdiff_t, char> best{1, 0};
+  for (const char separator : {';', '\t', '|', ','}) {
+    const std::vector<Table::Row> rows = parseRows(head, separator).rows;
+    const auto count =
+        std::count_if(rows.begin(), rows.end(), [](const Table::Row& row) { return filledWidth(row) > 1; });
+    if (count > best.first) best = {count, separator};
+  }
+  if (best.second == 0)
+    throw Error(name + " needs a header row and a row of data, each of at least two cells");
+  return best.second;
+}
+
 std::vector<Table::Row>::iterator findHeader(std::vector<Table::Row>& rows, std::string_view key) {
+  if (key.empty()) {
+    const auto last = std::find_if_not(rows.rbegin(), rows.rend(), blank);
+    const std::size_t needed = last == rows.rend() ? 2 : std::max<std::size_t>(filledWidth(*last), 2);
+    return std::find_if(rows.begin(), rows.end(),
+                        [&](const Table::Row& row) { return filledWidth(row) >= needed; });
+  }
   return std::find_if(rows.begin(), rows.end(), [&](const Table::Row& row) {
     const auto filled = std::count_if(row.cells.begin(), row.cells.end(),
                                       [](const std::string& cell) { return !bare(cell).empty(); });
@@ -75,6 +102,7 @@ std::vector<Table::Row>::iterator findHeader(std::vector<Table::Row>& rows, std:
 }
 
 char findSeparator(std::string_view head, const std::string& name, std::string_view key) {
+  if (key.empty()) return likeliestSeparator(head, name);
   std::vector<std::string> seen;
   for (const char separator : {',', ';', '\t', '|'}) {
     std::vector<Table::Row> rows = parseRows(head, separator).rows;
@@ -155,6 +183,7 @@ Table::Table(std::string text, std::string name, std::string_view key) : name_(s
   if (parsed.openQuote)
     throw Error(fmt::format("{}, row {}: a quote is never closed", name_, parsed.rows.size()));
   const auto header = findHeader(parsed.rows, key);
+  if (header == parsed.rows.end()) throw Error(name_ + " has no header row");
   takeHeader(*header);
   for (auto row = header + 1; row != parsed.rows.end(); ++row) {
     if (!blank(*row)) takeRow(std::move(*row));
@@ -168,6 +197,7 @@ void Table::takeHeader(const Row& header) {
       throw Error(fmt::format("{}, row {}: the column '{}' is there twice", name_, header.number,
                               printable(column, 60)));
     columns_.push_back(std::move(column));
+    headings_.emplace_back(bare(cell));
   }
   while (columns_.back().empty()) columns_.pop_back();
 }

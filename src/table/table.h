@@ -11,12 +11,14 @@ namespace evenkeel {
 /// marks, under any title rows. Faults throw an Error that names the file, row and column.
 class Table {
  public:
-  /// The header is the first row that has the column `key`.
+  /// The header is the first row that has the column `key`, or with no key, that is as wide as the last.
   Table(std::string text, std::string name, std::string_view key);
   static Table read(const std::string& path, std::string_view key);
 
   /// Trimmed and in lower case.
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
+  /// As it was written.
+  [[nodiscard]] const std::string& heading(std::size_t column) const { return headings_[column]; }
   [[nodiscard]] std::optional<std::size_t> find(std::string_view column) const;
   [[nodiscard]] std::size_t require(std::string_view column) const;
 
@@ -41,6 +43,7 @@ class Table {
   std::string name_;
   char separator_ = ',';
   std::vector<std::string> columns_;
+  std::vector<std::string> headings_;
   std::vector<Row> rows_;
   /// Whether some cell can only be read with that decimal mark.
   bool decimalPoints_ = false;

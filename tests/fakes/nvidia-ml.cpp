@@ -1,9 +1,13 @@
 // A stand-in for NVML. FAKE_GPUS lists model names between commas; one that ends in "MIG" has two
-// instances, and "lost" does not answer. FAKE_NVML=crash makes the driver crash.
+// instances, and "lost" does not answer. FAKE_NVML=crash makes the driver crash. Card 0 reads its
+// state from the file FAKE_STATE: percent busy, GiB used, watts, and millijoules so far. A negative
+// number is not supported.
+#include <array>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -23,6 +27,18 @@ std::vector<std::string> models() {
   std::vector<std::string> names;
   for (std::string name; std::getline(text, name, ',');) names.push_back(name);
   return names;
+}
+
+enum Reading { Busy, UsedGibibytes, Watts, Millijoules };
+
+template <class Number>
+int report(Handle handle, Reading reading, long long unit, Number* result) {
+  std::array<long long, 4> state{0, 0, -1, -1};
+  const char* path = std::getenv("FAKE_STATE");
+  std::ifstream file(handle == 0 && path != nullptr ? path : "");
+  for (long long& number : state) file >> number;
+  *result = state.at(reading) * unit;
+  return state.at(reading) < 0 ? kNotSupported : 0;
 }
 
 }  // namespace
@@ -54,10 +70,27 @@ int nvmlDeviceGetUUID(Handle handle, char* uuid, unsigned size) {
   return 0;
 }
 
-int nvmlDeviceGetMemoryInfo(Handle /*handle*/, unsigned long long* totalFreeUsed) {
-  totalFreeUsed[0] = totalFreeUsed[1] = 16ULL << 30;
-  totalFreeUsed[2] = 0;
-  return 0;
+int nvmlDeviceGetHandleByUUID(const char* uuid, Handle* handle) {
+  *handle = std::stoul(std::string(uuid + 4, 2), nullptr, 16);
+  return *handle % 100 < models().size() ? 0 : kNotFound;
+}
+
+int nvmlDeviceGetMemoryInfo(Handle handle, unsigned long long* totalFreeUsed) {
+  const int status = report(handle, UsedGibibytes, 1LL << 30, &totalFreeUsed[2]);
+  totalFreeUsed[0] = 16ULL << 30;
+  totalFreeUsed[1] = totalFreeUsed[0] - totalFreeUsed[2];
+  return status;
+}
+
+int nvmlDeviceGetUtilizationRates(Handle handle, unsigned* percent) {
+  return report(handle, Busy, 1, percent);
+}
+int nvmlDeviceGetPowerUsage(Handle handle, unsigned* milliwatts) {
+  return report(handle, Watts, 1000, milliwatts);
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(Handle handle, unsigned long long* millijoules) {
+  return report(handle, Millijoules, 1, millijoules);
 }
 
 int nvmlDeviceGetMigMode(Handle handle, unsigned* current, unsigned* pending) {

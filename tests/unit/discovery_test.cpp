@@ -8,7 +8,7 @@
 
 #include "discovery/devices_file.h"
 #include "domain/error.h"
-#include "system/files.h"
+#include "fake_root.h"
 
 namespace evenkeel {
 namespace {
@@ -17,19 +17,11 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-/// A folder that stands in for / of another machine.
-class FakeMachine : public testing::Test {
+class FakeMachine : public test::FakeRoot {
  protected:
-  FakeMachine() { EXPECT_NE(::mkdtemp(root.data()), nullptr); }
   ~FakeMachine() override {
-    removeTree(root);
     for (const char* name : {"HWLOC_XMLFILE", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"})
       ::unsetenv(name);
-  }
-
-  void put(const std::string& path, const std::string& content) const {
-    makeFolders(root + path.substr(0, path.rfind('/')));
-    writeFile(root + path, content);
   }
 
   /// Six CPUs, in kinds given as a CPU mask and what hwloc would know of them, slowest first.
@@ -63,8 +55,6 @@ class FakeMachine : public testing::Test {
                                   device.cpus.empty() ? -1 : device.cpus[0]));
     return found;
   }
-
-  std::string root = testing::TempDir() + "evenkeel-XXXXXX";
 };
 
 TEST_F(FakeMachine, PerformanceAndEfficiencyCoresAreTwoKindsWithinAffinityAndQuota) {

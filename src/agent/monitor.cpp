@@ -1,0 +1,79 @@
+#include "agent/monitor.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <ctime>
+
+#include "protocol/channel.h"
+#include "system/clock.h"
+#include "system/processes.h"
+#include "system/service_log.h"
+#include "telemetry/cpu_load.h"
+#include "telemetry/meters.h"
+
+namespace evenkeel {
+namespace {
+
+/// On a machine with thousands of processes, samples are spaced out to stay within this share of a core.
+constexpr double kMostCpuShare = 0.0045;
+
+class Monitor {
+ public:
+  message::Telemetry sample(const std::vector<Device>& devices, Seconds interval) {
+    cpus_.sample(interval);
+    const std::optional<Watts> packages = rapl_.read(interval);
+    message::Telemetry telemetry;
+    for (const Device& device : devices) {
+      const auto load =
+          device.type == DeviceType::Gpu ? gpus_.read(device, interval) : cpuLoad(device, devices, packages);
+      if (!load) continue;
+      telemetry.devices.push_back(device.name);
+      telemetry.loads.push_back(*load);
+    }
+    return telemetry;
+  }
+
+ private:
+  [[nodiscard]] Load cpuLoad(const Device& device, const std::vector<Device>& devices,
+                             std::optional<Watts> packages) const {
+    const std::vector<int>& cpus = device.cpus.empty() ? allowed_ : device.cpus;
+    Load load = cpus_.loadOn(cpus);
+    // Devices on the very same CPUs cannot be told apart in the packages' power.
+    const auto sharing = std::count_if(devices.begin(), devices.end(), [&](const Device& other) {
+      return other.type == DeviceType::Cpu && other.cpus == device.cpus;
+    });
+    if (packages && sharing == 1) load.power = Watts{packages->value * cpus_.ownShare(cpus)};
+    return load;
+  }
+
+  std::vector<int> allowed_ = allowedCpus();
+  CpuLoad cpus_{"", ::getppid()};
+  RaplMeter rapl_{""};
+  GpuMeter gpus_{""};
+};
+
+}  // namespace
+
+int runMonitor() {
+  enterService();
+  Channel agent(passedDescriptor(0));
+  const auto hello = agent.receive();
+  if (!hello) return 0;
+  const std::vector<Device>& devices = std::get<message::Hello>(*hello).inventory.devices;
+  Monitor monitor;
+  monitor.sample(devices, Seconds{1});
+  // The first report comes early, since the first batch is probably waiting.
+  Seconds pause{0.25};
+  pollfd closed{agent.descriptor(), POLLIN, 0};
+  for (Seconds last = awakeTime(); ::poll(&closed, 1, static_cast<int>(pause.count() * 1000)) == 0;) {
+    const std::clock_t before = std::clock();
+    const Seconds now = awakeTime();
+    agent.send(monitor.sample(devices, now - std::exchange(last, now)));
+    pause =
+        Seconds{std::max(1.0, static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / kMostCpuShare)};
+  }
+  return 0;
+}
+
+}  // namespace evenkeel

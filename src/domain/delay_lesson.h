@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+namespace evenkeel {
+
+/// A job and its device's load at its start, as the delay models see them.
+struct Situation {
+  /// The net's inputs. They are stored, so their order and scaling are a format.
+  std::array<double, 9> inputs{};
+  double yalbDelay = 1;
+};
+
+/// How much longer a run took than it would have on the idle device.
+struct DelayLesson {
+  std::string kind;
+  Situation situation;
+  double delay = 1;
+};
+
+}  // namespace evenkeel
