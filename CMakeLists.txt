@@ -16,6 +16,10 @@ add_compile_options(-ffp-contract=off)
 option(EVENKEEL_TESTS "Build the tests" ON)
 option(EVENKEEL_WERROR "Treat warnings in src/ as errors" OFF)
 
+option(EVENKEEL_OPENCL "Build the parts that need OpenCL" ON)
+option(EVENKEEL_LLVM "Build the parts that need LLVM 14" ON)
+option(EVENKEEL_TRAINING "Build the trainer, which needs XGBoost and Eigen" ON)
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)

@@ -21,13 +21,14 @@ NEIGHBOURS = {"cpu": ["sh", "-c", "while :; do :; done"],
                                         "while True: os.pwrite(f, bytes(65536), 0)"]}
 PROGRAMS = {"cpu": "awk 'BEGIN { for (i = 0; i < 6000000; i++) s += i * i }'",
             "memory": "dd if=/dev/zero of=/dev/null bs=64M count=40 status=none",
-            "disk": "shred -n 150 -s 64K scratch-$EVENKEEL_DEVICE"}
+            "disk": "shred -n 500 -s 64K scratch-$EVENKEEL_DEVICE"}
 NEW_PROGRAM = "gzip -c numbers >/dev/null"
 
 
 @contextmanager
-def neighbours(home: Home, *on_each_cpu: Sequence[str]) -> Iterator[None]:
-    processes = [subprocess.Popen(["taskset", "-c", str(cpu), *NEIGHBOURS[name]], cwd=home.folder)
+def neighbours(home: Home, *on_each_cpu: Sequence[str], one_login: bool = False) -> Iterator[None]:
+    processes = [subprocess.Popen(["taskset", "-c", str(cpu), *NEIGHBOURS[name]], cwd=home.folder,
+                                  start_new_session=not one_login)
                  for cpu, names in zip(CPUS, on_each_cpu) for name in names]
     try:
         yield
@@ -43,7 +44,7 @@ def follow(program: str) -> None:
     with fresh_home(program, DEVICES) as home:
         for move in range(11):
             busy = move % 2
-            with neighbours(home, *(["cpu"] * 2 * (cpu == busy) for cpu in (0, 1))):
+            with neighbours(home, *(["cpu"] * 2 * (cpu == busy) for cpu in (0, 1)), one_login=True):
                 start = last_wrong = time.monotonic()
                 while (now := time.monotonic()) < start + 9:
                     if home.run("run", ":::", job).strip() == f"core-{busy}":
@@ -98,7 +99,7 @@ def delay(program: str) -> None:
             idle[command].append(attempt["elapsed_s"])
         for held_out in [False] * 20 + [True] * 15:
             load = [draw.choices(list(NEIGHBOURS), (3, 2, 1), k=draw.randrange(6)) for _ in CPUS]
-            with neighbours(home, *load):
+            with neighbours(home, *load, one_login=draw.random() < 0.25):
                 time.sleep(SETTLING)
                 for command, attempt in run_everywhere(home, known + [NEW_PROGRAM] * held_out, held_out):
                     runs[command] += [attempt] * held_out

@@ -2,6 +2,7 @@
 import argparse
 from pathlib import Path
 
+import kernels
 import live
 import loaded
 import overhead
@@ -10,10 +11,10 @@ import simulated
 
 ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": overhead.idle,
                 "harmless": simulated.harmless, "follow": loaded.follow, "delay": loaded.delay,
-                "jacobi": loaded.jacobi, "telemetry": loaded.telemetry}
+                "jacobi": loaded.jacobi, "telemetry": loaded.telemetry, "pipeline": kernels.pipeline}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
-           "rahmani": rahmani.comparison}
+           "rahmani": rahmani.comparison, "models": kernels.models}
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 evenkeel_module(domain)
-evenkeel_module(predict USES domain)
+evenkeel_module(model USES domain)
+evenkeel_module(predict USES model)
 evenkeel_module(schedule USES predict)
 evenkeel_module(policy USES schedule)
 # The learner's matrix update and the planner's search are the hot loops.
@@ -7,12 +8,13 @@ target_compile_options(evenkeel_predict PRIVATE $<$<CONFIG:Release>:-O3>)
 
 evenkeel_module(system USES domain LINKS Threads::Threads)
 target_include_directories(evenkeel_system SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
-evenkeel_module(codec USES domain LINKS nlohmann_json::nlohmann_json)
+evenkeel_module(codec USES model LINKS nlohmann_json::nlohmann_json)
 evenkeel_module(protocol USES system codec LINKS nlohmann_json::nlohmann_json)
 evenkeel_module(store USES codec LINKS SQLite::SQLite3 Threads::Threads)
 evenkeel_module(discovery USES system LINKS PkgConfig::hwloc PkgConfig::tomlplusplus ${CMAKE_DL_LIBS})
 evenkeel_module(telemetry USES discovery LINKS Threads::Threads)
-evenkeel_module(agent USES protocol telemetry)
+evenkeel_module(kernel USES system LINKS nlohmann_json::nlohmann_json)
+evenkeel_module(agent USES protocol telemetry kernel)
 evenkeel_module(table USES system LINKS ${CSV_LIBRARY})
 evenkeel_module(joblist USES table)
 evenkeel_module(coordinator USES policy store protocol joblist)
@@ -37,3 +39,4 @@ target_compile_definitions(evenkeel_cli PRIVATE EVENKEEL_VERSION="${PROJECT_VERS
 install(TARGETS evenkeel)
 
 add_custom_target(product DEPENDS evenkeel)
+add_subdirectory(helpers)

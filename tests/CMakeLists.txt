@@ -10,8 +10,13 @@ target_compile_options(unit_tests PRIVATE -O0)
 include(GoogleTest)
 gtest_discover_tests(unit_tests PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
 
-# Stand-ins for NVIDIA's libraries, which the tests put on LD_LIBRARY_PATH.
-foreach(library nvidia-ml cuda)
+find_package(OpenCL REQUIRED)
+add_executable(opencl_user programs/opencl_user.cpp)
+target_link_libraries(opencl_user PRIVATE OpenCL::OpenCL)
+target_compile_definitions(opencl_user PRIVATE CL_TARGET_OPENCL_VERSION=120)
+
+# Stand-ins for drivers.
+foreach(library nvidia-ml cuda broken-driver)
   add_library(fake_${library} SHARED fakes/${library}.cpp)
   set_target_properties(fake_${library} PROPERTIES OUTPUT_NAME ${library} SOVERSION 1
                                                    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fakes)

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "domain/environment.h"
 #include "domain/text.h"
 #include "system/processes.h"
 
@@ -30,16 +31,6 @@ constexpr std::string_view kShellWords =
     "set "
     "shift shopt source suspend test then time times trap type typeset ulimit umask unalias unset until wait "
     "while";
-
-std::optional<std::string_view> valueIn(std::string_view environment, std::string_view name) {
-  for (std::size_t at = 0; at < environment.size();) {
-    const std::string_view entry = environment.substr(at, environment.find('\0', at) - at);
-    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('='))
-      return entry.substr(name.size() + 1);
-    at += entry.size() + 1;
-  }
-  return std::nullopt;
-}
 
 void pinTo(const std::vector<int>& cpus) {
   static const std::vector<int> kUnpinned = allowedCpus();

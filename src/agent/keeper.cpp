@@ -14,6 +14,7 @@
 #include <csignal>
 
 #include "agent/job_process.h"
+#include "agent/opencl_job.h"
 #include "agent/output_spool.h"
 #include "domain/error.h"
 #include "protocol/channel.h"
@@ -55,7 +56,9 @@ class Supervision {
         started_(awakeTime()),
         timeout_(launch.timeout.value_or(kForever)) {
     try {
-      job_ = startJob(launch, spools_[0].writer(), spools_[1].writer());
+      const int out = spools_[0].writer();
+      const int err = spools_[1].writer();
+      job_ = launch.opencl ? startJob(withOpenClLayer(launch, home), out, err) : startJob(launch, out, err);
       anyProcess_ = true;
     } catch (const Error& failure) {
       spools_[1].append(fmt::format("evenkeel: {}\n", failure.what()));
@@ -138,6 +141,7 @@ class Supervision {
     pid_t child = 0;
     while ((child = ::wait4(-1, &status, WNOHANG, &usage)) > 0) {
       result_.cpuTime += toSeconds(usage.ru_utime) + toSeconds(usage.ru_stime);
+      result_.waits += usage.ru_nvcsw;
       result_.systemTime += toSeconds(usage.ru_stime);
       result_.peakMemory =
           std::max(result_.peakMemory, Bytes{static_cast<std::uint64_t>(usage.ru_maxrss) << 10});
@@ -214,6 +218,7 @@ int runKeeper(const Home& home) {
     if (launch == nullptr) continue;
     Supervision supervision(keeper, home, *launch);
     message::Ended ended = supervision.run();
+    if (launch->opencl) readTrace(*launch, home, ended.result);
     const bool leftProcesses = ended.keeperRetires;
     ended.keeperRetires = leftProcesses || keeper.leaving;
     keeper.agent.send(ended);

@@ -52,7 +52,7 @@ std::optional<std::uint32_t> positiveNumber(const std::string& text) {
 }  // namespace
 
 Arguments::Arguments(const Subcommand& subcommand, const std::vector<std::string>& words)
-    : subcommand_(subcommand) {
+    : subcommand_(subcommand), typed_(words) {
   auto next = words.begin();
   while (next != words.end()) {
     const bool option = next->size() > 1 && next->front() == '-';

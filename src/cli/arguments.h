@@ -43,6 +43,7 @@ class Arguments {
   [[nodiscard]] std::vector<std::string> list(const std::string& name) const;
 
   [[nodiscard]] const std::vector<std::string>& words() const { return words_; }
+  [[nodiscard]] const std::vector<std::string>& asTyped() const { return typed_; }
   /// Throws an Error with the usage unless there are that many words.
   void expectWords(std::size_t least, std::size_t most) const;
 
@@ -54,6 +55,7 @@ class Arguments {
   void readOption(const std::string& word, Cursor& next, Cursor end);
 
   const Subcommand& subcommand_;
+  std::vector<std::string> typed_;
   std::map<std::string, std::vector<std::string>> values_;
   std::vector<std::string> words_;
 };

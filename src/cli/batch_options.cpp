@@ -9,6 +9,7 @@
 #include <random>
 
 #include "cli/console.h"
+#include "cli/job_features.h"
 #include "cli/surroundings.h"
 #include "discovery/discovery.h"
 #include "domain/limits.h"
@@ -123,7 +124,7 @@ void sendJobs(Channel& channel, const std::vector<JobSpec>& jobs) {
   std::size_t bytes = 0;
   for (const JobSpec& job : jobs) {
     part.jobs.push_back(job);
-    bytes += 32 + job.command.text.size() * (1 + job.variants.size());
+    bytes += 32 + (job.command.text.size() + job.command.features.size()) * (1 + job.variants.size());
     if (bytes < kBytesPerMessage && &job != &jobs.back()) continue;
     if (!channel.send(std::exchange(part, {}))) return;
     bytes = 0;
@@ -133,7 +134,7 @@ void sendJobs(Channel& channel, const std::vector<JobSpec>& jobs) {
 }  // namespace
 
 std::vector<Option> needsOptions() {
-  return {{"on", "LIST", "cpu (default), gpu, any, or kinds and names, with commas"},
+  return {{"on", "LIST", "cpu (default), gpu, opencl, any, or kinds and names, with commas"},
           {"slots", "N", "slots that each job takes"},
           {"gpus", "N", "GPUs that each job takes"},
           {"memory", "SIZE", "RAM that each job needs"},
@@ -150,6 +151,7 @@ std::vector<Option> batchOptions() {
   std::vector<Option> options = needsOptions();
   const std::vector<Option> goals = goalOptions();
   options.insert(options.end(), goals.begin(), goals.end());
+  for (const Option& option : featureOptions()) options.push_back(option);
   options.insert(options.end(), {{"variant", "WHERE=COMMAND", "another command for a type or kind of device"},
                                  {"priority", "N", "higher goes first; default 0"},
                                  {"after", "BATCH", "start once that batch has succeeded"},
@@ -207,7 +209,13 @@ void readGoal(const Arguments& arguments, BatchSpec& spec) {
 
 NewBatch readBatch(const Arguments& arguments) {
   NewBatch batch{.spec = readSpec(arguments)};
-  const JobListOptions options = readListOptions(arguments, batch.spec.needs);
+  JobListOptions options = readListOptions(arguments, batch.spec.needs);
+  FeatureSource features(arguments);
+  if (!features.pattern().empty()) options.paths = {features.pattern()};
+  options.takePaths = [&](JobSpec& job, const std::vector<std::string>& paths) {
+    features.describe(job.command, paths[0]);
+    for (Command& variant : job.variants) variant.features = job.command.features;
+  };
   const std::vector<std::string>& words = arguments.words();
   if (options.input.files.empty() && std::none_of(words.begin(), words.end(), Sources::isSeparator) &&
       ::isatty(STDIN_FILENO) == 1) {

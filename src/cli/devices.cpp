@@ -48,6 +48,7 @@ Json speedsJson(const Speeds& speeds) {
 
 Json loadJson(const Load& load, Bytes foreignMemory) {
   return Json::object({{"run_queue", load.runQueue},
+                       {"thread_weight", load.weight},
                        {"use", load.use},
                        {"system_share", load.systemShare},
                        {"context_switches_per_s", load.contextSwitches},
@@ -81,7 +82,7 @@ int list(Client& client, bool json) {
   const auto reply = client.ask<message::DeviceList>(message::ListDevices{});
   for (const std::string& warning : reply.warnings) tell(warning);
   TextTable table({"NAME", "KIND", "TYPE", ">SLOTS USED", ">MEMORY", ">SPEED", ">OTHERS' LOAD", ">DELAY",
-                   ">POWER", "STATE", "GPU OR CPUS"});
+                   ">POWER", "STATE", "GPU OR CPUS", "OPENCL"});
   Json devices = Json::array();
   for (const message::DeviceStatus& status : reply.devices) {
     const Device& device = status.device;
@@ -91,7 +92,8 @@ int list(Client& client, bool json) {
                status.speeds ? fmt::format("{:.1f}", status.speeds->overall()) : "",
                status.load ? fmt::format("{:.1f}", status.load->runQueue) : "",
                fmt::format("{:.2f}", status.delay), powerText(status), stateOf(status),
-               device.gpuId.empty() ? fmt::format("{}", fmt::join(device.cpus, ",")) : device.gpuId});
+               device.gpuId.empty() ? fmt::format("{}", fmt::join(device.cpus, ",")) : device.gpuId,
+               device.opencl});
     devices.add(Json::object({{"name", device.name},
                               {"kind", device.kind},
                               {"type", typeName(device.type)},
@@ -103,6 +105,7 @@ int list(Client& client, bool json) {
                               {"memory_bytes", sized ? Json(device.memory) : Json()},
                               {"gpu", device.gpuId.empty() ? Json() : Json(device.gpuId)},
                               {"cpus", device.cpus},
+                              {"opencl", device.opencl.empty() ? Json() : Json(device.opencl)},
                               {"speed", status.speeds ? speedsJson(*status.speeds) : Json()},
                               {"load", status.load ? loadJson(*status.load, status.foreignMemory) : Json()},
                               {"delay", status.delay},

@@ -2,6 +2,7 @@
 
 #include "cli/batch_options.h"
 #include "cli/console.h"
+#include "cli/job_features.h"
 #include "cli/subcommands.h"
 #include "domain/quantities.h"
 #include "domain/shell_words.h"
@@ -36,15 +37,18 @@ int predict(const Arguments& arguments) {
   request.spec.needs.nvidiaMask.reset();
   request.spec.needs.amdMask.reset();
   InputMeter(".").measure(request.job);
+  FeatureSource features(arguments);
+  if (!features.pattern().empty()) features.describe(request.job.command, features.pattern());
   const auto reply = Client().ask<message::Predictions>(request);
 
   TextTable table({"KIND", ">TIME", "80% RANGE", "EVIDENCE"});
   Json list = Json::array();
   for (std::size_t i = 0; i < reply.kinds.size(); ++i) {
     const Prediction& prediction = reply.predictions.at(i);
-    const std::string evidence = prediction.runs == 0 ? "a guess: this program has not run yet"
-                                                      : counted(prediction.runsOnKind, "run") + " here, " +
-                                                            withThousands(prediction.runs) + " in all";
+    const std::string evidence = prediction.runs == 0 && !features.pattern().empty() ? "the model in use"
+                                 : prediction.runs == 0 ? "a guess: this program has not run yet"
+                                                        : counted(prediction.runsOnKind, "run") + " here, " +
+                                                              withThousands(prediction.runs) + " in all";
     table.add({reply.kinds[i], toString(prediction.median), rangeText(prediction), evidence});
     list.add(Json::object({{"kind", reply.kinds[i]},
                            {"predicted_s", prediction.median},
@@ -60,7 +64,8 @@ int predict(const Arguments& arguments) {
 
 Subcommand predictCommand() {
   std::vector<Option> options = needsOptions();
-  options[0].help = "cpu, gpu, any (default), or kinds and names, with commas";
+  options[0].help = "cpu, gpu, opencl, any (default), or kinds and names, with commas";
+  for (const Option& option : featureOptions()) options.push_back(option);
   options.push_back(kJsonOption);
   return {"predict",
           "[--on LIST] [--] COMMAND...",

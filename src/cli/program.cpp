@@ -38,9 +38,10 @@ int runSubcommand(std::vector<std::string> words) {
   if (name == "--version" || name == "-V") return print("evenkeel " EVENKEEL_VERSION "\n");
 
   const std::vector<Subcommand> subcommands{
-      runCommand(),     submitCommand(), statusCommand(),   waitCommand(),          logsCommand(),
-      whyCommand(),     cancelCommand(), retryCommand(),    predictCommand(),       devicesCommand(),
-      historyCommand(), reportCommand(), simulateCommand(), heterogeneityCommand(), shutdownCommand()};
+      runCommand(),     submitCommand(),  statusCommand(),   waitCommand(),          logsCommand(),
+      whyCommand(),     cancelCommand(),  retryCommand(),    predictCommand(),       devicesCommand(),
+      historyCommand(), reportCommand(),  simulateCommand(), heterogeneityCommand(), kernelCommand(),
+      modelCommand(),   shutdownCommand()};
   if (isListed(name, "help --help -h")) return print(overview(subcommands));
   std::vector<std::string> names;
   for (const Subcommand& subcommand : subcommands) {

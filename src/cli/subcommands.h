@@ -18,6 +18,8 @@ Subcommand historyCommand();
 Subcommand simulateCommand();
 Subcommand reportCommand();
 Subcommand heterogeneityCommand();
+Subcommand kernelCommand();
+Subcommand modelCommand();
 Subcommand shutdownCommand();
 
 }  // namespace evenkeel

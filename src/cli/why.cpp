@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "cli/client.h"
 #include "cli/console.h"
 #include "cli/job_json.h"
 #include "cli/subcommands.h"
+#include "cli/traced_runs.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
 #include "report/progress_text.h"
@@ -70,6 +73,33 @@ std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
   return reason.options.size() > 1 || watts ? text + table.text() : text;
 }
 
+Json traceJson(const Trace& trace) {
+  Json launches = Json::array();
+  for (const Trace::Launch& launch : trace.launches) {
+    launches.add(
+        Json::object({{"kernel", launch.kernel},
+                      {"count", launch.count},
+                      {"global", std::vector(launch.shape.global.begin(), launch.shape.global.end())}}));
+  }
+  return Json::object({{"launches", launches},
+                       {"bytes_to_device", trace.toDevice},
+                       {"bytes_from_device", trace.fromDevice},
+                       {"compiling_s", trace.compiling}});
+}
+
+std::string traceText(const Trace& trace) {
+  double launches = 0;
+  std::set<std::string> kernels;
+  for (const Trace::Launch& launch : trace.launches) {
+    launches += launch.count;
+    kernels.insert(launch.kernel);
+  }
+  return fmt::format(
+      "  OpenCL: {:.0f} launches ({}), {} in, {} out; {} of compiling was not learned as run time\n",
+      launches, printable(join({kernels.begin(), kernels.end()}, ", "), 200), toString(trace.toDevice),
+      toString(trace.fromDevice), toString(trace.compiling));
+}
+
 std::string waitingText(Client& client, const JobRecord& job) {
   const message::Progress progress = client.progress(job.id.batch, true);
   if (!progress.obstacle.empty()) return progress.obstacle;
@@ -89,6 +119,7 @@ int why(const Arguments& arguments) {
   if (arguments.has("json")) {
     Json json = jobJson(job, [&](const AttemptRecord& attempt, Json& fields) {
       fields.set("reason", reasonJson(records.reasonFor(attempt.id)));
+      if (const auto trace = traceOf(client.home(), attempt)) fields.set("opencl", traceJson(*trace));
     });
     return printJson(json.set("policy", policy).set("waiting_for", waiting));
   }
@@ -97,6 +128,7 @@ int why(const Arguments& arguments) {
   for (std::size_t i = 0; i < job.attempts.size(); ++i) {
     text += fmt::format("attempt {} {}", i + 1,
                         attemptText(job.attempts[i], records.reasonFor(job.attempts[i].id)));
+    if (const auto trace = traceOf(client.home(), job.attempts[i])) text += traceText(*trace);
   }
   return print(waiting ? text + "It is " + *waiting + ".\n" : text);
 }

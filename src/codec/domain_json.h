@@ -50,7 +50,7 @@ struct adl_serializer<evenkeel::Quantity<Tag, Number>>
 namespace evenkeel {
 
 EVENKEEL_FIELDS(InputFile, path, size)
-EVENKEEL_FIELDS(Command, text, inputs)
+EVENKEEL_FIELDS(Command, text, inputs, features)
 EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning, nested, gpusOnly, nvidiaMask,
                 amdMask)
 EVENKEEL_FIELDS(HaltRule, when, counting, threshold, percent)

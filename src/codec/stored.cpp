@@ -31,8 +31,9 @@ BatchSpec decodeSpec(std::string_view bytes) {
 // What there is one of for every job is an array, which spares the field names.
 
 std::string encodeDetails(const JobSpec& job) {
-  if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty()) return {};
-  return packed(json::array({job.tag, job.command.inputs, job.variants}));
+  if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty() && job.command.features.empty())
+    return {};
+  return packed(json::array({job.tag, job.command.inputs, job.variants, job.command.features}));
 }
 
 void decodeDetails(std::string_view bytes, JobSpec& job) {
@@ -40,6 +41,7 @@ void decodeDetails(std::string_view bytes, JobSpec& job) {
     value.at(0).get_to(job.tag);
     value.at(1).get_to(job.command.inputs);
     value.at(2).get_to(job.variants);
+    if (value.size() > 3) value.at(3).get_to(job.command.features);
   });
 }
 

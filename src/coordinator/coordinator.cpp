@@ -197,6 +197,7 @@ class Coordinator {
             [&](const message::Import&) -> Reply { return core_.import(std::exchange(peer.lessons, {})); },
             [&](const message::Prune& r) -> Reply { return core_.prune(r.olderThan, batchesFollowed()); },
             [&](const message::Probed& r) -> Reply { return core_.recordSpeeds(r); },
+            [&](const message::ReloadModel&) -> Reply { return core_.reloadModel(); },
             [&](const message::ListDevices&) -> Reply { return core_.devices(); },
             [&](const message::Predict& r) -> Reply { return core_.predict(r); },
             [](const auto&) -> Reply { throw Error("that message is not a request"); }},

@@ -22,11 +22,12 @@ constexpr std::uint64_t kDiskReserve = std::uint64_t{32} << 20;
 
 }  // namespace
 
-Core::Core(const Home& home) : home_(home), store_(home.database()), scheduler_(learner_, makePolicy) {
+Core::Core(const Home& home) : home_(home), store_(home.database()), scheduler_(predictor_, makePolicy) {
   makeFolders(home.state + "/output");
   store_.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
   store_.forEachDelayLesson([&](const DelayLesson& lesson) { scheduler_.recall(lesson); });
   for (const auto& [kind, speeds] : store_.speeds()) learner_.assumeSpeed(kind, speeds.overall());
+  reloadModel();
   scheduler_.continueAfter(store_.lastAttempt());
   scheduler_.continueAfter(store_.lastLesson());
 }

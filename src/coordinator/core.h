@@ -6,6 +6,7 @@
 
 #include "coordinator/joblog_writer.h"
 #include "predict/learner.h"
+#include "predict/model_predictor.h"
 #include "protocol/messages.h"
 #include "schedule/scheduler.h"
 #include "store/store.h"
@@ -44,6 +45,7 @@ class Core {
   message::Done prune(Seconds olderThan, const std::set<BatchId>& inUse);
   message::Predictions predict(const message::Predict& request);
   message::Done recordSpeeds(const message::Probed& probed);
+  message::Done reloadModel();
   message::DeviceList devices();
 
   [[nodiscard]] const Board& board() const { return scheduler_.board(); }
@@ -75,6 +77,8 @@ class Core {
   Store store_;
   JoblogWriter joblogs_{store_};
   Learner learner_;
+  ModelPredictor predictor_{learner_};
+  std::string modelFault_;
   Scheduler scheduler_;
   std::optional<message::Hello> hello_;
 

@@ -3,21 +3,19 @@
 #include <algorithm>
 #include <map>
 
+#include "domain/environment.h"
 #include "domain/text.h"
 
 namespace evenkeel {
 namespace {
 
-/// An empty value removes the variable.
-using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
-
 /// HIP applies its own mask, or else CUDA's, on top of ROCR's, so for AMD only ROCR's may be set.
-void maskGpus(const Board& board, const effect::Start& start, Changes& changes) {
+void maskGpus(const Board& board, const effect::Start& start, VariableChanges& changes) {
   const Device& device = board.fleet[start.devices[0]].device;
   std::vector<std::string> ids;
   for (const DeviceId id : start.devices) ids.push_back(board.fleet[id].device.gpuId);
   changes["HIP_VISIBLE_DEVICES"] = changes["GPU_DEVICE_ORDINAL"] = std::nullopt;
-  if (device.type == DeviceType::Cpu) {
+  if (device.type == DeviceType::Cpu || device.vendor == GpuVendor::Other) {
     changes["CUDA_VISIBLE_DEVICES"] = changes["ROCR_VISIBLE_DEVICES"] = "";
   } else if (device.vendor == GpuVendor::Amd) {
     changes["ROCR_VISIBLE_DEVICES"] = join(ids, ",");
@@ -27,18 +25,13 @@ void maskGpus(const Board& board, const effect::Start& start, Changes& changes) 
   }
 }
 
-std::string applied(std::string_view environment, const Changes& changes) {
-  std::string result;
-  result.reserve(environment.size() + 256);
-  while (!environment.empty()) {
-    const std::string_view entry = environment.substr(0, environment.find('\0'));
-    if (!changes.contains(entry.substr(0, entry.find('=')))) result.append(entry) += '\0';
-    environment.remove_prefix(std::min(entry.size() + 1, environment.size()));
-  }
-  for (const auto& [name, value] : changes) {
-    if (value) result.append(name).append("=").append(*value) += '\0';
-  }
-  return result;
+std::optional<message::OpenClChoice> openClChoice(const Device& device, const Needs& needs) {
+  const bool asked = std::count(needs.on.begin(), needs.on.end(), "opencl") > 0;
+  // A name from devices.toml binds every job. A discovered one binds those that were given a device.
+  if (device.opencl.empty() || (needs.on.empty() && !device.openclDriver.empty())) return std::nullopt;
+  const bool shared = device.type == DeviceType::Cpu && device.slots > 1;
+  return message::OpenClChoice{device.opencl, device.openclIndex, device.openclDriver,
+                               shared ? needs.slots : 0, asked};
 }
 
 }  // namespace
@@ -56,13 +49,13 @@ message::Launch launchFor(const Board& board, const effect::Start& start, const 
   }
   const std::string marker = home.marker(start.attempt);
   const std::string slot = std::to_string(start.slotNumber);
-  Changes changes{{"EVENKEEL_JOB", toString(start.job)},
-                  {"EVENKEEL_DEVICE", join(names, ",")},
-                  {"EVENKEEL_KIND", device.kind},
+  VariableChanges changes{{"EVENKEEL_JOB", toString(start.job)},
+                          {"EVENKEEL_DEVICE", join(names, ",")},
+                          {"EVENKEEL_KIND", device.kind},
 
-                  {"PARALLEL_SEQ", std::to_string(job.sequence)},
-                  {"PARALLEL_JOBSLOT", slot},
-                  {marker.substr(0, marker.find('=')), marker.substr(marker.find('=') + 1)}};
+                          {"PARALLEL_SEQ", std::to_string(job.sequence)},
+                          {"PARALLEL_JOBSLOT", slot},
+                          {marker.substr(0, marker.find('=')), marker.substr(marker.find('=') + 1)}};
   const Needs& needs = batch.spec.needs;
   const bool chosenOverGpu = std::any_of(batch.pools().begin(), batch.pools().end(), [&](const Pool& pool) {
     return board.fleet[pool.devices[0]].device.type == DeviceType::Gpu;
@@ -74,11 +67,12 @@ message::Launch launchFor(const Board& board, const effect::Start& start, const 
   return {.attempt = start.attempt,
           .job = start.job,
           .command = withSlot(job.commandFor(start.variant).text, slot),
-          .context = {context.folder, context.shell, applied(context.environment, changes), context.umask,
+          .context = {context.folder, context.shell, withChanges(context.environment, changes), context.umask,
                       context.niceness},
           .wrapper = device.wrapper,
           .cpus = cpus,
-          .timeout = batch.spec.timeout};
+          .timeout = batch.spec.timeout,
+          .opencl = openClChoice(device, needs)};
 }
 
 }  // namespace evenkeel

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include "codec/model_file.h"
 #include "coordinator/core.h"
 #include "domain/hash.h"
 #include "domain/text.h"
@@ -59,6 +60,10 @@ message::Accepted Core::submit(const message::Submit& request, std::vector<JobSp
   BatchSpec spec = request.spec;
   requireDevices();
   std::vector<std::string> hints = hintsFor(spec);
+  if (!jobs.empty() && !jobs[0].command.features.empty() && !predictor_.hasModel())
+    hints.push_back(modelFault_.empty()
+                        ? "no model is in use, so the features are only recorded; see 'evenkeel model --help'"
+                        : modelFault_);
   const bool configured = hello_ && !hello_->devicesStamp.empty();
   if (configured && dropForeignMasks(board().fleet, spec.needs) && !spec.needs.on.empty()) {
     hints.emplace_back("your GPU mask names none of the cards in devices.toml, so the file decides");
@@ -227,6 +232,8 @@ message::Done Core::prune(Seconds olderThan, const std::set<BatchId>& inUse) {
 message::Predictions Core::predict(const message::Predict& request) {
   requireDevices();
   scheduler_.check(request.spec);
+  if (!request.job.command.features.empty() && !predictor_.hasModel())
+    throw Error(modelFault_.empty() ? "features need a model; see 'evenkeel model --help'" : modelFault_);
   Fleet fleet = board().fleet;
   for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
     fleet.setDrained(id, false);
@@ -245,6 +252,23 @@ message::Predictions Core::predict(const message::Predict& request) {
 message::Done Core::recordSpeeds(const message::Probed& probed) {
   store_.commit(Store::Durability::AtOnce, [&] { store_.setSpeeds(probed.kind, probed.speeds); });
   learner_.assumeSpeed(probed.kind, probed.speeds.overall());
+  return {};
+}
+
+/// A model that cannot be read costs only its predictions.
+message::Done Core::reloadModel() {
+  predictor_.use(nullptr);
+  modelFault_.clear();
+  dispatchDue_ = true;
+  if (!fileExists(home_.model())) return {};
+  try {
+    predictor_.use(
+        std::make_shared<TimeModel>(decodeModel(readFile(home_.model(), kLargestModelFile), home_.model())));
+  } catch (const Error& failure) {
+    modelFault_ = failure.what();
+    return {modelFault_};
+  }
+  store_.forEachLesson([&](const Lesson& lesson) { predictor_.correct(lesson); });
   return {};
 }
 

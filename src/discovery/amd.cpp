@@ -46,7 +46,9 @@ std::vector<AmdCard> amdCards(const std::string& root) {
                                                 : std::to_string(ordinal),
           .gpuOrdinal = ordinal,
           .vendor = GpuVendor::Amd,
-          .ghz = static_cast<double>(properties["max_engine_clk_fcompute"]) / 1000},
+          .ghz = static_cast<double>(properties["max_engine_clk_fcompute"]) / 1000,
+          .busAddress = fmt::format("{:x}:{:x}:{:x}", properties["domain"], properties["location_id"] >> 8,
+                                    properties["location_id"] >> 3 & 31)},
          card});
   }
   return gpus;

@@ -65,11 +65,14 @@ class Section {
  private:
   [[nodiscard]] Device common() const {
     if (!table_.contains("kind")) fail(table_.source(), "this [[device]] has no kind");
+    const std::string vendor = choice("vendor", "nvidia amd other");
     Device device{.kind = std::string(trimmed(text("kind", ""))),
                   .type = choice("type", "cpu gpu") == "gpu" ? DeviceType::Gpu : DeviceType::Cpu,
                   .slots = integer("slots", 1, 1, limits::kSlots),
                   .memory = size("memory"),
-                  .vendor = choice("vendor", "nvidia amd") == "amd" ? GpuVendor::Amd : GpuVendor::Nvidia,
+                  .vendor = vendor == "nvidia" ? GpuVendor::Nvidia
+                            : vendor == "amd"  ? GpuVendor::Amd
+                                               : GpuVendor::Other,
                   .cores = integer("cores", 0, 1, 100'000'000),
                   .ghz = amount("ghz"),
                   .role = choice("role", "server board"),
@@ -81,8 +84,8 @@ class Section {
                   .wrapper = texts("wrapper")};
     const bool plain =
         printable(device.kind) == device.kind && device.kind.find_first_of(",=/") == std::string::npos;
-    if (device.kind.empty() || device.kind.size() > 100 || device.kind == "any" || !plain) {
-      fail(at("kind"), "kind must be a short name without ',', '=' or '/', and not \"any\"");
+    if (device.kind.empty() || device.kind.size() > 100 || isListed(device.kind, "any opencl") || !plain) {
+      fail(at("kind"), "kind must be a short name without ',', '=' or '/', and not \"any\" or \"opencl\"");
     }
     if (table_.contains("active_watts") && device.activeWatts < device.idleWatts)
       fail(at("active_watts"), "active_watts is below idle_watts");
@@ -196,7 +199,7 @@ using Cards = std::set<std::pair<GpuVendor, std::string>>;
 void numberGpus(std::vector<Device>& devices, const Cards& listed) {
   std::map<GpuVendor, int> next;
   for (Device& device : devices) {
-    if (device.type != DeviceType::Gpu) continue;
+    if (device.type != DeviceType::Gpu || device.vendor == GpuVendor::Other) continue;
     const auto number = toNumber(device.gpuId);
     if (number && *number >= 0 && *number < limits::kDevices) {
       device.gpuOrdinal = static_cast<int>(*number);
@@ -245,6 +248,8 @@ std::vector<Device> parseDevices(std::string text, const std::string& path) {
   }
   if (devices.empty()) throw Error(fmt::format("{} lists no [[device]]", path));
   numberGpus(devices, cards);
+  std::map<std::string, int> namesakes;
+  for (Device& device : devices) device.openclIndex = device.opencl.empty() ? 0 : namesakes[device.opencl]++;
   nameDevices(devices);
   return devices;
 }
@@ -259,12 +264,15 @@ std::string formatDevices(const std::vector<Device>& devices) {
   for (const Device& device : devices) {
     text += fmt::format("\n[[device]]\nkind = \"{}\"\ntype = \"{}\"\nslots = {}\n", device.kind,
                         typeName(device.type), device.slots);
-    if (device.type == DeviceType::Gpu) {
+    if (device.vendor == GpuVendor::Other) {
+      text += "vendor = \"other\"\n";
+    } else if (device.type == DeviceType::Gpu) {
       text += fmt::format("vendor = \"{}\"\ngpus = [\"{}\"]\n",
                           device.vendor == GpuVendor::Amd ? "amd" : "nvidia", device.gpuId);
     }
     if (device.memory.value > 0) text += fmt::format("memory = \"{}M\"\n", device.memory.value >> 20);
     if (!device.cpus.empty()) text += fmt::format("cpus = [{}]\n", fmt::join(device.cpus, ", "));
+    if (!device.opencl.empty()) text += fmt::format("opencl = {:?}\n", device.opencl);
     if (device.cores > 0) text += fmt::format("cores = {}\n", device.cores);
     if (device.ghz > 0) text += fmt::format("ghz = {:.3f}\n", device.ghz);
   }

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "discovery/devices_file.h"
+#include "discovery/opencl.h"
 #include "domain/error.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
@@ -77,6 +78,7 @@ Inventory discoverMachine(bool withGpus) {
       inventory.devices.insert(inventory.devices.end(), gpus.begin(), gpus.end());
     }
   }
+  mergeOpenCl(listOpenCl(inventory.warnings), inventory.devices);
   nameDevices(inventory.devices);
   return inventory;
 }

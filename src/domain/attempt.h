@@ -32,6 +32,9 @@ struct AttemptResult {
   Bytes stderrSize;
   Seconds systemTime{};  ///< The kernel's part of cpuTime.
   Watts power;           ///< The device's mean while it ran; zero when unknown.
+  Seconds compiling{};   ///< The part of `elapsed` in which an OpenCL driver filled its cache.
+  bool layerMissing = false;
+  std::int64_t waits = 0;  ///< How often it gave up the processor, as for I/O.
 
   [[nodiscard]] bool succeeded() const { return outcome == Outcome::Exited && exitCode == 0; }
   /// What a shell would report in $?.

@@ -10,7 +10,8 @@
 namespace evenkeel {
 
 enum class DeviceType { Cpu, Gpu };
-enum class GpuVendor { Nvidia, Amd };
+/// Other is for GPUs that only OpenCL reaches.
+enum class GpuVendor { Nvidia, Amd, Other };
 
 inline const char* typeName(DeviceType type) { return type == DeviceType::Gpu ? "gpu" : "cpu"; }
 
@@ -35,6 +36,9 @@ struct Device {
   std::string opencl;
   std::string isa;
   std::vector<std::string> wrapper;
+  int openclIndex = 0;       ///< Among the OpenCL devices with that name.
+  std::string openclDriver;  ///< Its .icd file, if it was discovered.
+  std::string busAddress;    ///< DOMAIN:BUS:DEVICE in hex, where known.
 
   bool operator==(const Device&) const = default;
 };

@@ -21,6 +21,7 @@ struct InputFile {
 struct Command {
   std::string text;
   std::vector<InputFile> inputs;
+  std::string features;  ///< For a trained model; see packFeatures().
 };
 
 struct JobSpec {

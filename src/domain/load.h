@@ -23,6 +23,11 @@ struct Load {
   /// These two include our own jobs.
   std::optional<Bytes> gpuMemoryUsed;
   std::optional<Watts> power;
+  double weight = 1;      ///< What the system gives each of those threads, against one of our jobs.
+  double machineUse = 0;  ///< Over all CPUs.
+
+  /// The run queue, in threads that compete as equals.
+  [[nodiscard]] double rivals() const { return runQueue * weight; }
 };
 
 /// How much longer each of `own` busy threads takes on `cores` cores because of `outside` others.
@@ -34,17 +39,19 @@ inline double sharingDelay(double outside, double own, int cores) {
 struct LoadHistory {
   Load latest;
   double queueNow = 0;  ///< Settles in two to three seconds.
+  double rivalsNow = 0;
   double queueOver30 = 0;
   double queueOver60 = 0;
   std::optional<Instant> sampled;
 
   void add(const Load& load, Instant now) {
-    const auto follow = [&](double& mean, double span) {
-      mean += (load.runQueue - mean) * (sampled ? 1 - std::exp(-(now - *sampled).count() / span) : 1);
+    const auto follow = [&](double& mean, double value, double span) {
+      mean += (value - mean) * (sampled ? 1 - std::exp(-(now - *sampled).count() / span) : 1);
     };
-    follow(queueNow, 0.8);
-    follow(queueOver30, 30);
-    follow(queueOver60, 60);
+    follow(queueNow, load.runQueue, 0.8);
+    follow(rivalsNow, load.rivals(), 0.8);
+    follow(queueOver30, load.runQueue, 30);
+    follow(queueOver60, load.runQueue, 60);
     latest = load;
     sampled = now;
   }

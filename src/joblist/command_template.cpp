@@ -47,8 +47,9 @@ CommandTemplate::CommandTemplate(const std::vector<std::string>& words, Template
     parse(word);
   }
   const auto isText = [](const Piece& piece) { return piece.sort == Piece::Sort::Text; };
-  if (std::all_of(words_.begin(), words_.end(),
-                  [&](const Word& w) { return std::all_of(w.pieces.begin(), w.pieces.end(), isText); }))
+  if (!options_.path && std::all_of(words_.begin(), words_.end(), [&](const Word& w) {
+        return std::all_of(w.pieces.begin(), w.pieces.end(), isText);
+      }))
     parse("{}");
   words_.back().spaceAfter.pop_back();
 
@@ -57,7 +58,7 @@ CommandTemplate::CommandTemplate(const std::vector<std::string>& words, Template
   const auto decisive = std::find_if(first.begin(), first.end(), [&](const Piece& p) {
     return !isText(p) || p.text.find('=') != std::string::npos;
   });
-  quotesArguments_ = !options_.quoteWords && (decisive == first.end() || isText(*decisive));
+  quotesArguments_ = !options_.path && !options_.quoteWords && (decisive == first.end() || isText(*decisive));
 }
 
 std::optional<CommandTemplate::Piece> CommandTemplate::replacement(std::string_view inside) const {

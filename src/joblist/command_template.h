@@ -11,6 +11,7 @@ struct TemplateOptions {
   bool quoteWords = false;         ///< -q
   bool repeatsWords = false;       ///< -N: a word with {} is written once for each argument.
   std::vector<std::string> names;  ///< From --header.
+  bool path = false;               ///< Not a command: nothing is quoted, and no {} is implied.
 };
 
 /// A command with GNU parallel's replacement strings, and its rules for quoting.

@@ -63,6 +63,11 @@ std::vector<JobSpec> expandJobs(const std::vector<std::string>& words, const Job
     variants.emplace_back(std::vector{variant},
                           TemplateOptions{false, options.recordsPerJob.has_value(), sources.names()});
   }
+  std::vector<CommandTemplate> patterns;
+  patterns.reserve(options.paths.size());
+  for (const std::string& path : options.paths)
+    patterns.emplace_back(std::vector{path}, TemplateOptions{.names = sources.names(), .path = true});
+
   std::vector<JobSpec> jobs;
   jobs.reserve(static_cast<std::size_t>(jobCount));
   std::vector<std::string> arguments;
@@ -82,6 +87,11 @@ std::vector<JobSpec> expandJobs(const std::vector<std::string>& words, const Job
     for (const CommandTemplate& variant : variants)
       bytes += checkedSize(job.variants.emplace_back(Command{variant.expand(arguments, sequence)}), sequence);
     if (options.tagged) job.tag = join(arguments, " ");
+    std::vector<std::string> paths;
+    paths.reserve(patterns.size());
+    for (const CommandTemplate& pattern : patterns) paths.push_back(pattern.expand(arguments, sequence));
+    if (!paths.empty()) options.takePaths(job, paths);
+    bytes += job.command.features.size();
     checkTotalSize(static_cast<double>(bytes));
     jobs.push_back(std::move(job));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,9 @@ struct JobListOptions {
   bool quoteWords = false;
   bool tagged = false;
   std::vector<std::string> variants;  ///< Their commands.
+  /// Paths with replacement strings, and what to do with each job's own.
+  std::vector<std::string> paths;
+  std::function<void(JobSpec&, const std::vector<std::string>&)> takePaths;
 };
 
 /// Turns "COMMAND... ::: ARG..." into jobs as GNU parallel does. Limits are checked before expanding.

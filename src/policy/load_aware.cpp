@@ -66,7 +66,7 @@ class Adaptive final : public Dpwp {
     std::vector<double> speeds;
     for (const Booking& device : devices) {
       const DeviceState& state = board.fleet[device.device];
-      const double delay = sharingDelay(state.load.queueNow, state.device.slots, state.load.latest.cores);
+      const double delay = sharingDelay(state.load.rivalsNow, state.device.slots, state.load.latest.cores);
       if (times[device.pool] < kForever)
         speeds.push_back(static_cast<double>(device.laneEnds.size()) /
                          (idleTime(device).count() * delay + 1e-12));

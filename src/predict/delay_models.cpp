@@ -14,10 +14,10 @@ constexpr double kErrorMemory = 16;
 
 Situation situationOf(const LoadHistory& load, int own, CpuShares shares) {
   const Load& latest = load.latest;
-  const double delay = sharingDelay(load.queueNow, own, latest.cores);
-  return {{std::log(delay), std::log(sharingDelay(load.queueOver60, own, latest.cores)), latest.stalled,
+  const double delay = sharingDelay(load.rivalsNow, own, latest.cores);
+  return {{std::log(delay), std::log(sharingDelay(load.queueOver60, own, latest.cores)), 4 * latest.stalled,
            latest.systemShare, std::log1p(latest.contextSwitches) / 10, std::log1p(latest.interrupts) / 10,
-           latest.freeShare, 2 * shares.user, 2 * shares.system},
+           latest.freeShare, 2 * shares.user, 2 * shares.system, 2 * latest.machineUse},
           // Only the part of a job that wants the processor waits for it.
           1 + std::min(shares.user + shares.system, 1.0) * (delay - 1)};
 }

@@ -42,6 +42,6 @@ class DelayModels {
 };
 
 /// Whether the lesson says anything about a device under load.
-inline bool underLoad(const DelayLesson& lesson) { return lesson.situation.inputs[0] > 0.25; }
+inline bool underLoad(const DelayLesson& lesson) { return lesson.situation.loaded(); }
 
 }  // namespace evenkeel

@@ -9,7 +9,7 @@ namespace evenkeel {
 /// Schnor et al.'s Neuro-delay: a three-layer back-propagation net whose outputs are classes of delay.
 class DelayNet {
  public:
-  static constexpr std::size_t kInputs = 9;
+  static constexpr std::size_t kInputs = 10;
   using Inputs = std::array<double, kInputs>;
 
   DelayNet();

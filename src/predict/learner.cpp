@@ -34,6 +34,14 @@ std::map<Key, double> commonOffsets(const std::vector<std::map<Key, double>>& pr
 
 }  // namespace
 
+CommandShape Learner::shapeFor(const Command& command, int width) const {
+  CommandShape shape = shapeOf(command, width);
+  if (subject_ == Subject::Factors) {
+    for (CommandShape::Magnitude& magnitude : shape.magnitudes) magnitude.expectedSlope = 0;
+  }
+  return shape;
+}
+
 Learner::Program& Learner::programFor(Key name) {
   if (programs_.size() > kMostPrograms || runsKept_ > kMostRunsInAll) forgetLeastUsed();
   Program& program = programs_[name];
@@ -55,7 +63,7 @@ void Learner::forgetLeastUsed() {
 }
 
 void Learner::learn(const Lesson& lesson) {
-  Observation run{lesson.id,          shapeOf(lesson.command, lesson.width),
+  Observation run{lesson.id,          shapeFor(lesson.command, lesson.width),
                   keyOf(lesson.kind), std::log(std::max(lesson.elapsed, kShortestRun).count()),
                   lesson.lowerBound,  lesson.power,
                   lesson.shares};
@@ -80,7 +88,7 @@ void Learner::learn(const Lesson& lesson) {
 
 void Learner::survey(std::span<const Question> upcoming) {
   for (const Question& question : upcoming) {
-    CommandShape shape = shapeOf(*question.command, question.width);
+    CommandShape shape = shapeFor(*question.command, question.width);
     Program& program = programFor(shape.program);
     program.model.expect(std::move(shape));
   }
@@ -89,6 +97,7 @@ void Learner::survey(std::span<const Question> upcoming) {
 /// What a program of which nothing is known has tended to take. Such programs are placed blindly,
 /// so the differences between kinds here are not the scheduler's own doing.
 Prior Learner::priorOfFirstRuns() const {
+  if (subject_ == Subject::Factors) return {};
   Prior prior{.level = std::log(kBlindGuess.count())};
   double count = 1;
   for (const auto& [kind, logSeconds] : firstRuns_) prior.level += (logSeconds - prior.level) / ++count;
@@ -147,7 +156,7 @@ void Learner::prepare(Key name, Program& program) {
 
 void Learner::predict(const Question& question, std::span<const std::string_view> kinds,
                       std::span<Prediction> answers) {
-  const CommandShape shape = shapeOf(*question.command, question.width);
+  const CommandShape shape = shapeFor(*question.command, question.width);
   const auto found = programs_.find(shape.program);
   const bool known =
       found != programs_.end() && (!found->second.model.runs().empty() || found->second.model.expectsMany());

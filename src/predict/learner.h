@@ -15,6 +15,10 @@ namespace evenkeel {
 /// Teaching a new learner the lessons that this one has not forgotten gives the same knowledge.
 class Learner final : public Predictor {
  public:
+  /// Factors are times over a model's predictions: about 1, and with no expected growth.
+  enum class Subject { Times, Factors };
+  explicit Learner(Subject subject = Subject::Times) : subject_(subject) {}
+
   void predict(const Question& question, std::span<const std::string_view> kinds,
                std::span<Prediction> answers) override;
   void survey(std::span<const Question> upcoming) override;
@@ -34,6 +38,7 @@ class Learner final : public Predictor {
     std::uint64_t speedsSeen = 0;
   };
 
+  [[nodiscard]] CommandShape shapeFor(const Command& command, int width) const;
   Program& programFor(Key name);
   void prepare(Key name, Program& program);
   Prior priorFor(Key name);
@@ -41,6 +46,7 @@ class Learner final : public Predictor {
   void addProbedKinds(Prior& prior) const;
   void forgetLeastUsed();
 
+  Subject subject_;
   std::unordered_map<Key, Program> programs_;
   /// Stands in for every program that is not known.
   Program stranger_;

@@ -11,14 +11,14 @@ namespace evenkeel {
 EVENKEEL_FIELDS(JobId, batch, number)
 EVENKEEL_FIELDS(JobCounts, queued, running, done, failed, cancelled)
 EVENKEEL_FIELDS(AttemptResult, outcome, exitCode, signal, elapsed, cpuTime, peakMemory, stdoutSize,
-                stderrSize, systemTime)
+                stderrSize, systemTime, compiling, layerMissing, waits)
 EVENKEEL_FIELDS(Load, runQueue, use, cores, systemShare, contextSwitches, interrupts, stalled, freeShare,
-                gpuMemoryUsed, power)
+                gpuMemoryUsed, power, weight, machineUse)
 EVENKEEL_FIELDS(Speeds, floatOperations, integerOperations, memoryBytes, cacheBytes)
 EVENKEEL_FIELDS(Lesson, command, kind, width, elapsed, lowerBound, power)
 EVENKEEL_FIELDS(Prediction, median, spread, doubt, runsOnKind, runs, power)
 EVENKEEL_FIELDS(Device, name, kind, type, slots, memory, gpuId, gpuOrdinal, vendor, cpus, cores, ghz, role,
-                env, idleWatts, activeWatts, opencl, isa, wrapper)
+                env, idleWatts, activeWatts, opencl, isa, wrapper, openclIndex, openclDriver, busAddress)
 EVENKEEL_FIELDS(Inventory, devices, memory, warnings)
 
 // NOLINTBEGIN(readability-identifier-naming, misc-use-anonymous-namespace): the library looks for these
@@ -55,7 +55,8 @@ EVENKEEL_FIELDS(DeviceStatus, device, online, drained, setAside, usedSlots, spee
 EVENKEEL_FIELDS(DeviceList, devices, warnings)
 EVENKEEL_FIELDS(Predictions, kinds, predictions)
 EVENKEEL_FIELDS(Hello, inventory, inventoryError, devicesStamp, attempts, answersRescan)
-EVENKEEL_FIELDS(Launch, attempt, job, command, context, wrapper, cpus, timeout)
+EVENKEEL_FIELDS(OpenClChoice, name, index, driver, threads, expected)
+EVENKEEL_FIELDS(Launch, attempt, job, command, context, wrapper, cpus, timeout, opencl)
 EVENKEEL_FIELDS(Stop, attempt, outcome)
 EVENKEEL_FIELDS(Ended, attempt, result, keeperRetires)
 EVENKEEL_FIELDS(Recorded, attempts)

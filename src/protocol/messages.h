@@ -57,6 +57,8 @@ struct Probed {
   std::string kind;
   Speeds speeds;
 };
+/// The home's model file has changed. Gets Done.
+struct ReloadModel {};
 /// Gets DeviceList.
 struct ListDevices {};
 /// Gets Predictions.
@@ -122,6 +124,14 @@ struct Hello {
   bool answersRescan = false;  ///< Then launches may be on their way, and `attempts` proves nothing.
 };
 struct Rescan {};
+/// The one OpenCL device that a job may see.
+struct OpenClChoice {
+  std::string name;
+  int index = 0;
+  std::string driver;
+  int threads = 0;        ///< For a driver that runs on CPUs; zero for its default.
+  bool expected = false;  ///< The job was said to use OpenCL.
+};
 struct Launch {
   AttemptId attempt;
   JobId job;
@@ -130,6 +140,7 @@ struct Launch {
   std::vector<std::string> wrapper;
   std::vector<int> cpus;
   std::optional<Seconds> timeout;
+  std::optional<OpenClChoice> opencl;
 };
 /// Always answered by Ended, once no process of the attempt is left, even if the agent never knew it.
 struct Stop {
@@ -154,7 +165,7 @@ struct Goodbye {};
 /// A message's position here is its type on the wire, so new ones go at the end.
 using Any = std::variant<Refused, Shutdown, Done, Goodbye, Jobs, Lessons, Submit, Watch, Cancel, Retry, Drain,
                          Import, Prune, ListDevices, Predict, Accepted, Progress, DeviceList, Predictions,
-                         Hello, Rescan, Launch, Stop, Ended, Recorded, Telemetry, Probed>;
+                         Hello, Rescan, Launch, Stop, Ended, Recorded, Telemetry, Probed, ReloadModel>;
 
 /// Goes up only when old and new programs would misunderstand each other. The first four messages
 /// are understood across all versions, so that an old coordinator can always be shut down.

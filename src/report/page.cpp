@@ -57,11 +57,15 @@ std::string dataJson(const Comparison& comparison) {
 
 }  // namespace
 
-std::string reportPage(const Comparison& comparison) {
+std::string assemblePage(std::string_view markup, const std::string& json, std::string_view script) {
   // Users' text is only ever in the data, and with no '<' left in it, it cannot end its element.
-  const std::string data = join(split(dataJson(comparison), '<'), "\\u003c");
-  return fmt::format(fmt::runtime(kPageMarkup), fmt::arg("style", kPageStyle), fmt::arg("data", data),
-                     fmt::arg("script", fmt::format("{}\n{}\n{}", kPageCharts, kPageTimeline, kPageScript)));
+  return fmt::format(fmt::runtime(markup), fmt::arg("style", kPageStyle),
+                     fmt::arg("data", join(split(json, '<'), "\\u003c")),
+                     fmt::arg("script", fmt::format("{}\n{}", kPageCharts, script)));
+}
+
+std::string reportPage(const Comparison& comparison) {
+  return assemblePage(kPageMarkup, dataJson(comparison), fmt::format("{}\n{}", kPageTimeline, kPageScript));
 }
 
 }  // namespace evenkeel

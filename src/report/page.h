@@ -10,6 +10,9 @@ namespace evenkeel {
 /// One HTML file that needs nothing else.
 std::string reportPage(const Comparison& comparison);
 
+/// Fills in {style}, {data} and {script}. The script follows charts.js.
+std::string assemblePage(std::string_view markup, const std::string& json, std::string_view script);
+
 /// The files of report/page, built in.
 extern const std::string_view kPageMarkup;
 extern const std::string_view kPageStyle;

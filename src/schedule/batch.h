@@ -71,6 +71,7 @@ struct Batch {
   std::vector<bool> slotNumbers;  ///< Which values of {%} are taken.
   std::shared_ptr<const Eligibility> eligibility;
   bool held = false;  ///< Until the batches that it comes after have ended.
+  bool warnedOfLayer = false;
   std::optional<int> haltStatus;
 
   Job& job(JobNumber number) { return jobs.at(number - 1); }

@@ -10,13 +10,15 @@
 namespace evenkeel {
 namespace {
 
-bool names(const std::string& selector, const Device& device) {
-  return selector == "any" || selector == typeName(device.type) || selector == device.kind ||
-         selector == device.name;
+bool names(const std::string& selector, const DeviceState& state) {
+  const Device& device = state.device;
+  if (selector == device.kind || selector == device.name) return true;
+  if (selector == "opencl") return !device.opencl.empty();
+  return !state.sidelined && (selector == "any" || selector == typeName(device.type));
 }
 
-bool namedByAny(const std::vector<std::string>& selectors, const Device& device) {
-  return std::any_of(selectors.begin(), selectors.end(), [&](const auto& s) { return names(s, device); });
+bool namedByAny(const std::vector<std::string>& selectors, const DeviceState& state) {
+  return std::any_of(selectors.begin(), selectors.end(), [&](const auto& s) { return names(s, state); });
 }
 
 /// A submitter who masks GPUs means it, even if the coordinator was started with more in view.
@@ -32,8 +34,8 @@ bool selected(const DeviceState& state, const Needs& needs) {
   const Device& device = state.device;
   if (!state.online || maskedOut(device, needs)) return false;
   if (needs.gpusOnly && device.type != DeviceType::Gpu) return false;
-  if (!needs.on.empty()) return namedByAny(needs.on, device);
-  return device.type == DeviceType::Cpu || namedByAny(needs.variants, device);
+  if (!needs.on.empty()) return namedByAny(needs.on, state);
+  return device.type == DeviceType::Cpu || namedByAny(needs.variants, state);
 }
 
 bool largeEnough(const Device& device, const Needs& needs) {
@@ -84,7 +86,7 @@ std::vector<DeviceId> usableDevices(const Fleet& fleet, const Needs& needs) {
 
 std::optional<std::string> unknownSelector(const Fleet& fleet, const Needs& needs) {
   std::vector<std::string> kinds{"cpu", "gpu"};
-  std::vector<std::string> all{"any"};
+  std::vector<std::string> all{"any", "opencl"};
   for (const DeviceState& state : fleet.devices()) {
     if (!state.online) continue;
     if (std::count(kinds.begin(), kinds.end(), state.device.kind) == 0) kinds.push_back(state.device.kind);
@@ -187,6 +189,11 @@ std::optional<std::string> refusalOf(const Fleet& fleet, const Needs& needs) {
   }
   if (offered.empty()) {
     if (needs.on.empty()) return "there is no CPU device; add --on gpu or --on any";
+    if (needs.on == std::vector<std::string>{"opencl"}) {
+      return "--on opencl: no OpenCL device is on offer. Install a driver and the package evenkeel-opencl, "
+             "and run "
+             "'evenkeel shutdown'; or in devices.toml, give devices the key opencl";
+    }
     return fmt::format(
         "--on {}: no such {} is on offer; see 'evenkeel devices'. GPU masks count, both yours and that of "
         "the command which "

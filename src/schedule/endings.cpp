@@ -18,6 +18,14 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   if (result.power.value == 0) result.power = meteredPower(attempt);
   learnFrom(batch, attempt, result);
   learnDelay(attempt, result);
+  if (result.layerMissing && !std::exchange(batch.warnedOfLayer, true)) {
+    effects_.emplace_back(effect::Notice{
+        batch.id,
+        fmt::format(
+            "the OpenCL layer did not load in job {}, so it was not held to its device. Either it made "
+            "no OpenCL call, or its libOpenCL has no layers: ocl-icd's has from 2.3",
+            toString(attempt.job))});
+  }
 
   const JobState state = settle(batch, attempt, result);
   setState(batch, attempt.job.number, state);
@@ -62,13 +70,15 @@ void Scheduler::learnFrom(const Batch& batch, const Attempt& attempt, const Atte
   const DeviceState& lead = board_.fleet[attempt.devices[0]];
   const auto otherKind = [&](DeviceId device) { return board_.fleet[device].kind != lead.kind; };
   if (std::any_of(attempt.devices.begin(), attempt.devices.end(), otherKind)) return;
-  Lesson lesson{.id = newLessonId(),
-                .command = batch.job(attempt.job.number).spec.commandFor(attempt.variant),
-                .kind = lead.device.kind,
-                .width = attempt.holding.slots * static_cast<int>(attempt.devices.size()),
-                .elapsed = idleTimeOf(attempt, result),
-                .lowerBound = stopped,
-                .power = result.power};
+  Lesson lesson{
+      .id = newLessonId(),
+      .command = batch.job(attempt.job.number).spec.commandFor(attempt.variant),
+      .kind = lead.device.kind,
+      .width = attempt.holding.slots * static_cast<int>(attempt.devices.size()),
+      .elapsed = idleTimeOf(attempt, result) *
+                 (result.compiling > Seconds{0} ? std::max(1 - result.compiling / result.elapsed, 0.01) : 1),
+      .lowerBound = stopped,
+      .power = result.power};
   if (result.cpuTime > Seconds{0} && lesson.elapsed > Seconds{0}) {
     const Seconds available = std::max(lesson.elapsed * attempt.holding.slots, result.cpuTime);
     lesson.shares = {(result.cpuTime - result.systemTime) / available, result.systemTime / available};

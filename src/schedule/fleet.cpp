@@ -8,12 +8,17 @@ void Fleet::update(const Inventory& inventory) {
   memory_ = inventory.memory;
   for (DeviceState& state : devices_) state.online = false;
   withFreeSlots_.clear();
+  const bool nativeGpus =
+      std::any_of(inventory.devices.begin(), inventory.devices.end(), [](const Device& device) {
+        return device.type == DeviceType::Gpu && device.vendor != GpuVendor::Other;
+      });
   for (const Device& device : inventory.devices) {
     const DeviceId id = findOrAdd(device.name, device.kind);
     DeviceState& state = devices_[id.value];
     state.device = device;
     state.kind = kindFor(device.kind);
     state.online = true;
+    state.sidelined = nativeGpus && device.vendor == GpuVendor::Other;
     noteRoom(id);
   }
 }

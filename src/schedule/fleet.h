@@ -18,6 +18,8 @@ struct DeviceState {
   KindId kind;
   bool online = true;
   bool drained = false;
+  /// Only OpenCL reaches this GPU, and there are others, which is what a job that asks for any GPU means.
+  bool sidelined = false;
   bool setAside = false;  ///< It failed jobs that then succeeded elsewhere.
   int usedSlots = 0;
   /// Held by batches whose -j is above the slots. Such jobs mostly wait, so they keep nobody else out.

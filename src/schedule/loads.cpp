@@ -11,6 +11,7 @@ namespace {
 constexpr double kDelayStep = 1.25;
 /// Shorter runs are mostly start-up, and fall between two samples.
 constexpr Seconds kShortestTelling{0.1};
+constexpr double kManyWaits = 100;
 constexpr Seconds kShortestMetered{2};
 
 double steppedDelay(double delay, double current) {
@@ -45,7 +46,7 @@ bool Scheduler::observeLoad(DeviceId id, Load load) {
     if (attempt.devices[0] != id) continue;
     const Seconds span = board_.now - std::max(before, attempt.started);
     attempt.sampled += span;
-    attempt.progress += span / sharingDelay(load.runQueue, own, load.cores);
+    attempt.progress += span / sharingDelay(load.rivals(), own, load.cores);
     if (!load.power || before < attempt.started) continue;
     // Counted as if the device were full of such jobs, which is what active_watts means.
     const Watts idle = std::min(state.device.idleWatts, *load.power);
@@ -56,7 +57,7 @@ bool Scheduler::observeLoad(DeviceId id, Load load) {
   }
 
   const double delay =
-      steppedDelay(sharingDelay(state.load.queueNow, state.device.slots, load.cores), state.delay);
+      steppedDelay(sharingDelay(state.load.rivalsNow, state.device.slots, load.cores), state.delay);
   const Bytes foreign = load.gpuMemoryUsed ? foreignMemory(state, *load.gpuMemoryUsed) : Bytes{};
   const Bytes moved = std::max(foreign, state.foreignMemory) - std::min(foreign, state.foreignMemory);
   if (delay == state.delay && moved.value <= state.device.memory.value / 100) return false;
@@ -72,7 +73,7 @@ bool Scheduler::observeLoad(DeviceId id, Load load) {
 Seconds Scheduler::idleTimeOf(const Attempt& attempt, const AttemptResult& result) const {
   const DeviceState& state = board_.fleet[attempt.devices[0]];
   const Seconds unsampled = std::max(result.elapsed - attempt.sampled, Seconds{0});
-  const double delayNow = sharingDelay(state.load.latest.runQueue, state.usedSlots + attempt.holding.slots,
+  const double delayNow = sharingDelay(state.load.latest.rivals(), state.usedSlots + attempt.holding.slots,
                                        state.load.latest.cores);
   const Seconds progress = attempt.progress + unsampled / delayNow;
   if (progress <= Seconds{0}) return result.elapsed;
@@ -80,11 +81,18 @@ Seconds Scheduler::idleTimeOf(const Attempt& attempt, const AttemptResult& resul
   if (state.device.type == DeviceType::Gpu) return result.elapsed / delay;
   // Only the time spent on a processor was stretched, and the job took at least that long.
   const Seconds computing = std::min(result.cpuTime / attempt.holding.slots, result.elapsed);
-  return std::max({result.elapsed - computing * (delay - 1), result.elapsed / delay, computing});
+  const Seconds estimate =
+      std::max({result.elapsed - computing * (delay - 1), result.elapsed / delay, computing});
+  // Under load each wait ends late by an amount that nothing shows, so what was known before stands.
+  const bool waitsOften = static_cast<double>(result.waits) > kManyWaits * (1 + computing.count());
+  if (!waitsOften || !attempt.situation || !attempt.situation->loaded()) return estimate;
+  return std::clamp(attempt.idleTime, computing, estimate);
 }
 
 void Scheduler::learnDelay(const Attempt& attempt, const AttemptResult& result) {
-  if (!attempt.situation || !result.succeeded() || attempt.idleTime < kShortestTelling) return;
+  if (!attempt.situation || !result.succeeded() || attempt.idleTime < kShortestTelling ||
+      result.compiling > Seconds{0})
+    return;
   DelayLesson lesson{board_.fleet[attempt.devices[0]].device.kind, *attempt.situation,
                      std::max(result.elapsed / attempt.idleTime, 1.0)};
   board_.delays.learn(lesson);

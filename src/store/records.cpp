@@ -192,11 +192,12 @@ std::vector<std::string> Records::notices(BatchId batch, std::int64_t& seen) {
 
 void Records::forEachLesson(const std::function<void(const Lesson&)>& visit) {
   Query rows = database_.query(
-      "SELECT id, command, inputs, kind, width, elapsed, lower_bound, watts, user_share, system_share FROM "
+      "SELECT id, command, inputs, kind, width, elapsed, lower_bound, watts, user_share, system_share, "
+      "features FROM "
       "lessons ORDER BY id");
   while (rows.step()) {
     visit({{rows.as<std::uint64_t>(0)},
-           {std::string(rows.bytes(1)), decodeInputs(rows.bytes(2))},
+           {std::string(rows.bytes(1)), decodeInputs(rows.bytes(2)), std::string(rows.bytes(10))},
            std::string(rows.bytes(3)),
            rows.as<int>(4),
            rows.seconds(5),

@@ -98,6 +98,9 @@ CREATE TABLE speeds (
   integer_operations REAL NOT NULL,
   memory_bytes REAL NOT NULL,
   cache_bytes REAL NOT NULL);
+)sql",
+                            R"sql(
+  ALTER TABLE lessons ADD COLUMN features BLOB NOT NULL DEFAULT '';
 )sql"};
 
 void inspect(Database& database, const std::string& path, off_t size) {

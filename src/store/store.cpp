@@ -131,11 +131,11 @@ LessonId Store::lastLesson() {
 }
 
 void Store::addLesson(const Lesson& lesson) {
-  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", lesson.id,
+  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", lesson.id,
                 Blob{lesson.command.text}, Blob{encodeInputs(lesson.command.inputs)}, lesson.kind,
                 lesson.width, lesson.elapsed, lesson.lowerBound, lesson.power.value,
                 lesson.shares ? std::optional(lesson.shares->user) : std::nullopt,
-                lesson.shares.value_or(CpuShares{}).system);
+                lesson.shares.value_or(CpuShares{}).system, Blob{lesson.command.features});
 }
 
 void Store::removeLesson(LessonId id) { database_.run("DELETE FROM lessons WHERE id = ?", id); }

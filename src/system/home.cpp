@@ -44,7 +44,9 @@ std::string Home::outputFolder(BatchId batch) const {
 
 std::string Home::output(JobId job, AttemptId attempt, Stream stream) const {
   return fmt::format("{}/{}-{}.{}", outputFolder(job.batch), job.number, attempt.value,
-                     stream == Stream::Out ? "out" : "err");
+                     stream == Stream::Out   ? "out"
+                     : stream == Stream::Err ? "err"
+                                             : "opencl");
 }
 
 std::string Home::devicesStamp() const {

@@ -6,7 +6,8 @@
 
 namespace evenkeel {
 
-enum class Stream { Out, Err };
+/// Trace is what the OpenCL layer records.
+enum class Stream { Out, Err, Trace };
 
 /// Where one user's settings and state live.
 struct Home {
@@ -18,6 +19,8 @@ struct Home {
 
   [[nodiscard]] std::string devicesFile() const { return settings + "/devices.toml"; }
   [[nodiscard]] std::string database() const { return state + "/evenkeel.db"; }
+  [[nodiscard]] std::string model() const { return state + "/model"; }
+  [[nodiscard]] std::string kernelCache() const { return state + "/kernels"; }
   [[nodiscard]] std::string serviceLog() const { return state + "/evenkeel.log"; }
   [[nodiscard]] std::string lock(const char* name) const { return state + "/" + name + ".lock"; }
   [[nodiscard]] std::string outputFolder(BatchId batch) const;

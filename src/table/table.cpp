@@ -240,7 +240,19 @@ std::string_view Table::text(std::size_t row, std::size_t column) const {
   return marked ? cell.substr(1) : cell;
 }
 
+bool Table::looksLikeNumber(std::size_t row, std::size_t column) const {
+  const std::string cell = withoutGroupSpaces(bare(rows_[row].cells[column]));
+  return readNumber(cell, '.') || readNumber(cell, ',');
+}
+
 std::optional<double> Table::number(std::size_t row, std::size_t column) const {
+  const auto value = signedNumber(row, column);
+  if (value.value_or(0) < 0)
+    fail(row, column, fmt::format("'{}' is negative", bare(rows_[row].cells[column])));
+  return value;
+}
+
+std::optional<double> Table::signedNumber(std::size_t row, std::size_t column) const {
   const std::string cell = withoutGroupSpaces(bare(rows_[row].cells[column]));
   if (cell.empty()) return std::nullopt;
   const bool commas = decimalCommas_ || (separator_ == ';' && !decimalPoints_);
@@ -252,7 +264,7 @@ std::optional<double> Table::number(std::size_t row, std::size_t column) const {
   auto value = readNumber(cell, commas ? ',' : '.');
   if (!value) value = readNumber(cell, commas ? '.' : ',');
   if (!value) fail(row, column, fmt::format("'{}' is not a number", printable(cell, 40)));
-  if (*value < 0) fail(row, column, fmt::format("'{}' is negative", cell));
+
   return value;
 }
 

@@ -28,6 +28,8 @@ class Table {
   /// Zero or above; empty for an empty cell.
   [[nodiscard]] std::optional<double> number(std::size_t row, std::size_t column) const;
 
+  [[nodiscard]] std::optional<double> signedNumber(std::size_t row, std::size_t column) const;
+  [[nodiscard]] bool looksLikeNumber(std::size_t row, std::size_t column) const;
   [[noreturn]] void fail(std::size_t row, std::size_t column, std::string_view problem) const;
   [[nodiscard]] const std::string& name() const { return name_; }
 

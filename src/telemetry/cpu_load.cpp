@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 
@@ -81,15 +82,29 @@ std::vector<CpuLoad::Task> CpuLoad::tasksIn(const std::string& folder) const {
     const std::vector<double> n = numbersFrom(stat.c_str() + nameEnd + 3, 36);
     tasks.push_back({id, static_cast<pid_t>(n[0]), stat[nameEnd + 2] == 'R',
                      stat.find("(evenkeel)") != std::string::npos, static_cast<int>(n[35]),
-                     static_cast<int>(n[16]), n[10] + n[11], n[12] + n[13]});
+                     static_cast<int>(n[16]), n[10] + n[11], n[12] + n[13], n[15]});
   }
   return tasks;
 }
 
-void CpuLoad::countRunnable(const Task& process) {
-  for (const Task& thread :
-       process.threads > 1 ? tasksIn(fmt::format("/proc/{}/task", process.id)) : std::vector{process}) {
-    if (thread.runnable && cpus_.contains(thread.cpu)) ++cpus_[thread.cpu].outsideRunnable;
+/// A group's weight is spread over the CPUs as its runnable threads are.
+void CpuLoad::countRunnable(const std::vector<Task>& processes) {
+  constexpr double kStepOfNiceness = 1.25;
+  std::map<std::string, std::vector<Task>> groups;
+  for (const Task& process : processes) {
+    for (const Task& thread :
+         process.threads > 1 ? tasksIn(fmt::format("/proc/{}/task", process.id)) : std::vector{process}) {
+      if (thread.runnable && cpus_.contains(thread.cpu))
+        groups[groups_.rivalGroup(process.id)].push_back(thread);
+    }
+  }
+  for (const auto& [group, threads] : groups) {
+    for (const Task& thread : threads) {
+      Cpu& cpu = cpus_[thread.cpu];
+      ++cpu.outsideRunnable;
+      cpu.outsideWeight += group.empty() ? std::pow(kStepOfNiceness, -thread.niceness)
+                                         : 1 / static_cast<double>(threads.size());
+    }
   }
 }
 
@@ -113,6 +128,7 @@ void CpuLoad::readTasks(Seconds interval) {
   // A keeper's whole tree is one account, as a process that ends hands its time to its parent.
   std::map<pid_t, double> ticks;
   std::vector<pid_t> accounts;
+  std::vector<Task> rivals;
   dormant_.clear();
   ++samples_;
   for (const Task& process : processes) {
@@ -128,11 +144,12 @@ void CpuLoad::readTasks(Seconds interval) {
     const bool worked = ticks_.contains(process.id) ? ticks_[process.id] < process.ticks : process.runnable;
     if (top > 1 || process.evenkeel) continue;
     if (worked || process.runnable) {
-      countRunnable(process);
+      rivals.push_back(process);
     } else if (ticks_.contains(process.id)) {
       dormant_[process.id] = process;
     }
   }
+  countRunnable(rivals);
   const double ticksInInterval = static_cast<double>(::sysconf(_SC_CLK_TCK)) * interval.count();
   for (const pid_t account : accounts)
     chargeToUs(std::max(0.0, ticks[account] - ticks_[account]) / ticksInInterval, account);
@@ -160,14 +177,20 @@ Load CpuLoad::loadOn(const std::vector<int>& cpus) const {
   const std::vector<const Cpu*> own = chosen(cpus);
   Load load = machine_;
   load.cores = std::max(static_cast<int>(own.size()), 1);
+  double weight = 0;
   for (const Cpu* cpu : own) {
     // The clock ticks of CPUs and of processes are counted apart, and never agree exactly.
     const double outside = cpu->busy - cpu->own > kRounding ? cpu->busy - cpu->own : 0;
     load.use += outside / load.cores;
     load.systemShare += cpu->system * outside / std::max(cpu->busy, kRounding) / load.cores;
-    load.runQueue +=
-        cpu->busy > kSaturated && outside > 0 ? std::max<double>(outside, cpu->outsideRunnable) : outside;
+    const bool queued = cpu->busy > kSaturated && cpu->outsideRunnable > 0;
+    const double threads = queued && outside > 0 ? cpu->outsideRunnable : outside;
+    load.runQueue += threads;
+    weight += queued ? threads * cpu->outsideWeight / cpu->outsideRunnable : threads;
   }
+  if (load.runQueue > 0) load.weight = weight / load.runQueue;
+  for (const auto& [number, cpu] : cpus_)
+    load.machineUse += (cpu.busy - cpu.own) / static_cast<double>(cpus_.size());
   return load;
 }
 

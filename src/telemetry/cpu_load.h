@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "domain/load.h"
+#include "telemetry/scheduling_groups.h"
 
 namespace evenkeel {
 
@@ -33,6 +34,7 @@ class CpuLoad {
     double system = 0;
     double own = 0;
     int outsideRunnable = 0;
+    double outsideWeight = 0;  ///< Of those threads together, where one of our jobs weighs 1.
   };
   struct Task {
     pid_t id = 0;
@@ -43,18 +45,20 @@ class CpuLoad {
     int threads = 1;
     double ticks = 0;
     double childTicks = 0;
+    double niceness = 0;
   };
 
   void readTotals(Seconds interval);
   [[nodiscard]] std::vector<Task> tasksIn(const std::string& folder) const;
   void readTasks(Seconds interval);
-  void countRunnable(const Task& process);
+  void countRunnable(const std::vector<Task>& processes);
   void chargeToUs(double cpusUsed, pid_t process);
   [[nodiscard]] std::vector<const Cpu*> chosen(const std::vector<int>& cpus) const;
   double rate(const std::string& counter, double total, Seconds interval);
 
   std::string root_;
   pid_t agent_;
+  SchedulingGroups groups_{root_, agent_};
   std::map<int, Cpu> cpus_;
   std::map<std::string, double> counters_;
   std::map<pid_t, double> ticks_;

@@ -40,6 +40,7 @@ std::optional<Watts> RaplMeter::read(Seconds interval) {
 }
 
 std::optional<Load> GpuMeter::read(const Device& gpu, Seconds interval) {
+  if (gpu.vendor == GpuVendor::Other) return std::nullopt;
   std::optional<Load> load = gpu.vendor == GpuVendor::Nvidia ? readNvidia(gpu, interval) : readAmd(gpu);
   if (load) load->runQueue = load->use;
   if (load && load->gpuMemoryUsed && gpu.memory.value > 0) {

@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("EVENKEEL_BUILD", ROOT / "build"))
 PROGRAM = str(BUILD / "bin" / "evenkeel")
+HELPERS = BUILD / "libexec" / "evenkeel"
 PATIENCE = 60
 
 # A job that says it has started, and then holds until the test opens its gate.

@@ -11,7 +11,8 @@ class Cores(Case):
     DEVICES = [{"kind": "core", "count": 2, "cpus": CPUS, "idle_watts": 5, "active_watts": 20}]
 
     def occupy(self, index):
-        loops = [subprocess.Popen(["taskset", "-c", str(self.CPUS[index]), "sh", "-c", "while :; do :; done"])
+        loops = [subprocess.Popen(["taskset", "-c", str(self.CPUS[index]), "sh", "-c", "while :; do :; done"],
+                                  start_new_session=True)
                  for _ in range(5)]
 
         def stop():

@@ -95,5 +95,31 @@ TEST_F(FakeSensors, OtherPeoplesThreadsCountAndOursDoNot) {
   EXPECT_EQ(cpus.loadOn({0}).runQueue, 0);
 }
 
+TEST_F(FakeSensors, ThreadsOfOneSessionOrCgroupCompeteAsOne) {
+  const auto rivalsOnFirst = [&] {
+    CpuLoad cpus(root, kAgent);
+    for (const int second : {0, 1}) {
+      putCpus(100 * second, 100 * second, 100 * second);
+      for (const pid_t stranger : {70, 71, 72, 73})
+        putProcess(stranger, 1, stranger == 73 ? 1 : 0, 25 * second);
+      cpus.sample(kSecond);
+    }
+    return cpus.loadOn({0}).rivals();
+  };
+  for (const pid_t stranger : {70, 71, 72, 73})
+    put(fmt::format("/proc/{}/autogroup", stranger), "/autogroup-7 nice 0\n");
+  EXPECT_DOUBLE_EQ(rivalsOnFirst(), 3);
+  put("/proc/sys/kernel/sched_autogroup_enabled", "1\n");
+  EXPECT_DOUBLE_EQ(rivalsOnFirst(), 0.75);
+
+  for (const char* group : {"users", "users/a", "users/b"})
+    put(fmt::format("/sys/fs/cgroup/{}/cpu.weight", group), "100");
+  put("/proc/50/cgroup", "0::/users/a/shell\n");
+  put("/proc/70/cgroup", "0::/users/a/editor\n");
+  for (const pid_t stranger : {71, 72})
+    put(fmt::format("/proc/{}/cgroup", stranger), fmt::format("0::/users/b/{}\n", stranger));
+  EXPECT_DOUBLE_EQ(rivalsOnFirst(), 2);
+}
+
 }  // namespace
 }  // namespace evenkeel::test

@@ -1,4 +1,4 @@
-// Formatting, and the two small charts.
+// What all pages share: formatting, tables and small charts.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
@@ -11,6 +11,19 @@ function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children);
   return node;
+}
+
+function bar(text, share) {
+  const fill = element("i");
+  fill.style.width = 100 * (share || 0) + "%";
+  return element("div", { className: "bar" }, text, fill);
+}
+
+function fillTable(id, headings, rows) {
+  const cell = (content) => (content instanceof HTMLTableCellElement ? content : element("td", {}, content));
+  const body = element("tbody", {}, ...rows.map((row) => element("tr", {}, ...row.map(cell))));
+  byId(id).replaceChildren(element("thead", {}, element("tr", {}, ...headings.map((text) => element("th", {}, text)))), body);
+  return [...body.rows];
 }
 
 const TIME_UNITS = [[31557600, "y"], [86400, "d"], [3600, "h"], [60, "min"], [1, "s"], [1e-3, "ms"]];

@@ -35,19 +35,6 @@ const colourOf = (run) => (matches(run) ? groups.colours[runs().job[run]] : DIMM
 const nameOf = (policy) => policy.policy + (policy.simulated ? "" : " (as it ran)");
 const percent = (share) => `${Math.round(100 * share)}%`;
 
-function bar(text, share) {
-  const fill = element("i");
-  fill.style.width = 100 * (share || 0) + "%";
-  return element("div", { className: "bar" }, text, fill);
-}
-
-function fillTable(id, headings, rows) {
-  const cell = (content) => (content instanceof HTMLTableCellElement ? content : element("td", {}, content));
-  const body = element("tbody", {}, ...rows.map((row) => element("tr", {}, ...row.map(cell))));
-  byId(id).replaceChildren(element("thead", {}, element("tr", {}, ...headings.map((text) => element("th", {}, text)))), body);
-  return [...body.rows];
-}
-
 const overBound = (policy) => (policy.lower_bound_s > 0 ? (policy.makespan_s / policy.lower_bound_s).toFixed(2) + "×" : "–");
 
 function showPolicies() {

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+
+#include "cli/arguments.h"
+#include "domain/job.h"
+#include "kernel/kernel_file.h"
+
+namespace evenkeel {
+
+std::vector<Option> featureOptions();
+
+/// Gives commands the features that --kernel or --features name. Each file is read once.
+class FeatureSource {
+ public:
+  explicit FeatureSource(const Arguments& arguments);
+
+  /// As given, with any replacement strings. Empty if neither option was.
+  [[nodiscard]] const std::string& pattern() const { return pattern_; }
+  /// The command's largest number is taken as the problem's size.
+  void describe(Command& command, const std::string& path);
+
+ private:
+  std::string pattern_;
+  bool fromSource_;
+  std::map<std::string, KernelFile> files_;
+  std::map<std::pair<std::string, std::optional<double>>, std::string> packed_;
+};
+
+}  // namespace evenkeel

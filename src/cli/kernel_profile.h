@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/arguments.h"
+
+namespace evenkeel {
+
+/// `evenkeel kernel profile`.
+int profileKernels(const Arguments& arguments);
+
+}  // namespace evenkeel

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "domain/device.h"
+
+namespace evenkeel {
+
+/// A device as one OpenCL driver reports it.
+struct OpenClDevice {
+  std::string name;
+  DeviceType type = DeviceType::Cpu;
+  GpuVendor vendor = GpuVendor::Other;
+  std::string uuid;  ///< Hex digits, or empty.
+  std::string busAddress;
+  Bytes memory;
+  std::string driver;
+  int index = 0;  ///< Among that driver's devices of this name.
+};
+
+/// Asks each installed driver in a process of its own.
+std::vector<OpenClDevice> listOpenCl(std::vector<std::string>& warnings);
+
+/// Gives each piece of hardware the first OpenCL device that stands for it, and adds GPUs that are new.
+void mergeOpenCl(const std::vector<OpenClDevice>& found, std::vector<Device>& devices);
+
+}  // namespace evenkeel

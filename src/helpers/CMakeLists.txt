@@ -1,0 +1,53 @@
+# Programs and libraries that hold heavy or crash-prone dependencies. Each is optional.
+set(folder ${PROJECT_BINARY_DIR}/libexec/evenkeel)
+
+function(evenkeel_helper target)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder} LIBRARY_OUTPUT_DIRECTORY ${folder})
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  target_compile_options(${target} PRIVATE ${EVENKEEL_WARNINGS})
+  add_dependencies(product ${target})
+  install(TARGETS ${target} DESTINATION libexec/evenkeel)
+endfunction()
+
+if(EVENKEEL_OPENCL)
+  find_package(OpenCL REQUIRED)
+  add_executable(evenkeel-opencl-list opencl_list.cpp)
+  evenkeel_helper(evenkeel-opencl-list OpenCL::OpenCL fmt::fmt)
+
+  add_library(evenkeel-layer MODULE layer/entry.cpp layer/device_choice.cpp layer/recording.cpp)
+  evenkeel_helper(evenkeel-layer)
+  set_target_properties(evenkeel-layer PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  # A user's program may have brought an older C++ library.
+  target_link_options(evenkeel-layer PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
+  foreach(target evenkeel-opencl-list evenkeel-layer)
+    target_compile_definitions(${target} PRIVATE CL_TARGET_OPENCL_VERSION=300)
+  endforeach()
+
+  add_executable(evenkeel-suite suite/main.cpp suite/run.cpp suite/algebra.cpp suite/stencils.cpp)
+  evenkeel_helper(evenkeel-suite evenkeel_system OpenCL::OpenCL fmt::fmt)
+  target_compile_definitions(evenkeel-suite PRIVATE CL_HPP_ENABLE_EXCEPTIONS CL_HPP_TARGET_OPENCL_VERSION=120
+                                                    CL_HPP_MINIMUM_OPENCL_VERSION=120)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/suite/kernels ${folder}/kernels SYMBOLIC)
+  install(DIRECTORY suite/kernels DESTINATION libexec/evenkeel)
+endif()
+
+if(EVENKEEL_LLVM)
+  find_path(LLVM_INCLUDE_DIR llvm/IR/Module.h HINTS /usr/lib/llvm-14/include NO_DEFAULT_PATH REQUIRED)
+  find_library(LLVM_LIBRARY LLVM-14 HINTS /usr/lib/llvm-14/lib REQUIRED)
+  add_executable(evenkeel-features features/main.cpp features/work_formulas.cpp)
+  evenkeel_helper(evenkeel-features evenkeel_kernel ${LLVM_LIBRARY})
+  target_include_directories(evenkeel-features SYSTEM PRIVATE ${LLVM_INCLUDE_DIR})
+endif()
+
+if(EVENKEEL_TRAINING)
+  find_package(Eigen3 REQUIRED)
+  find_library(XGBOOST_LIBRARY xgboost REQUIRED)
+  evenkeel_module(train USES model report LINKS Eigen3::Eigen ${XGBOOST_LIBRARY} nlohmann_json::nlohmann_json)
+  target_compile_options(evenkeel_train PRIVATE $<$<CONFIG:Release>:-O3>)
+  target_compile_definitions(evenkeel_train PRIVATE EIGEN_NO_DEBUG)
+  evenkeel_embed(train train/evaluation_report.h kModelMarkup ${PROJECT_SOURCE_DIR}/src/train/page/model.html)
+  evenkeel_embed(train train/evaluation_report.h kModelScript ${PROJECT_SOURCE_DIR}/src/train/page/model.js)
+  add_executable(evenkeel-train train.cpp)
+  evenkeel_helper(evenkeel-train evenkeel_train evenkeel_cli fmt::fmt)
+endif()

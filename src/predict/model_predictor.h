@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "model/time_model.h"
+#include "predict/learner.h"
+
+namespace evenkeel {
+
+/// Starts from a trained model for commands that have features, and learns from real runs by what factor
+/// the model is off. Everything else is left to the learner, which also sees every run.
+class ModelPredictor final : public Predictor {
+ public:
+  explicit ModelPredictor(Learner& learner) : learner_(learner) {}
+
+  /// Null for none. Follow it with correct() for each stored lesson.
+  void use(std::shared_ptr<const TimeModel> model);
+  void correct(const Lesson& lesson);
+  [[nodiscard]] bool hasModel() const { return model_ != nullptr; }
+
+  void predict(const Question& question, std::span<const std::string_view> kinds,
+               std::span<Prediction> answers) override;
+  void survey(std::span<const Question> upcoming) override;
+  void learn(const Lesson& lesson) override;
+  [[nodiscard]] std::uint64_t revision() const override { return learner_.revision() + modelsUsed_; }
+
+ private:
+  [[nodiscard]] bool covers(const Command& command) const { return model_ && !command.features.empty(); }
+  double modelSeconds(const Command& command, std::string_view kind);
+
+  Learner& learner_;
+  std::shared_ptr<const TimeModel> model_;
+  std::unique_ptr<Learner> corrections_;
+  std::unordered_map<Key, double> answers_;
+  std::uint64_t modelsUsed_ = 0;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,110 @@
+"""OpenCL discovery, the layer and the 20 programs, on PoCL and rusticl."""
+import csv
+import io
+import shutil
+import subprocess
+
+from support import BUILD, HELPERS, Case
+
+SUITE = str(HELPERS / "evenkeel-suite")
+HARMLESS = "for (int i = 0; i < n * TURNS; ++i) data[get_global_id(0)] += i;"
+
+
+class OpenClCase(Case):
+    def setUp(self):
+        super().setUp()
+        self.env |= {"POCL_DEVICES": "basic pthread", "RUSTICL_ENABLE": "llvmpipe"}
+
+
+class Discovery(OpenClCase):
+    DEVICES = None
+
+    def opencl(self, **env):
+        return [(device["type"], device["opencl"].split()[0].split("-")[0]) for device in self.json("devices", env=env)]
+
+    def test_one_processor_is_one_device_whatever_reports_it(self):
+        self.assertEqual(set(self.opencl()), {("cpu", "pthread")})
+        self.assertEqual(self.output("run", "--on", "opencl", "opencl_user", ":::", "").count("pthread"), 2)
+
+    def test_a_gpu_that_only_opencl_knows_is_offered_and_kept_by_init(self):
+        self.env["RUSTICL_DEVICE_TYPE"] = "gpu"
+        self.assertEqual(self.opencl()[-1], ("gpu", "llvmpipe"))
+        self.evenkeel("devices", "--init")
+        self.assertEqual(self.output("run", "--on", "gpu", "opencl_user", ":::", "").count("llvmpipe"), 2)
+
+    def test_a_broken_driver_costs_only_its_own_devices(self):
+        vendors = shutil.copytree("/etc/OpenCL/vendors", self.folder / "vendors")
+        (vendors / "broken.icd").write_text(str(BUILD / "fakes" / "libbroken-driver.so"))
+        self.env["OCL_ICD_VENDORS"] = str(vendors)
+        for env, fault in (({}, b"broken.icd crashed"), ({"FAKE_DRIVER": "hang"}, b"broken.icd hung")):
+            self.assertIn(fault, self.evenkeel("devices", env=env).stderr)
+            self.evenkeel("run", "--on", "opencl", "opencl_user", ":::", "")
+            self.evenkeel("shutdown")
+
+
+class Layer(OpenClCase):
+    DEVICES = [{"kind": "one", "opencl": "basic"}, {"kind": "mesa", "opencl": "LLVMpipe"}, {"kind": "plain"}]
+
+    def test_a_program_sees_only_its_device_whatever_it_asks_for(self):
+        for kind, name in (("one", "basic"), ("mesa", "llvmpipe")):
+            self.assertEqual(self.output("run", "--on", kind, "opencl_user", ":::", HARMLESS).count(name), 2)
+            listing = self.output("run", "--on", kind, ":::", "clinfo -l").splitlines()
+            self.assertEqual((len(listing), name in listing[1]), (2, True))
+
+    def test_launches_and_transfers_are_recorded_and_compiling_is_not_learned(self):
+        self.evenkeel("run", "--on", "one", "opencl_user", ":::", HARMLESS, env={"POCL_KERNEL_CACHE": "0"})
+        attempt = self.json("why", "1.1")["attempts"][0]
+        trace = attempt["opencl"]
+        self.assertEqual(trace["launches"], [{"kernel": "work", "count": 2, "global": [64, 1, 1]}])
+        self.assertEqual((trace["bytes_to_device"], trace["bytes_from_device"]), (256, 4))
+        self.assertGreater(trace["compiling_s"], 0)
+        self.assertLess(self.json("history", "export")[0]["elapsed_s"], attempt["elapsed_s"] - trace["compiling_s"] + 1e-3)
+        [row] = csv.DictReader(io.StringIO(self.output("kernel", "runs")))
+        self.assertEqual((row["device"], row["loops"], row["estimated_memory_accesses"]), ("one", "1", str(2 * 64 * 300 * 2)))
+
+    def test_a_missing_layer_or_device_is_reported(self):
+        result = self.evenkeel("run", "--on", "opencl", ":::", "env -u OPENCL_LAYERS clinfo -l")
+        self.assertIn(b"layer did not load", result.stderr)
+        result = self.evenkeel("run", "--on", "mesa", "opencl_user", ":::", "", env={"RUSTICL_ENABLE": ""}, status=1)
+        self.assertIn(b"no OpenCL device has 'LLVMpipe'", result.stderr)
+        self.set_devices({"kind": "plain"})
+        self.assertIn("no OpenCL device is on offer", self.refusal("run", "--on", "opencl", ":::", "true"))
+
+    def test_a_kernel_that_crashes_fails_only_its_own_job(self):
+        self.evenkeel("run", "--on", "one", "opencl_user", ":::", "data[1L << 44] = 1;", HARMLESS, status=1)
+        self.assertEqual(self.states(), ["failed", "done"])
+
+    def test_a_kernel_that_never_ends_fails_only_its_own_job(self):
+        self.submit("--on", "one", "--timeout", "3", "opencl_user", ":::", "while (data[0] == 0) {}")
+        self.evenkeel("run", "--on", "one", "opencl_user", ":::", HARMLESS)
+        self.evenkeel("wait", "1", status=1)
+        self.assertEqual(self.jobs()[0]["attempts"][0]["outcome"], "timed-out")
+
+
+class Programs(OpenClCase):
+    DEVICES = [{"kind": "mesa", "opencl": "llvmpipe"}]
+
+    def test_all_twenty_match_plain_cpp_at_an_odd_size(self):
+        names = [line.split()[0] for line in subprocess.check_output([SUITE, "--list"], text=True).splitlines()]
+        self.assertEqual(self.output("run", "--on", "opencl", SUITE, "{} 37 --verify", ":::", *names).count("verified"), 20)
+
+    def test_a_profile_keeps_its_rows_and_goes_on_after_an_interruption(self):
+        path = self.folder / "runs.csv"
+
+        def profile_until(count):
+            process = self.start("kernel", "profile", "-o", "runs.csv")
+            while len(self.lines("runs.csv")) < count:
+                self.assertIn(b"round", process.stderr.readline())
+            process.terminate()
+            self.assertIn(b"goes on from here", process.communicate()[1])
+            return list(csv.DictReader(io.StringIO(path.read_text())))
+
+        first = profile_until(21)
+        self.assertEqual(len({row["program"] for row in first}), 20)
+        gemm = next(row for row in first if row["program"] == "gemm")
+        self.assertAlmostEqual(float(gemm["estimated_float_operations"]) / 2e6, 1, delta=0.1)
+        second = profile_until(len(first) + 2)
+        self.assertEqual([row["data_size"] for row in second[:len(first)]], [row["data_size"] for row in first])
+        self.assertEqual(len({(row["program"], row["data_size"]) for row in second}), len(second))
+        path.write_text("device,seconds\na,1\n")
+        self.assertIn("left alone", self.refusal("kernel", "profile", "-o", "runs.csv"))
