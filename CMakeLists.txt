@@ -17,6 +17,7 @@ option(EVENKEEL_TESTS "Build the tests" ON)
 option(EVENKEEL_WERROR "Treat warnings in src/ as errors" OFF)
 
 option(EVENKEEL_OPENCL "Build the parts that need OpenCL" ON)
+option(EVENKEEL_NATS "Build the relay to other machines, which needs libnats and OpenSSL" ON)
 option(EVENKEEL_LLVM "Build the parts that need LLVM 14" ON)
 option(EVENKEEL_TRAINING "Build the trainer, which needs XGBoost and Eigen" ON)
 

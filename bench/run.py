@@ -5,16 +5,18 @@ from pathlib import Path
 import kernels
 import live
 import loaded
+import machines
 import overhead
 import rahmani
 import simulated
 
 ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": overhead.idle,
                 "harmless": simulated.harmless, "follow": loaded.follow, "delay": loaded.delay,
-                "jacobi": loaded.jacobi, "telemetry": loaded.telemetry, "pipeline": kernels.pipeline}
+                "jacobi": loaded.jacobi, "telemetry": loaded.telemetry, "pipeline": kernels.pipeline,
+                "agents": machines.agents, "staging": machines.staging}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
-           "rahmani": rahmani.comparison, "models": kernels.models}
+           "rahmani": rahmani.comparison, "models": kernels.models, "spread": machines.spread}
 
 
 def main() -> None:

@@ -7,6 +7,7 @@
 #include <list>
 #include <map>
 
+#include "agent/membership.h"
 #include "agent/orphans.h"
 #include "agent/stocktaking.h"
 #include "domain/error.h"
@@ -29,16 +30,27 @@ constexpr int kMostKeeperDeaths = 3;
 
 class Agent {
  public:
-  explicit Agent(const Home& home) : home_(home), stock_(takeStock(home)) {}
+  Agent(const Home& home, Descriptor lock)
+      : home_(home), ownLock_(std::move(lock)), stock_(takeStock(home)) {}
+
+  void join(const JoinOptions& options) {
+    if (!stock_.inventoryError.empty()) throw Error(stock_.inventoryError);
+    idleLife_ = options.idleLife;
+    membership_.emplace(home_, options, loop_,
+                        Membership::Hooks{[this](const message::Any& message) { tell(message); },
+                                          [this] { loseContact(); }, [this] { afterBeat(); }});
+    lookAround();
+  }
 
   void run() {
-    loop_.onSignals({SIGTERM, SIGINT}, [this] { leave(); });
+    loop_.onSignals({SIGTERM, SIGINT}, [this] { membership_ ? resign() : leave(); });
     reconnect();
     loop_.run();
     monitor_.reset();
     const bool allIdle = running_.empty();
     for (Keeper& keeper : keepers_) keeper.link.reset();
     for (const Keeper& keeper : keepers_) ::waitpid(keeper.process, nullptr, allIdle ? 0 : WNOHANG);
+    if (!refusal_.empty()) throw Error(refusal_);
   }
 
  private:
@@ -51,10 +63,12 @@ class Agent {
   using KeeperRef = std::list<Keeper>::iterator;
 
   void reconnect() {
-    if (!fileExists(home_.database())) return leave();
+    if (!membership_ && !fileExists(home_.database())) return leave();
     try {
       const bool overdue = awakeTime() - lostContact_ > kRestartAfter;
-      Descriptor socket = overdue ? connectOrStart(home_) : tryConnect(home_);
+      Descriptor socket = membership_ ? membership_->connect()
+                          : overdue   ? connectOrStart(home_)
+                                      : tryConnect(home_);
       if (!socket) return reconnectTimer_.fireWithin(kReconnectPause);
       coordinator_ = std::make_unique<Link>(
           loop_, std::move(socket), [this](message::Any received) { obey(std::move(received)); },
@@ -62,15 +76,51 @@ class Agent {
       greet(false);
     } catch (const Error& failure) {
       logEvent(fmt::format("the agent cannot reach a coordinator: {}", failure.what()));
-      if (running_.empty() && unrecorded_.empty()) return leave();
+      if (!membership_ && running_.empty() && unrecorded_.empty()) return leave();
       reconnectTimer_.fireWithin(Seconds{10});
     }
   }
 
   void loseContact() {
     coordinator_.reset();
-    lostContact_ = awakeTime();
-    reconnectTimer_.fireWithin(kReconnectPause);
+    if (!membership_) {
+      lostContact_ = awakeTime();
+      return reconnectTimer_.fireWithin(kReconnectPause);
+    }
+    membership_->disconnect();
+    reapTimer_.fireWithin(Seconds{1});
+    if (resigning_) return leave();
+    if (std::exchange(inTouch_, false)) {
+      logEvent("lost touch with the coordinator");
+      lostContact_ = awakeTime();
+    }
+    reconnectTimer_.fireWithin(std::clamp((awakeTime() - lostContact_) / 4, Seconds{0.1}, Seconds{2}));
+  }
+
+  void tell(const message::Any& message) {
+    if (coordinator_) coordinator_->send(message);
+  }
+
+  void afterBeat() {
+    if (!std::exchange(inTouch_, true)) logEvent("joined the coordinator");
+    for (const auto& [attempt, keeper] : running_)
+      keeper->link->send(message::Lease{membership_->leaseEnd(attempt)});
+  }
+
+  void lookAround() {
+    if (!running_.empty() || !unrecorded_.empty()) lastBusy_ = awakeTime();
+    if (awakeTime() - lastBusy_ > idleLife_) resign();
+    if (coordinator_ && stock_.devicesStamp != home_.devicesStamp()) greet(true);
+    lookTimer_.fireWithin(Seconds{1});
+  }
+
+  /// Ends its jobs and says so first, so that they need not wait for their leases.
+  void resign() {
+    if (!coordinator_) return leave();
+    if (!std::exchange(resigning_, true)) tell(message::Goodbye{});
+    for (const auto& [attempt, keeper] : running_)
+      keeper->link->send(message::Stop{attempt, Outcome::Interrupted});
+    leaveTimer_.fireWithin(Seconds{6});
   }
 
   void greet(bool answersRescan) {
@@ -82,9 +132,10 @@ class Agent {
     for (const auto& [attempt, keeper] : running_) hello.attempts.push_back(attempt);
     for (const auto& [attempt, ended] : orphaned_) hello.attempts.push_back(attempt);
     for (const auto& [attempt, ended] : unrecorded_) hello.attempts.push_back(attempt);
-    coordinator_->queue(hello);
-    for (const auto& [attempt, ended] : unrecorded_) coordinator_->queue(ended);
-    coordinator_->flush();
+    if (membership_) membership_->describe(hello);
+    coordinator_->send(hello);
+    if (membership_) return answersRescan ? void() : membership_->begin();
+    for (const auto& [attempt, ended] : unrecorded_) coordinator_->send(ended);
   }
 
   /// If a GPU driver crashes the monitor, the next one watches only the CPUs.
@@ -97,9 +148,7 @@ class Agent {
     try {
       auto [ours, theirs] = makeSocketPair();
       spawnSelf("monitor", {theirs.get()});
-      const auto forward = [this](const message::Any& telemetry) {
-        if (coordinator_) coordinator_->send(telemetry);
-      };
+      const auto forward = [this](const message::Any& news) { tell(news); };
       monitor_ = std::make_unique<Link>(loop_, std::move(ours), forward, [this, withGpus] {
         withGpus ? startMonitor(false) : monitor_.reset();
       });
@@ -110,14 +159,35 @@ class Agent {
   }
 
   void obey(message::Any received) {
-    std::visit(Overloaded{[&](const message::Launch& launch) { start(launch, received); },
-                          [&](const message::Stop& stop) { this->stop(stop); },
-                          [&](const message::Recorded& recorded) {
-                            for (const AttemptId attempt : recorded.attempts) unrecorded_.erase(attempt);
-                          },
-                          [&](const message::Rescan&) { greet(true); },
-                          [&](const message::Goodbye&) { leave(); }, [](const auto&) {}},
+    std::visit(Overloaded{[&](message::Launch& launch) { start(std::move(launch)); },
+                          [&](message::Stop& stop) { this->stop(stop); },
+                          [&](message::Recorded& recorded) { forget(recorded.attempts); },
+                          [&](message::Rescan&) { greet(true); }, [&](message::Goodbye&) { leave(); },
+                          [&](auto& other) { membership_ ? obeyFromAfar(other) : void(); }},
                received);
+  }
+
+  void obeyFromAfar(const message::Any& received) {
+    std::visit(Overloaded{[&](const message::Beat& beat) { membership_->answered(beat); },
+                          [&](const message::CheckFolder& question) { tell(checked(question)); },
+                          [&](const message::Probe& probe) { monitor_ ? monitor_->send(probe) : void(); },
+                          [&](const message::Done& trouble) {
+                            if (std::exchange(trouble_, trouble.summary) != trouble.summary)
+                              logEvent(trouble_ + "; trying again");
+                          },
+                          [&](const message::Refused& refused) {
+                            refusal_ = refused.cause;
+                            leave();
+                          },
+                          [](const auto&) {}},
+               received);
+  }
+
+  void forget(const std::vector<AttemptId>& attempts) {
+    for (const AttemptId attempt : attempts) {
+      unrecorded_.erase(attempt);
+      if (membership_) membership_->forget(attempt);
+    }
   }
 
   /// Keepers end their jobs when their sockets close.
@@ -140,13 +210,17 @@ class Agent {
     return keeper;
   }
 
-  void start(const message::Launch& launch, const message::Any& whole) {
+  void start(message::Launch launch) {
+    lastBusy_ = awakeTime();
     try {
+      if (resigning_) return report({launch.attempt, {.outcome = Outcome::Interrupted}});
+      if (const auto ending = membership_ ? membership_->admit(launch) : std::nullopt)
+        return report({launch.attempt, *ending});
       const KeeperRef keeper = idleKeeper();
       keeper->attempt = launch.attempt;
       keeper->job = launch.job;
       running_[launch.attempt] = keeper;
-      keeper->link->send(whole);
+      keeper->link->send(launch);
     } catch (const Error& failure) {
       // The machine is out of processes or descriptors. The job is not at fault, and is tried again shortly.
       logEvent(fmt::format("cannot start job {}: {}", toString(launch.job), failure.what()));
@@ -217,11 +291,11 @@ class Agent {
 
   void report(const message::Ended& ended) {
     unrecorded_[ended.attempt] = ended;
-    if (coordinator_) coordinator_->send(ended);
+    membership_ ? membership_->report(ended) : tell(ended);
   }
 
   Home home_;
-  Descriptor ownLock_ = passedDescriptor(0);
+  Descriptor ownLock_;
   /// Waits until the keepers of an earlier agent have ended their jobs.
   Descriptor keepersLock_ = lockFile(home_.lock("keepers"), true);
   message::Hello stock_;
@@ -239,13 +313,32 @@ class Agent {
   std::map<AttemptId, message::Ended> unrecorded_;
   std::set<pid_t> orphanedSessions_;
   std::map<JobId, int> keeperDeaths_;
+
+  // Only with a coordinator on another machine.
+  std::optional<Membership> membership_;
+  EventLoop::Timer lookTimer_{loop_, [this] { lookAround(); }};
+  EventLoop::Timer leaveTimer_{loop_, [this] { leave(); }};
+  Seconds idleLife_ = kForever;
+  Seconds lastBusy_ = awakeTime();
+  bool inTouch_ = false;
+  bool resigning_ = false;
+  std::string trouble_;
+  std::string refusal_;
 };
 
 }  // namespace
 
 int runAgent(const Home& home) {
   enterService();
-  Agent(home).run();
+  Agent(home, passedDescriptor(0)).run();
+  return 0;
+}
+
+int runJoinedAgent(const Home& home, const JoinOptions& options) {
+  enterService();
+  Agent agent(home, {});
+  agent.join(options);
+  agent.run();
   return 0;
 }
 

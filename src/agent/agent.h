@@ -1,5 +1,6 @@
 #pragma once
 
+#include "domain/units.h"
 #include "system/home.h"
 
 namespace evenkeel {
@@ -9,5 +10,15 @@ namespace evenkeel {
 /// It keeps each result until the coordinator has recorded it, and starts a new coordinator if the
 /// old one dies. It is passed the lock that makes it the home's only agent.
 int runAgent(const Home& home);
+
+struct JoinOptions {
+  std::string name;
+  Bytes cacheSize;
+  Seconds idleLife = kForever;
+};
+
+/// `evenkeel agent --join`: the same for a coordinator on another machine, whose invitation is in the home.
+/// Throws an Error if it is refused.
+int runJoinedAgent(const Home& home, const JoinOptions& options);
 
 }  // namespace evenkeel

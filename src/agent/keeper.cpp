@@ -16,11 +16,15 @@
 #include "agent/job_process.h"
 #include "agent/opencl_job.h"
 #include "agent/output_spool.h"
+#include "cluster/staged_paths.h"
 #include "domain/error.h"
+#include "domain/shell_words.h"
+#include "domain/text.h"
 #include "protocol/channel.h"
 #include "system/clock.h"
 #include "system/processes.h"
 #include "system/service_log.h"
+#include "system/subprocess.h"
 
 namespace evenkeel {
 namespace {
@@ -50,27 +54,77 @@ class Supervision {
  public:
   Supervision(Keeper& keeper, const Home& home, const message::Launch& launch)
       : keeper_(keeper),
-        attempt_(launch.attempt),
-        spools_{OutputSpool(home.output(launch.job, attempt_, Stream::Out)),
-                OutputSpool(home.output(launch.job, attempt_, Stream::Err))},
-        started_(awakeTime()),
-        timeout_(launch.timeout.value_or(kForever)) {
-    try {
-      const int out = spools_[0].writer();
-      const int err = spools_[1].writer();
-      job_ = launch.opencl ? startJob(withOpenClLayer(launch, home), out, err) : startJob(launch, out, err);
-      anyProcess_ = true;
-    } catch (const Error& failure) {
-      spools_[1].append(fmt::format("evenkeel: {}\n", failure.what()));
-      result_.exitCode = 127;
-    }
-    for (OutputSpool& spool : spools_) spool.closeWriter();
-  }
+        home_(home),
+        launch_(launch),
+        spools_{OutputSpool(home.output(launch.job, launch.attempt, Stream::Out)),
+                OutputSpool(home.output(launch.job, launch.attempt, Stream::Err))},
+        leaseEnd_(launch.leaseEnd.value_or(kForever)) {}
 
   message::Ended run() {
     readAgent(false);
+    const auto fetched = launch_.hasInputs ? transfer("fetch", {}) : "";
+    if (fetched && !stopAs_) runJob();
+    for (OutputSpool& spool : spools_) spool.closeWriter();
+    if (fetched && !stopAs_ && result_.succeeded() && !launch_.outputs.empty())
+      transfer("send", launch_.outputs);
+    // Without its outputs, a job that finished just as it was stopped has not finished.
+    if (stopAs_ && (!ran_ || launch_.staged)) result_.outcome = *stopAs_;
+    collectOutput();
+    if (launch_.staged) removeTree(home_.scratch(launch_.attempt));
+    if (launch_.opencl) readTrace(launch_, home_, result_);
+    std::tie(result_.fetched, result_.fetching) = parseTransfer(fetched.value_or(""));
+    return {launch_.attempt, result_, anyProcess_};
+  }
+
+  /// A job may leave processes behind on purpose, as under GNU parallel. Their output is still kept.
+  void serveLeftovers() {
+    keeper_.lock = {};
+    leaseEnd_ = kForever;
+    while (!outputFinished()) await(kForever);
+  }
+
+ private:
+  void start(const message::Launch& launch, int out, int err) {
+    started_ = awakeTime();
+    stalledFor_ = {};
+    try {
+      job_ = startJob(launch.opencl ? withOpenClLayer(launch, home_) : launch, out, err);
+      anyProcess_ = true;
+    } catch (const Error& failure) {
+      fail(failure.what(), 127);
+    }
+  }
+
+  void fail(std::string_view cause, int exitCode) {
+    spools_[1].append(fmt::format("evenkeel: {}\n", cause));
+    result_.exitCode = exitCode;
+  }
+
+  /// Runs the relay on the attempt's files. Returns what it printed, if it succeeded.
+  std::optional<std::string> transfer(const char* action, const std::vector<std::string>& paths) {
+    message::Launch relay{
+        .command = fmt::format("exec {} {} {}", shellQuoted(helperPath("evenkeel-relay")), action,
+                               launch_.attempt.value),
+        .context = {"/", "/bin/sh", ownEnvironment(), launch_.context.umask, launch_.context.niceness}};
+    for (const std::string& path : paths) relay.command += " " + shellQuoted(path);
+    Pipe report = makePipe();
+    const AttemptResult before = std::exchange(result_, {});
+    start(relay, report.writer.get(), report.writer.get());
+    report.writer = {};
+    while (job_ != 0 && !stopAs_) await(kForever);
+    if (stopAs_) endAllProcesses();
+    const bool succeeded = std::exchange(result_, before).succeeded() && !stopAs_;
+    std::string text = readAll(report.reader.get(), "the relay's report");
+    if (!succeeded && !stopAs_) fail(trimmed(text), 1);
+    return succeeded ? std::optional(std::move(text)) : std::nullopt;
+  }
+
+  void runJob() {
+    ran_ = true;
+    start(launch_, spools_[0].writer(), spools_[1].writer());
+    for (OutputSpool& spool : spools_) spool.closeWriter();
     while (job_ != 0 && !stopAs_) {
-      const Seconds left = timeout_ - runTime();
+      const Seconds left = launch_.timeout.value_or(kForever) - runTime();
       if (left <= Seconds{0}) stopAs_ = Outcome::TimedOut;
       if (!stopAs_) await(left);
     }
@@ -80,17 +134,16 @@ class Supervision {
     if (!stopAs_) awaitUntil(kLateOutput, [&] { return !anyProcess_ || outputFinished(); });
     if (stopAs_) endAllProcesses();
     if (stopAs_ && !finishedAnyway) result_.outcome = *stopAs_;
-    collectOutput();
-    return {attempt_, result_, anyProcess_};
   }
 
-  /// A job may leave processes behind on purpose, as under GNU parallel. Their output is still kept.
-  void serveLeftovers() {
-    keeper_.lock = {};
-    while (!outputFinished()) await(kForever);
+  /// The coordinator gives the job to another machine only after this, so two never run at once.
+  void keepToLease() {
+    const bool expired = timeSinceBoot() >= leaseEnd_;
+    if (expired == std::exchange(paused_, expired)) return;
+    // Again, for any process that was being forked.
+    for (int pass = 0; pass < (expired ? 3 : 1); ++pass) signalAll(expired ? SIGSTOP : SIGCONT);
   }
 
- private:
   [[nodiscard]] Seconds runTime() const { return awakeTime() - started_ - stalledFor_; }
   [[nodiscard]] bool stalled() const { return spools_[0].stalled() || spools_[1].stalled(); }
   [[nodiscard]] bool outputFinished() const { return spools_[0].finished() && spools_[1].finished(); }
@@ -105,13 +158,16 @@ class Supervision {
                                    {keeper_.leaving ? -1 : keeper_.agent.descriptor(), POLLIN, 0},
                                    {spools_[0].reader(), POLLIN, 0},
                                    {spools_[1].reader(), POLLIN, 0}}};
-    const bool wasStalled = stalled();
+    const bool wasStalled = stalled() || paused_;
     const Seconds before = awakeTime();
+    // A poll does not count time suspended, and a lease does.
+    if (leaseEnd_ < kForever && !paused_) most = std::min({most, leaseEnd_ - timeSinceBoot(), Seconds{0.5}});
     most = std::clamp(most, Seconds{0}, wasStalled ? kStallRetry : Seconds{86400});
     ::poll(sources.data(), sources.size(), static_cast<int>(std::ceil(most.count() * 1000)));
     if (wasStalled) stalledFor_ += awakeTime() - before;
     if (sources[0].revents != 0) readSignals();
     if (sources[1].revents != 0) readAgent(true);
+    if (leaseEnd_ < kForever) keepToLease();
     for (std::size_t i = 0; i < spools_.size(); ++i) {
       if (sources[2 + i].revents != 0 || spools_[i].stalled()) spools_[i].pump();
     }
@@ -125,8 +181,10 @@ class Supervision {
   void readAgent(bool readable) {
     if (readable && !keeper_.agent.fill()) leave();
     while (const auto received = keeper_.agent.next()) {
+      if (const auto* lease = std::get_if<message::Lease>(&*received); lease != nullptr && !stopAs_)
+        leaseEnd_ = lease->end;
       const auto* stop = std::get_if<message::Stop>(&*received);
-      if (stop != nullptr && stop->attempt == attempt_ && !stopAs_) stopAs_ = stop->outcome;
+      if (stop != nullptr && stop->attempt == launch_.attempt && !stopAs_) stopAs_ = stop->outcome;
     }
   }
 
@@ -161,9 +219,12 @@ class Supervision {
 
   void endAllProcesses() {
     const Seconds ranFor = job_ != 0 ? runTime() : result_.elapsed;
-    signalAll(SIGTERM);
-    signalAll(SIGCONT);
-    awaitUntil(kGrace, [&] { return !anyProcess_; });
+    // One whose lease has ended gets no last chance to write.
+    if (!paused_) {
+      signalAll(SIGTERM);
+      signalAll(SIGCONT);
+      awaitUntil(kGrace, [&] { return !anyProcess_; });
+    }
     for (Seconds pause{0.005}; anyProcess_; pause = std::min(pause * 2, Seconds{1})) {
       signalAll(SIGKILL);
       awaitUntil(pause, [&] { return !anyProcess_; });
@@ -187,10 +248,13 @@ class Supervision {
   }
 
   Keeper& keeper_;
-  AttemptId attempt_;
+  const Home& home_;
+  const message::Launch& launch_;
   std::array<OutputSpool, 2> spools_;
-  Seconds started_;
-  Seconds timeout_;
+  Seconds leaseEnd_;
+  bool paused_ = false;
+  bool ran_ = false;
+  Seconds started_{};
   Seconds stalledFor_{};
   pid_t job_ = 0;  ///< Zero once it has exited.
   bool anyProcess_ = false;
@@ -218,7 +282,7 @@ int runKeeper(const Home& home) {
     if (launch == nullptr) continue;
     Supervision supervision(keeper, home, *launch);
     message::Ended ended = supervision.run();
-    if (launch->opencl) readTrace(*launch, home, ended.result);
+
     const bool leftProcesses = ended.keeperRetires;
     ended.keeperRetires = leftProcesses || keeper.leaving;
     keeper.agent.send(ended);

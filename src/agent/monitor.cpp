@@ -5,12 +5,15 @@
 
 #include <ctime>
 
+#include "cluster/staged_paths.h"
 #include "protocol/channel.h"
 #include "system/clock.h"
 #include "system/processes.h"
 #include "system/service_log.h"
+#include "system/subprocess.h"
 #include "telemetry/cpu_load.h"
 #include "telemetry/meters.h"
+#include "telemetry/probe.h"
 
 namespace evenkeel {
 namespace {
@@ -53,6 +56,14 @@ class Monitor {
   GpuMeter gpus_{""};
 };
 
+/// Only an agent on another machine is asked to.
+void probeMachine(Channel& agent, const std::vector<Device>& devices) {
+  for (const auto& [kind, speeds] : probeKinds(devices)) agent.send(message::Probed{kind, speeds});
+  const auto [size, time] =
+      parseTransfer(runCaptured({{helperPath("evenkeel-relay"), "speed"}, {}, "", Seconds{4}}).out);
+  agent.send(message::LinkProbed{size, time});
+}
+
 }  // namespace
 
 int runMonitor() {
@@ -65,8 +76,12 @@ int runMonitor() {
   monitor.sample(devices, Seconds{1});
   // The first report comes early, since the first batch is probably waiting.
   Seconds pause{0.25};
-  pollfd closed{agent.descriptor(), POLLIN, 0};
-  for (Seconds last = awakeTime(); ::poll(&closed, 1, static_cast<int>(pause.count() * 1000)) == 0;) {
+  pollfd orders{agent.descriptor(), POLLIN, 0};
+  for (Seconds last = awakeTime();;) {
+    if (::poll(&orders, 1, static_cast<int>(pause.count() * 1000)) != 0) {
+      if (!agent.receive()) break;
+      probeMachine(agent, devices);
+    }
     const std::clock_t before = std::clock();
     const Seconds now = awakeTime();
     agent.send(monitor.sample(devices, now - std::exchange(last, now)));

@@ -11,6 +11,7 @@
 #include "cli/console.h"
 #include "cli/job_features.h"
 #include "cli/surroundings.h"
+#include "cluster/staged_paths.h"
 #include "discovery/discovery.h"
 #include "domain/limits.h"
 #include "domain/quantities.h"
@@ -72,6 +73,9 @@ BatchSpec readSpec(const Arguments& arguments) {
   }
   for (const std::string& earlier : arguments.list("after")) spec.after.push_back(parseBatch(earlier));
   if (const auto jobs = arguments.value("jobs")) spec.needs.maxRunning = parseJobCount(*jobs);
+  spec.exported = arguments.list("env");
+  spec.needs.staged = arguments.has("input") || arguments.has("output");
+  spec.needs.folder = spec.launch.folder;
   spec.needs.nested = insideJobOf(Home::fromEnvironment());
   return spec;
 }
@@ -98,6 +102,43 @@ JobListOptions readListOptions(const Arguments& arguments, Needs& needs) {
   }
   return options;
 }
+
+/// Checks and measures each job's --input and --output.
+class Stager {
+ public:
+  /// Inputs that an earlier batch is yet to make may be missing.
+  Stager(const Arguments& arguments, bool mayBeMissing)
+      : inputs_(arguments.values("input")),
+        outputs_(arguments.values("output")),
+        mayBeMissing_(mayBeMissing) {}
+
+  [[nodiscard]] std::vector<std::string> patterns() const {
+    std::vector<std::string> all = inputs_;
+    all.insert(all.end(), outputs_.begin(), outputs_.end());
+    return all;
+  }
+
+  std::shared_ptr<const StagedFiles> filesFor(const std::vector<std::string>& paths) {
+    auto files = std::make_shared<StagedFiles>();
+    for (const std::string& given : std::span(paths).first(inputs_.size())) {
+      const std::string path = innerPath(given, "--input");
+      const auto [size, fresh] = sizes_.try_emplace(path);
+      if (fresh && (!mayBeMissing_ || fileExists(path))) {
+        for (const InputFile& file : filesOf(".", path)) size->second += file.size;
+      }
+      files->inputs.push_back({path, size->second});
+    }
+    for (const std::string& given : std::span(paths).subspan(inputs_.size(), outputs_.size()))
+      files->outputs.push_back(innerPath(given, "--output"));
+    return files;
+  }
+
+ private:
+  std::vector<std::string> inputs_;
+  std::vector<std::string> outputs_;
+  bool mayBeMissing_;
+  std::map<std::string, Bytes> sizes_;
+};
 
 void applyJoblog(const Arguments& arguments, NewBatch& batch) {
   const bool resumes = arguments.has("resume") || arguments.has("resume-failed");
@@ -158,7 +199,9 @@ std::vector<Option> batchOptions() {
                                  {"estimate", "TIME", "what a job takes, until that has been learned"},
                                  {"policy", "NAME", "how jobs are placed; default plan"},
                                  {"in-order", nullptr, "start jobs in input order"},
-                                 {"env", "NAME", "accepted for GNU parallel's sake: jobs get all variables"},
+                                 {"input", "PATH", "a file or folder to send to another machine"},
+                                 {"output", "PATH", "a file or folder to bring back from it"},
+                                 {"env", "NAME", "a variable to send to it; jobs on this machine get all"},
                                  {"jobs j max-procs maxprocs P", "N",
                                   "run at most N at once; above the slots, overbook CPUs"},
                                  {"keep-order k keeporder", nullptr, "print output in input order"},
@@ -211,9 +254,12 @@ NewBatch readBatch(const Arguments& arguments) {
   NewBatch batch{.spec = readSpec(arguments)};
   JobListOptions options = readListOptions(arguments, batch.spec.needs);
   FeatureSource features(arguments);
-  if (!features.pattern().empty()) options.paths = {features.pattern()};
+  Stager stager(arguments, !batch.spec.after.empty() || arguments.has("dry-run"));
+  options.paths = stager.patterns();
+  if (!features.pattern().empty()) options.paths.push_back(features.pattern());
   options.takePaths = [&](JobSpec& job, const std::vector<std::string>& paths) {
-    features.describe(job.command, paths[0]);
+    if (batch.spec.needs.staged) job.staged = stager.filesFor(paths);
+    if (!features.pattern().empty()) features.describe(job.command, paths.back());
     for (Command& variant : job.variants) variant.features = job.command.features;
   };
   const std::vector<std::string>& words = arguments.words();

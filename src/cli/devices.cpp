@@ -10,6 +10,7 @@
 #include "domain/text.h"
 #include "report/json.h"
 #include "report/text_table.h"
+#include "system/clock.h"
 #include "telemetry/probe.h"
 
 namespace evenkeel {
@@ -59,30 +60,28 @@ Json loadJson(const Load& load, Bytes foreignMemory) {
 }
 
 void probe(Client& client) {
-  constexpr Seconds kForAll{6};
-  constexpr Seconds kForOne{1.5};
-  std::map<std::string, std::vector<int>> kinds;
+  const Seconds giveUp = awakeTime() + Seconds{9};
+  const auto statuses = [&] { return client.ask<message::DeviceList>(message::ListDevices{}).devices; };
+  client.ask<message::Done>(message::Probe{});
+  std::vector<Device> own;
   bool skipped = false;
-  for (const auto& status : client.ask<message::DeviceList>(message::ListDevices{}).devices) {
-    const bool plainCpu =
-        status.online && status.device.type == DeviceType::Cpu && status.device.wrapper.empty();
-    if (plainCpu) kinds.try_emplace(status.device.kind, status.device.cpus);
-    skipped = skipped || !plainCpu;
+  for (const auto& status : statuses()) {
+    if (status.online && machineOf(status.device.name).empty()) own.push_back(status.device);
+    skipped = skipped || status.device.type != DeviceType::Cpu || !status.device.wrapper.empty();
   }
   if (skipped) tell("GPUs and devices with a wrapper are not probed; their speed is learned from their jobs");
-  // Kinds on the same CPUs are the same hardware.
-  std::map<std::vector<int>, Speeds> measured;
-  for (const auto& [kind, cpus] : kinds) measured[cpus];
-  for (auto& [cpus, speeds] : measured)
-    speeds = probeCore(cpus, std::min(kForOne, kForAll / measured.size()));
-  for (const auto& [kind, cpus] : kinds) client.ask<message::Done>(message::Probed{kind, measured[cpus]});
+  for (const auto& [kind, speeds] : probeKinds(own)) client.ask<message::Done>(message::Probed{kind, speeds});
+  const auto probing = [](const message::DeviceStatus& status) { return status.probing; };
+  for (auto now = statuses(); std::any_of(now.begin(), now.end(), probing) && awakeTime() < giveUp;
+       now = statuses())
+    sleepFor(Seconds{0.1});
 }
 
 int list(Client& client, bool json) {
   const auto reply = client.ask<message::DeviceList>(message::ListDevices{});
   for (const std::string& warning : reply.warnings) tell(warning);
   TextTable table({"NAME", "KIND", "TYPE", ">SLOTS USED", ">MEMORY", ">SPEED", ">OTHERS' LOAD", ">DELAY",
-                   ">POWER", "STATE", "GPU OR CPUS", "OPENCL"});
+                   ">POWER", ">LINK", "STATE", "GPU OR CPUS", "OPENCL"});
   Json devices = Json::array();
   for (const message::DeviceStatus& status : reply.devices) {
     const Device& device = status.device;
@@ -91,7 +90,11 @@ int list(Client& client, bool json) {
                fmt::format("{}/{}", status.usedSlots, device.slots), sized ? toString(device.memory) : "",
                status.speeds ? fmt::format("{:.1f}", status.speeds->overall()) : "",
                status.load ? fmt::format("{:.1f}", status.load->runQueue) : "",
-               fmt::format("{:.2f}", status.delay), powerText(status), stateOf(status),
+               fmt::format("{:.2f}", status.delay), powerText(status),
+               status.bytesPerSecond
+                   ? toString(Bytes{static_cast<std::uint64_t>(*status.bytesPerSecond)}) + "/s"
+                   : "",
+               stateOf(status),
                device.gpuId.empty() ? fmt::format("{}", fmt::join(device.cpus, ",")) : device.gpuId,
                device.opencl});
     devices.add(Json::object({{"name", device.name},
@@ -109,6 +112,8 @@ int list(Client& client, bool json) {
                               {"speed", status.speeds ? speedsJson(*status.speeds) : Json()},
                               {"load", status.load ? loadJson(*status.load, status.foreignMemory) : Json()},
                               {"delay", status.delay},
+                              {"machine", machineOf(device.name)},
+                              {"link_bytes_per_s", status.bytesPerSecond},
                               {"watts", powerOf(status).value > 0 ? Json(powerOf(status)) : Json()},
                               {"watts_measured", metered(status)}}));
   }
@@ -120,7 +125,7 @@ int initialise(Client& client) {
   if (fileExists(path)) throw Error(fmt::format("{} is there already; edit it, or delete it first", path));
   std::vector<Device> devices;
   for (const auto& status : client.ask<message::DeviceList>(message::ListDevices{}).devices) {
-    if (status.online) devices.push_back(status.device);
+    if (status.online && machineOf(status.device.name).empty()) devices.push_back(status.device);
   }
   // In the file, a mask's numbers count the cards in their order.
   std::stable_sort(devices.begin(), devices.end(),

@@ -33,7 +33,7 @@ Measures fromTable(const Table& table) {
 Measures fromDevices() {
   Measures measures;
   for (const char* name : {"speed_now", "floating_point", "integer", "memory_bandwidth", "cache_bandwidth",
-                           "memory", "ghz", "slots"})
+                           "memory", "ghz", "slots", "network"})
     measures.push_back({name, {}});
   for (const auto& status : Client().ask<message::DeviceList>(message::ListDevices{}).devices) {
     const Speeds speeds = status.speeds.value_or(Speeds{});
@@ -42,7 +42,7 @@ Measures fromDevices() {
     for (const double value :
          {speeds.overall() / status.delay, speeds.floatOperations, speeds.integerOperations,
           speeds.memoryBytes, speeds.cacheBytes, static_cast<double>(device.memory.value), device.ghz,
-          static_cast<double>(device.slots)}) {
+          static_cast<double>(device.slots), status.bytesPerSecond.value_or(0)}) {
       if (status.online && value > 0) measures[at].second.push_back(value);
       ++at;
     }

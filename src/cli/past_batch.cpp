@@ -23,6 +23,7 @@ class Estimator {
     needs.amdMask.reset();
     // A gang is replayed on its first device alone.
     needs.gpus = 1;
+    needs.staged = false;
     // Names of devices that are gone must not keep the jobs from those that are there now.
     const auto unknown = [&](const std::string& selector) {
       return refusalOf(board_.fleet, {.on = {selector}}).has_value();

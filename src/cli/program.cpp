@@ -9,6 +9,7 @@
 #include "agent/monitor.h"
 #include "cli/console.h"
 #include "cli/subcommands.h"
+#include "cluster/slurm.h"
 #include "coordinator/coordinator.h"
 #include "domain/error.h"
 #include "domain/text.h"
@@ -31,8 +32,9 @@ std::string overview(const std::vector<Subcommand>& subcommands) {
 int runSubcommand(std::vector<std::string> words) {
   if (words.size() > 1 && words[0] == "help") words = {words[1], "--help"};
   const std::string name = words.empty() ? "help" : words[0];
-  if (name == "keeper" && words.size() == 1) return runKeeper(Home::fromEnvironment());
+  if (name == "keeper" && words.size() == 1) return runKeeper(Home::ofAgent());
   if (name == "monitor" && words.size() == 1) return runMonitor();
+  if (name == "slurm" && words.size() == 1) return runSlurmService(Home::fromEnvironment());
   if (name == "agent" && words.size() == 1) return runAgent(Home::fromEnvironment());
   if (name == "coordinator" && words.size() == 1) return runCoordinator(Home::fromEnvironment());
   if (name == "--version" || name == "-V") return print("evenkeel " EVENKEEL_VERSION "\n");
@@ -41,7 +43,7 @@ int runSubcommand(std::vector<std::string> words) {
       runCommand(),     submitCommand(),  statusCommand(),   waitCommand(),          logsCommand(),
       whyCommand(),     cancelCommand(),  retryCommand(),    predictCommand(),       devicesCommand(),
       historyCommand(), reportCommand(),  simulateCommand(), heterogeneityCommand(), kernelCommand(),
-      modelCommand(),   shutdownCommand()};
+      modelCommand(),   clusterCommand(), agentCommand(),    shutdownCommand()};
   if (isListed(name, "help --help -h")) return print(overview(subcommands));
   std::vector<std::string> names;
   for (const Subcommand& subcommand : subcommands) {

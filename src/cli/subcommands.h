@@ -20,6 +20,8 @@ Subcommand reportCommand();
 Subcommand heterogeneityCommand();
 Subcommand kernelCommand();
 Subcommand modelCommand();
+Subcommand clusterCommand();
+Subcommand agentCommand();
 Subcommand shutdownCommand();
 
 }  // namespace evenkeel

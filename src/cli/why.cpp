@@ -28,7 +28,8 @@ Json reasonJson(const Reason& reason) {
                               {"booked_for_s", option.bookedFor},
                               {"energy_j", option.energy},
                               {"energy_learned", option.energyLearned},
-                              {"work_s", option.predicted / option.delay},
+                              {"work_s", (option.predicted - option.transfer) / option.delay},
+                              {"transfer_s", option.transfer},
                               {"delay", option.delay}}));
   }
   return Json::object({{"rule", reason.rule},
@@ -48,7 +49,9 @@ std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
   if (!reason.options.empty()) {
     const Reason::Option& chosen = reason.options[0];
     text += fmt::format("  that is {} of work times a delay of {:.2f} for other people's load\n",
-                        toString(chosen.predicted / chosen.delay), chosen.delay);
+                        toString((chosen.predicted - chosen.transfer) / chosen.delay), chosen.delay);
+    if (chosen.transfer > Seconds{0})
+      text += fmt::format("  and {} to send its inputs\n", toString(chosen.transfer));
   }
   if (attempt.result && attempt.result->power.value > 0)
     text += fmt::format("  the device drew {:.0f} W for such jobs, measured\n", attempt.result->power.value);

@@ -52,11 +52,14 @@ namespace evenkeel {
 EVENKEEL_FIELDS(InputFile, path, size)
 EVENKEEL_FIELDS(Command, text, inputs, features)
 EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning, nested, gpusOnly, nvidiaMask,
-                amdMask)
+                amdMask, staged, folder)
 EVENKEEL_FIELDS(HaltRule, when, counting, threshold, percent)
 EVENKEEL_FIELDS(LaunchContext, folder, shell, environment, umask, niceness)
 EVENKEEL_FIELDS(BatchSpec, needs, priority, after, tries, timeout, estimate, deadline, policy, objective,
-                inOrder, restartable, halt, launch, joblog, keepOrder, tagged)
+                inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported)
+
+/// Throws a nlohmann::json::exception. The library's own reader would overflow the stack on deep nesting.
+nlohmann::json unpacked(std::string_view bytes);
 
 /// MessagePack rather than JSON text, because commands and variables need not be UTF-8.
 inline std::string packed(const nlohmann::json& value) {

@@ -97,7 +97,7 @@ TimeModel decodeModel(std::string_view bytes, const std::string& name) {
   const std::string_view body = bytes.substr(bodyStart);
   if (!bytes.substr(lineEnd + 1).starts_with(checksumLine(body))) throw damaged("its checksum is wrong");
   try {
-    TimeModel model = readModel(json::from_msgpack(body));
+    TimeModel model = readModel(unpacked(body));
     if (!model.sound()) throw damaged("its parts do not fit together");
     return model;
   } catch (const json::exception& failure) {

@@ -12,7 +12,7 @@ template <class Read>
 void unpack(std::string_view bytes, const Read& read) {
   if (bytes.empty()) return;
   try {
-    read(json::from_msgpack(bytes));
+    read(unpacked(bytes));
   } catch (const json::exception& failure) {
     throw Error(std::string("a stored record is damaged: ") + failure.what());
   }
@@ -31,9 +31,12 @@ BatchSpec decodeSpec(std::string_view bytes) {
 // What there is one of for every job is an array, which spares the field names.
 
 std::string encodeDetails(const JobSpec& job) {
-  if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty() && job.command.features.empty())
+  if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty() && job.command.features.empty() &&
+      !job.staged)
     return {};
-  return packed(json::array({job.tag, job.command.inputs, job.variants, job.command.features}));
+  json details = json::array({job.tag, job.command.inputs, job.variants, job.command.features});
+  if (job.staged) details.insert(details.end(), {json(job.staged->inputs), json(job.staged->outputs)});
+  return packed(details);
 }
 
 void decodeDetails(std::string_view bytes, JobSpec& job) {
@@ -42,6 +45,7 @@ void decodeDetails(std::string_view bytes, JobSpec& job) {
     value.at(1).get_to(job.command.inputs);
     value.at(2).get_to(job.variants);
     if (value.size() > 3) value.at(3).get_to(job.command.features);
+    if (value.size() > 5) job.staged = std::make_shared<StagedFiles>(StagedFiles{value.at(4), value.at(5)});
   });
 }
 
@@ -93,7 +97,7 @@ std::string encodeReason(const Reason& reason) {
   json options = json::array();
   for (const auto& option : reason.options)
     options.push_back(json::array({option.kind, option.predicted, option.bookedFor, option.energy,
-                                   option.delay, option.energyLearned}));
+                                   option.delay, option.energyLearned, option.transfer}));
   return packed(json::array(
       {reason.rule, reason.batchEndsIn, std::move(options), reason.yalbDelay, reason.neuroDelay}));
 }
@@ -112,6 +116,7 @@ Reason decodeReason(std::string_view bytes) {
       if (stored.size() < 6) continue;
       stored.at(4).get_to(option.delay);
       stored.at(5).get_to(option.energyLearned);
+      if (stored.size() > 6) stored.at(6).get_to(option.transfer);
     }
     if (value.size() < 5) return;
     value.at(3).get_to(reason.yalbDelay);

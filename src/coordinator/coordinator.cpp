@@ -6,6 +6,7 @@
 #include <deque>
 #include <list>
 
+#include "coordinator/cluster_services.h"
 #include "coordinator/core.h"
 #include "domain/overloaded.h"
 #include "protocol/link.h"
@@ -19,6 +20,7 @@ namespace {
 
 constexpr Seconds kIdleLife{30 * 60};
 constexpr Seconds kHousekeeping{5};
+constexpr Seconds kMachineWatch{0.25};
 constexpr Seconds kAgentRetry{0.1};
 constexpr Seconds kAgentPatience{60};
 /// A watcher hears of ended jobs no more often than this, and hears something at least that often.
@@ -44,6 +46,7 @@ class Coordinator {
     std::deque<message::Any> requests;  ///< Waiting for the agent, or for news.
     std::optional<BatchId> follows;
     Seconds lastReply{};
+    std::string machine;  ///< Set for the session of another machine's agent.
   };
   using PeerRef = std::list<Peer>::iterator;
 
@@ -75,6 +78,11 @@ class Coordinator {
   }
 
   void drop(PeerRef peer) {
+    if (const auto session = sessions_.find(peer->machine);
+        session != sessions_.end() && session->second == peer) {
+      sessions_.erase(session);
+      core_.lose(peer->machine);
+    }
     if (agent_ == peer->link.get()) {
       agent_ = nullptr;
       agentMissingSince_ = awakeTime();
@@ -86,7 +94,9 @@ class Coordinator {
   }
 
   void findAgent() {
-    if (agent_ != nullptr || (core_.greeted() && core_.board().batches.empty() && !requestsWait_)) return;
+    if (agent_ != nullptr ||
+        (core_.greeted() && !cluster_.running() && core_.board().batches.empty() && !requestsWait_))
+      return;
     // If the lock is taken, an agent lives and is about to connect.
     try {
       if (const Descriptor lock = lockFile(home_.lock("agent"), false))
@@ -98,19 +108,75 @@ class Coordinator {
     scheduleTurn();
   }
 
+  /// Such a peer is heard only as an agent, and only about its own machine.
+  void hearFromAfar(PeerRef peer, const message::Any& received) {
+    const auto session = sessions_.find(peer->machine);
+    if (session == sessions_.end() || session->second != peer) {
+      const auto* hello = std::get_if<message::Hello>(&received);
+      const auto [verdict, cause] = hello == nullptr || stopping_
+                                        ? std::pair(Core::Verdict::TryLater, std::string())
+                                        : core_.judge(peer->machine, *hello);
+      if (verdict == Core::Verdict::Refused) peer->link->send(message::Refused{cause});
+      if (verdict != Core::Verdict::Welcome) return drop(peer);
+      // Orders for the old session must not reach the new one ahead of its reconciliation.
+      advance();
+      if (session != sessions_.end()) drop(session->second);
+      sessions_[peer->machine] = peer;
+    }
+    try {
+      core_.hearFrom(peer->machine, received);
+    } catch (const Error& failure) {
+      logEvent(fmt::format("{}: {}", peer->machine, failure.what()));
+      drop(peer);
+    }
+    scheduleTurn();
+  }
+
+  message::Done reloadCluster() {
+    for (const std::string& machine : core_.reloadCluster()) {
+      if (!sessions_.contains(machine)) continue;
+      sessions_[machine]->link->send(message::Refused{"this invitation has been revoked"});
+      drop(sessions_[machine]);
+    }
+    cluster_.reload();
+    machineTimer_.fireWithin(kMachineWatch);
+    return {};
+  }
+
+  void watchMachines() {
+    core_.watchMachines();
+    scheduleTurn();
+    if (cluster_.running()) machineTimer_.fireWithin(kMachineWatch);
+  }
+
+  void greet(PeerRef peer, const message::Hello& hello) {
+    agent_ = peer->link.get();
+    rescanning_ = false;
+    const bool first = !core_.greeted();
+    core_.greet(hello);
+    if (stopping_ && !patient_) core_.interruptAll();
+    try {
+      if (first) reloadCluster();
+    } catch (const Error& failure) {
+      logEvent(clusterFault_ = fmt::format("other machines cannot join: {}", failure.what()));
+    }
+  }
+
   void hear(PeerRef peer, message::Any received) {
+    if (!peer->machine.empty()) return hearFromAfar(peer, received);
+    if (const auto* joined = std::get_if<message::Joined>(&received)) {
+      peer->machine = joined->machine;
+      return;
+    }
     if (const auto* telemetry = std::get_if<message::Telemetry>(&received)) {
-      core_.observe(*telemetry);
+      core_.observe("", *telemetry);
       return scheduleTurn();
     }
     lastActive_ = awakeTime();
     if (const auto* ended = std::get_if<message::Ended>(&received)) {
-      core_.attemptEnded(*ended);
+      core_.attemptEnded("", *ended);
     } else if (const auto* hello = std::get_if<message::Hello>(&received)) {
-      agent_ = peer->link.get();
-      rescanning_ = false;
-      core_.greet(*hello);
-      if (stopping_ && !patient_) core_.interruptAll();
+      greet(peer, *hello);
     } else if (auto* part = std::get_if<message::Jobs>(&received)) {
       std::move(part->jobs.begin(), part->jobs.end(), std::back_inserter(peer->jobs));
     } else if (auto* more = std::get_if<message::Lessons>(&received)) {
@@ -140,18 +206,24 @@ class Coordinator {
         peer.requests.pop_front();
       }
     }
-    if (served) advance();
+    if (served || requestsWait_) advance();
     if (const auto delay = core_.nextTurnIn()) turnTimer_.fireWithin(*delay);
-    const bool settled = core_.board().attempts.empty() && !(patient_ && core_.unrecorded());
+    const bool settled = !core_.anyReachableAttempt() && !(patient_ && core_.unrecorded());
     if (stopping_ && (settled || agentOverdue())) finishShutdown();
   }
 
   void advance() {
-    const std::vector<message::Any> orders =
+    const std::vector<Order> orders =
         core_.turn(agent_ != nullptr && (!stopping_ || (patient_ && !core_.board().attempts.empty())));
-    if (agent_ == nullptr) return;
-    for (const message::Any& order : orders) agent_->queue(order);
-    agent_->flush();
+    std::set<Link*> links;
+    for (const auto& [machine, order] : orders) {
+      const auto session = sessions_.find(machine);
+      Link* link = machine.empty()              ? agent_
+                   : session == sessions_.end() ? nullptr
+                                                : session->second->link.get();
+      if (link != nullptr) (*links.insert(link).first)->queue(order);
+    }
+    for (Link* link : links) link->flush();
   }
 
   [[nodiscard]] bool agentOverdue() const {
@@ -163,6 +235,11 @@ class Coordinator {
     rescan();
     const bool needsDevices =
         !std::holds_alternative<message::Watch>(request) && !std::holds_alternative<message::Cancel>(request);
+    const auto* submit = std::get_if<message::Submit>(&request);
+    if (submit != nullptr && !core_.foldersKnown(*submit)) {
+      requestsWait_ = true;
+      return false;
+    }
     if (needsDevices ? agent_ != nullptr && core_.knowsDevicesFile() : core_.greeted()) return true;
     if (agentOverdue()) throw Error(fmt::format("the agent does not start; see {}", home_.serviceLog()));
     requestsWait_ = true;
@@ -198,7 +275,14 @@ class Coordinator {
             [&](const message::Prune& r) -> Reply { return core_.prune(r.olderThan, batchesFollowed()); },
             [&](const message::Probed& r) -> Reply { return core_.recordSpeeds(r); },
             [&](const message::ReloadModel&) -> Reply { return core_.reloadModel(); },
-            [&](const message::ListDevices&) -> Reply { return core_.devices(); },
+            [&](const message::ReloadCluster&) -> Reply { return reloadCluster(); },
+            [&](const message::Probe&) -> Reply { return core_.probeMachines(); },
+            [&](const message::AskDemand& r) -> Reply { return core_.demand(r); },
+            [&](const message::ListDevices&) -> Reply {
+              message::DeviceList list = core_.devices();
+              if (!clusterFault_.empty()) list.warnings.push_back(clusterFault_);
+              return list;
+            },
             [&](const message::Predict& r) -> Reply { return core_.predict(r); },
             [](const auto&) -> Reply { throw Error("that message is not a request"); }},
         request);
@@ -238,7 +322,7 @@ class Coordinator {
 
   void keepHouse() {
     const bool commandsConnected = peers_.size() > (agent_ == nullptr ? 0U : 1U);
-    if (commandsConnected || !core_.board().batches.empty()) lastActive_ = awakeTime();
+    if (commandsConnected || cluster_.running() || !core_.board().batches.empty()) lastActive_ = awakeTime();
     if (awakeTime() - lastActive_ > kIdleLife || !ownsHome()) beginShutdown(false);
     if (ownsHome() && !fileExists(socketPath(home_))) listen();
     rescan();
@@ -265,7 +349,7 @@ class Coordinator {
             core_.unrecorded() ? "the record cannot be written, so the jobs that ended last will run again"
                                : "",
             unfinished});
-      } else {
+      } else if (peer.machine.empty()) {
         peer.link->send(message::Goodbye{});
       }
     }
@@ -281,7 +365,11 @@ class Coordinator {
   EventLoop::Timer turnTimer_{loop_, [this] { scheduleTurn(); }};
   EventLoop::Timer agentTimer_{loop_, [this] { findAgent(); }};
   EventLoop::Timer housekeepingTimer_{loop_, [this] { keepHouse(); }};
+  EventLoop::Timer machineTimer_{loop_, [this] { watchMachines(); }};
+  ClusterServices cluster_{home_, loop_};
+  std::string clusterFault_;
   std::list<Peer> peers_;
+  std::map<std::string, PeerRef> sessions_;
   Link* agent_ = nullptr;
   Seconds agentMissingSince_ = awakeTime();
   Seconds lastActive_ = awakeTime();

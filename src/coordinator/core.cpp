@@ -34,22 +34,46 @@ Core::Core(const Home& home) : home_(home), store_(home.database()), scheduler_(
 
 void Core::greet(const message::Hello& hello) {
   scheduler_.advanceTo(currentTime());
-  dispatchDue_ = true;
   // A typing mistake in devices.toml does not take the devices from the work that is under way.
   if (hello.inventoryError.empty()) scheduler_.setInventory(hello.inventory);
-  for (const std::string& name : store_.drainedDevices()) {
-    if (const auto device = board().fleet.find(name)) scheduler_.setDrained(*device, true);
-  }
   if (!std::exchange(hello_, hello)) {
+    restoreMachines();
     for (const BatchId id : store_.unfinishedBatches()) restore(id);
   }
+  reconcile("", hello);
+}
+
+void Core::reconcile(const std::string& machine, const message::Hello& hello) {
+  dispatchDue_ = true;
+  for (const std::string& name : store_.drainedDevices()) {
+    if (const auto device = board().fleet.find(name); device && machineOf(name) == machine)
+      scheduler_.setDrained(*device, true);
+  }
   if (hello.answersRescan) return;
-  awaitingRecord_.clear();
+  std::erase_if(awaitingRecord_, [&](const Order& order) { return order.machine == machine; });
   const std::set<AttemptId> known(hello.attempts.begin(), hello.attempts.end());
   for (const auto& [id, attempt] : board().attempts) {
-    if (attempt.stopping || !known.contains(id))
-      forAgent_.emplace_back(message::Stop{id, attempt.stopping.value_or(Outcome::Interrupted)});
+    if (hostName(attempt) == machine && (attempt.stopping || !known.contains(id)))
+      orders_.push_back({machine, message::Stop{id, attempt.stopping.value_or(Outcome::Interrupted)}});
   }
+  for (const AttemptId id : known) {
+    if (attemptOn(machine, id) == nullptr)
+      orders_.push_back({machine, message::Stop{id, Outcome::Interrupted}});
+  }
+}
+
+const Attempt* Core::attemptOn(const std::string& machine, AttemptId id) const {
+  const auto found = board().attempts.find(id);
+  return found != board().attempts.end() && hostName(found->second) == machine ? &found->second : nullptr;
+}
+
+void Core::attemptEnded(const std::string& machine, message::Ended ended) {
+  scheduler_.advanceTo(currentTime());
+  resultsTaken_[machine].push_back(ended.attempt);
+  const Attempt* attempt = attemptOn(machine, ended.attempt);
+  if (attempt == nullptr) return;
+  if (!machine.empty()) collectOutputs(*attempt, ended.result);
+  scheduler_.attemptEnded(ended.attempt, ended.result);
 }
 
 void Core::restore(BatchId id) {
@@ -87,26 +111,21 @@ void Core::admit(Submission submission, std::span<const Survivor> survivors) {
   }
 }
 
-void Core::attemptEnded(const message::Ended& ended) {
+void Core::observe(const std::string& machine, const message::Telemetry& telemetry) {
   scheduler_.advanceTo(currentTime());
-  scheduler_.attemptEnded(ended.attempt, ended.result);
-  resultsTaken_.push_back(ended.attempt);
-}
-
-void Core::observe(const message::Telemetry& telemetry) {
-  scheduler_.advanceTo(currentTime());
-  for (std::size_t i = 0; i < telemetry.devices.size(); ++i) {
-    const auto device = board().fleet.find(telemetry.devices[i]);
+  for (std::size_t i = 0; i < std::min(telemetry.devices.size(), telemetry.loads.size()); ++i) {
+    const auto device =
+        board().fleet.find(machine.empty() ? telemetry.devices[i] : machine + "/" + telemetry.devices[i]);
     if (device && scheduler_.observeLoad(*device, telemetry.loads.at(i))) dispatchDue_ = true;
   }
 }
 
 void Core::interruptAll() {
   for (const auto& [id, attempt] : board().attempts)
-    forAgent_.emplace_back(message::Stop{id, Outcome::Interrupted});
+    orders_.push_back({hostName(attempt), message::Stop{id, Outcome::Interrupted}});
 }
 
-std::vector<message::Any> Core::turn(bool mayStart) {
+std::vector<Order> Core::turn(bool mayStart) {
   scheduler_.advanceTo(currentTime());
   absorbEffects();
   checkDiskSpace();
@@ -118,7 +137,7 @@ std::vector<message::Any> Core::turn(bool mayStart) {
     dispatchDue_ = false;
   }
   record();
-  return std::exchange(forAgent_, {});
+  return std::exchange(orders_, {});
 }
 
 std::optional<Seconds> Core::nextTurnIn() const {
@@ -171,7 +190,8 @@ void Core::absorb(effect::Start& start) {
                         .started = start.at,
                         .prediction = start.prediction};
   for (const DeviceId device : start.devices) attempt.devices.push_back(board().fleet[device].device.name);
-  awaitingRecord_.emplace_back(launchFor(board(), start, home_));
+  awaitingRecord_.push_back({machineOf(attempt.devices[0]), launchFor(board(), start, home_)});
+  if (attempt.devices[0].starts_with("slurm")) ++slurmStarts_;
   changes_.emplace_back([this, attempt = std::move(attempt), reason = std::move(start.reason)] {
     store_.addAttempt(attempt, reason);
   });
@@ -181,10 +201,11 @@ void Core::absorb(const effect::Stop& stop) {
   if (stop.outcome == Outcome::Cancelled)
     changes_.emplace_back([this, stop] { store_.markCancelling(stop.attempt); });
   // A stop need not wait for the record, so that a job which fills the disk can be cancelled.
-  std::erase_if(awaitingRecord_, [&](const message::Any& held) {
-    return std::get<message::Launch>(held).attempt == stop.attempt;
+  std::erase_if(awaitingRecord_, [&](const Order& held) {
+    return std::get<message::Launch>(held.message).attempt == stop.attempt;
   });
-  forAgent_.emplace_back(message::Stop{stop.attempt, stop.outcome});
+  if (const auto attempt = board().attempts.find(stop.attempt); attempt != board().attempts.end())
+    orders_.push_back({hostName(attempt->second), message::Stop{stop.attempt, stop.outcome}});
 }
 
 void Core::absorb(const effect::AttemptClosed& closed) {
@@ -225,9 +246,10 @@ bool Core::record(Store::Durability durability) {
   }
   changes_.clear();
   if (!diskLow_) setPause("");
-  std::move(awaitingRecord_.begin(), awaitingRecord_.end(), std::back_inserter(forAgent_));
+  std::move(awaitingRecord_.begin(), awaitingRecord_.end(), std::back_inserter(orders_));
   awaitingRecord_.clear();
-  if (!resultsTaken_.empty()) forAgent_.emplace_back(message::Recorded{std::exchange(resultsTaken_, {})});
+  for (auto& [machine, attempts] : std::exchange(resultsTaken_, {}))
+    orders_.push_back({machine, message::Recorded{std::move(attempts)}});
   for (const auto& [batch, failure] : joblogs_.catchUp()) notify(batch, "--joblog: " + failure);
   return true;
 }

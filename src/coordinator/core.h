@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "cluster/settings.h"
+#include "coordinator/folder_proofs.h"
 #include "coordinator/joblog_writer.h"
 #include "predict/learner.h"
 #include "predict/model_predictor.h"
@@ -13,6 +15,12 @@
 #include "system/home.h"
 
 namespace evenkeel {
+
+/// A message for the agent of that machine, whose name is empty if it is this one.
+struct Order {
+  std::string machine;
+  message::Any message;
+};
 
 /// The scheduler joined to its record, with no sockets or timers.
 ///
@@ -24,16 +32,34 @@ class Core {
 
   /// The first greeting also restores the unfinished batches, which needs the devices.
   void greet(const message::Hello& hello);
-  void attemptEnded(const message::Ended& ended);
-  void observe(const message::Telemetry& telemetry);
+  void attemptEnded(const std::string& machine, message::Ended ended);
+  void observe(const std::string& machine, const message::Telemetry& telemetry);
   /// Stops all attempts, to be run again after the next start.
   void interruptAll();
   void startOnlyNested() { scheduler_.startOnlyNested(true); }
 
-  /// Starts jobs if it may, writes the record, and returns what to tell the agent.
-  std::vector<message::Any> turn(bool mayStart);
+  /// Starts jobs if it may, writes the record, and returns what to tell the agents.
+  std::vector<Order> turn(bool mayStart);
   /// How soon turn() is needed again if nothing happens.
   [[nodiscard]] std::optional<Seconds> nextTurnIn() const;
+
+  // Other machines. These are in machines.cpp.
+  enum class Verdict { Welcome, TryLater, Refused };
+  /// On the first Hello of a session. For a refusal it gives the cause.
+  std::pair<Verdict, std::string> judge(const std::string& machine, const message::Hello& hello);
+  /// Throws an Error if the session cannot go on.
+  void hearFrom(const std::string& machine, const message::Any& received);
+  void lose(const std::string& machine);
+  /// Takes silent machines offline and ends leases. Call it a few times a second.
+  void watchMachines();
+  /// Reads the cluster's files again, and returns the machines that are members no more.
+  std::vector<std::string> reloadCluster();
+  /// Asks the machines about the folder if need be. Returns whether the batch need wait for no answer.
+  bool foldersKnown(const message::Submit& request);
+  message::Done probeMachines();
+  message::Done demand(const message::AskDemand& request);
+  /// Whether some attempt runs where a Stop would reach it.
+  [[nodiscard]] bool anyReachableAttempt() const;
 
   // Requests. Each throws an Error to refuse. They are in requests.cpp.
   message::Accepted submit(const message::Submit& request, std::vector<JobSpec> jobs);
@@ -56,6 +82,30 @@ class Core {
   }
 
  private:
+  struct Remote {
+    std::string instance;
+    Seconds lastHeard{};
+    bool connected = false;
+    bool leaving = false;
+    bool probing = false;
+    std::map<std::string, std::string> folderFaults;
+  };
+
+  void reconcile(const std::string& machine, const message::Hello& hello);
+  void restoreMachines();
+  void welcome(const std::string& machine, const message::Hello& hello);
+  void dismiss(const std::string& machine);
+  void setOnline(const std::string& machine, bool online);
+  void askAbout(const std::string& machine, const std::string& folder);
+  void learnAbout(const std::string& machine, const std::string& folder, const std::string& fault);
+  void writeOutput(const std::string& machine, const message::Output& output);
+  void collectOutputs(const Attempt& attempt, AttemptResult& result);
+  [[nodiscard]] const Attempt* attemptOn(const std::string& machine, AttemptId id) const;
+  [[nodiscard]] const std::string& hostName(const Attempt& attempt) const {
+    return board().fleet.hostOf(attempt.devices[0]).name;
+  }
+  [[nodiscard]] std::optional<std::string> machinesLeftOut(const Needs& needs) const;
+
   void restore(BatchId id);
   void admit(Submission submission, std::span<const Survivor> survivors);
   void absorbEffects();
@@ -83,9 +133,18 @@ class Core {
   std::optional<message::Hello> hello_;
 
   std::vector<std::function<void()>> changes_;
-  std::vector<message::Any> awaitingRecord_;
-  std::vector<AttemptId> resultsTaken_;
-  std::vector<message::Any> forAgent_;
+  std::vector<Order> awaitingRecord_;
+  std::map<std::string, std::vector<AttemptId>> resultsTaken_;
+  std::vector<Order> orders_;
+
+  ClusterSettings terms_;
+  bool usesSlurm_ = false;
+  std::string slurmTrouble_;
+  std::map<std::string, Remote> remotes_;
+  std::size_t slurmStarts_ = 0;
+  Seconds lastWatch_{};
+  FolderProofs proofs_;
+  std::set<std::string> tokensAsked_;
   std::string pause_;         ///< Why no job starts; empty if they do.
   bool dispatchDue_ = false;  ///< Something has changed that could let a job start.
   bool diskLow_ = false;

@@ -34,6 +34,23 @@ std::optional<message::OpenClChoice> openClChoice(const Device& device, const Ne
                                shared ? needs.slots : 0, asked};
 }
 
+/// Of the submitter's variables, only those that --env names leave this machine.
+void prepareToTravel(const BatchSpec& spec, const JobSpec& job, VariableChanges changes,
+                     message::Launch& launch) {
+  for (const std::string& given : spec.exported) {
+    for (const std::string& name : {given, "BASH_FUNC_" + given + "%%"}) {
+      if (const auto value = valueIn(spec.launch.environment, name)) changes.try_emplace(name, *value);
+    }
+  }
+  launch.context.environment = withChanges("", changes);
+  for (const auto& [name, value] : changes) {
+    if (!value) launch.unset.push_back(name);
+  }
+  launch.staged = job.staged != nullptr;
+  launch.hasInputs = job.staged && !job.staged->inputs.empty();
+  if (job.staged) launch.outputs = job.staged->outputs;
+}
+
 }  // namespace
 
 message::Launch launchFor(const Board& board, const effect::Start& start, const Home& home) {
@@ -47,15 +64,14 @@ message::Launch launchFor(const Board& board, const effect::Start& start, const 
     names.push_back(member.name);
     cpus.insert(cpus.end(), member.cpus.begin(), member.cpus.end());
   }
-  const std::string marker = home.marker(start.attempt);
+
   const std::string slot = std::to_string(start.slotNumber);
   VariableChanges changes{{"EVENKEEL_JOB", toString(start.job)},
                           {"EVENKEEL_DEVICE", join(names, ",")},
                           {"EVENKEEL_KIND", device.kind},
 
                           {"PARALLEL_SEQ", std::to_string(job.sequence)},
-                          {"PARALLEL_JOBSLOT", slot},
-                          {marker.substr(0, marker.find('=')), marker.substr(marker.find('=') + 1)}};
+                          {"PARALLEL_JOBSLOT", slot}};
   const Needs& needs = batch.spec.needs;
   const bool chosenOverGpu = std::any_of(batch.pools().begin(), batch.pools().end(), [&](const Pool& pool) {
     return board.fleet[pool.devices[0]].device.type == DeviceType::Gpu;
@@ -64,15 +80,22 @@ message::Launch launchFor(const Board& board, const effect::Start& start, const 
   for (const auto& [name, value] : device.env) changes[name] = value;
 
   const LaunchContext& context = batch.spec.launch;
-  return {.attempt = start.attempt,
-          .job = start.job,
-          .command = withSlot(job.commandFor(start.variant).text, slot),
-          .context = {context.folder, context.shell, withChanges(context.environment, changes), context.umask,
-                      context.niceness},
-          .wrapper = device.wrapper,
-          .cpus = cpus,
-          .timeout = batch.spec.timeout,
-          .opencl = openClChoice(device, needs)};
+  message::Launch launch{.attempt = start.attempt,
+                         .job = start.job,
+                         .command = withSlot(job.commandFor(start.variant).text, slot),
+                         .context = {context.folder, context.shell, "", context.umask, context.niceness},
+                         .wrapper = device.wrapper,
+                         .cpus = cpus,
+                         .timeout = batch.spec.timeout,
+                         .opencl = openClChoice(device, needs)};
+  if (board.fleet.hostOf(start.devices[0]).remote()) {
+    prepareToTravel(batch.spec, job, std::move(changes), launch);
+  } else {
+    const std::string marker = home.marker(start.attempt);
+    changes[marker.substr(0, marker.find('='))] = marker.substr(marker.find('=') + 1);
+    launch.context.environment = withChanges(context.environment, changes);
+  }
+  return launch;
 }
 
 }  // namespace evenkeel

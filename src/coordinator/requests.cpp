@@ -12,6 +12,7 @@
 #include "domain/hash.h"
 #include "domain/text.h"
 #include "joblist/joblog.h"
+#include "policy/policies.h"
 #include "system/clock.h"
 #include "system/files.h"
 
@@ -68,7 +69,12 @@ message::Accepted Core::submit(const message::Submit& request, std::vector<JobSp
   if (configured && dropForeignMasks(board().fleet, spec.needs) && !spec.needs.on.empty()) {
     hints.emplace_back("your GPU mask names none of the cards in devices.toml, so the file decides");
   }
-  scheduler_.check(spec);
+  if (auto leftOut = machinesLeftOut(spec.needs)) hints.push_back(std::move(*leftOut));
+  if (!usesSlurm_) {
+    scheduler_.check(spec);
+  } else if (makePolicy(spec.policy); refusalOf(board().fleet, spec.needs)) {
+    hints.emplace_back("no device fits these jobs now, so they wait for Slurm's");
+  }
   recordOrRefuse();
   for (const BatchId earlier : spec.after) store_.batch(earlier);
   if (const auto writer = joblogs_.writerOf(spec.joblog)) {
@@ -116,6 +122,7 @@ message::Progress Core::progress(BatchId id, bool withForecast) {
     progress.obstacle = scheduler_.obstacle(id).value_or("");
   if (!progress.obstacle.empty() && hello_ && !hello_->inventoryError.empty())
     progress.obstacle = hello_->inventoryError;
+  if (!progress.obstacle.empty() && !slurmTrouble_.empty()) progress.obstacle = slurmTrouble_;
   if (!withForecast) return progress;
   scheduler_.advanceTo(currentTime());
   const Forecast forecast = scheduler_.forecast(id);
@@ -158,7 +165,7 @@ message::Done Core::retry(JobId id) {
     record(Store::Durability::AtOnce);
   } else if (batch.counts.done < batch.counts.total()) {
     requireDevices();
-    scheduler_.check(batch.spec);
+    if (!usesSlurm_) scheduler_.check(batch.spec);
     // Asking for it again overrides the failure of a batch that it came after.
     std::erase_if(batch.spec.after, [&](BatchId earlier) { return !board().batches.contains(earlier); });
     if (!fileExists(batch.spec.joblog) || joblogs_.writerOf(batch.spec.joblog)) batch.spec.joblog.clear();
@@ -180,8 +187,9 @@ message::Done Core::drain(const message::Drain& request) {
   std::vector<DeviceId> chosen;
   for (DeviceId id; id.value < board().fleet.devices().size(); ++id.value) {
     const DeviceState& state = board().fleet[id];
-    if (state.online) names.push_back(state.device.name);
-    if (state.online && (state.device.name == request.device || state.device.kind == request.device))
+    if (state.listed) names.push_back(state.device.name);
+    if (state.listed && (state.device.name == request.device || state.device.kind == request.device ||
+                         (!request.device.empty() && machineOf(state.device.name) == request.device)))
       chosen.push_back(id);
   }
   if (chosen.empty())
@@ -240,11 +248,16 @@ message::Predictions Core::predict(const message::Predict& request) {
     fleet.setAside(id, false);
     fleet.edit(id).delay = 1;
     fleet.edit(id).foreignMemory = {};
+    fleet.edit(id).online = fleet[id].listed;
+    fleet.editHostOf(id).sharedFolders.insert(request.spec.needs.folder);
+    fleet.editHostOf(id).leaves = Instant{kForever};
   }
   const Batch batch{.spec = request.spec,
                     .jobs = {{request.job}},
                     .eligibility = std::make_shared<Eligibility>(eligibilityFor(fleet, request.spec.needs))};
-  message::Predictions reply{.predictions = board().predict(batch, 1)};
+  Board idle(predictor_);
+  idle.fleet = fleet;
+  message::Predictions reply{.predictions = idle.predict(batch, 1)};
   for (const Pool& pool : batch.pools()) reply.kinds.emplace_back(board().fleet.kindName(pool.kind));
   return reply;
 }
@@ -278,13 +291,16 @@ message::DeviceList Core::devices() {
   message::DeviceList list;
   if (hello_) list.warnings = hello_->inventory.warnings;
   for (const DeviceState& state : board().fleet.devices()) {
-    if (!state.online && state.attempts.empty()) continue;
+    if (!state.listed && state.attempts.empty()) continue;
     message::DeviceStatus& status = list.devices.emplace_back(message::DeviceStatus{
         state.device, state.online, state.drained, state.setAside, state.usedSlots + state.overbookedSlots});
     if (speeds.contains(state.device.kind)) status.speeds = speeds.at(state.device.kind);
     if (state.load.sampled) status.load = state.load.latest;
     status.delay = board().delays.best(state.device.kind, situationOf(state.load, state.device.slots, {}));
     status.foreignMemory = state.foreignMemory;
+    const Machine& host = board().fleet.machines()[state.machine.value];
+    status.bytesPerSecond = host.bytesPerSecond;
+    status.probing = state.online && host.remote() && remotes_[host.name].probing;
   }
   return list;
 }

@@ -10,8 +10,10 @@
 #include "discovery/devices_file.h"
 #include "discovery/opencl.h"
 #include "domain/error.h"
+#include "domain/limits.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
+#include "system/home.h"
 #include "system/processes.h"
 
 namespace evenkeel {
@@ -71,14 +73,27 @@ std::string kindFromModel(std::string_view model) {
 }
 
 Inventory discoverMachine(bool withGpus) {
-  const MachineLimits limits = machineLimits("");
+  MachineLimits limits = machineLimits("");
+  // Not every Slurm confines its jobs, so what it granted is read from its variables.
+  if (const auto cpus = toNumber(environmentValue("SLURM_CPUS_ON_NODE"));
+      cpus >= 1 && cpus <= limits::kSlots) {
+    limits.cpus = std::min(limits.cpus.value_or(limits::kSlots), static_cast<int>(*cpus));
+    const double mebibytes =
+        toNumber(environmentValue("SLURM_MEM_PER_NODE"))
+            .value_or(*cpus * toNumber(environmentValue("SLURM_MEM_PER_CPU")).value_or(0));
+    if (mebibytes >= 1 && mebibytes < 1e12)
+      limits.memory = std::min(limits.memory, Bytes{static_cast<std::uint64_t>(mebibytes) << 20});
+    withGpus = withGpus && (nvidiaMask() || amdMask());
+  }
   Inventory inventory{.devices = discoverCpus(allowedCpus(), limits.cpus), .memory = limits.memory};
   if (withGpus) {
     for (const auto& gpus : {discoverNvidia(inventory.warnings), discoverAmd("")}) {
       inventory.devices.insert(inventory.devices.end(), gpus.begin(), gpus.end());
     }
   }
-  mergeOpenCl(listOpenCl(inventory.warnings), inventory.devices);
+  std::vector<OpenClDevice> found = listOpenCl(inventory.warnings);
+  std::erase_if(found, [&](const OpenClDevice& one) { return one.type == DeviceType::Gpu && !withGpus; });
+  mergeOpenCl(found, inventory.devices);
   nameDevices(inventory.devices);
   return inventory;
 }

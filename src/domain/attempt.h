@@ -34,6 +34,10 @@ struct AttemptResult {
   Watts power;           ///< The device's mean while it ran; zero when unknown.
   Seconds compiling{};   ///< The part of `elapsed` in which an OpenCL driver filled its cache.
   bool layerMissing = false;
+  bool folderMissing = false;
+  /// What was fetched before the run, which `elapsed` leaves out.
+  Bytes fetched;
+  Seconds fetching{};
   std::int64_t waits = 0;  ///< How often it gave up the processor, as for I/O.
 
   [[nodiscard]] bool succeeded() const { return outcome == Outcome::Exited && exitCode == 0; }
@@ -50,6 +54,7 @@ struct Reason {
     std::optional<Joules> energy;
     double delay = 1;            ///< For other people's load; `predicted` includes it.
     bool energyLearned = false;  ///< From measured runs, rather than from active_watts.
+    Seconds transfer{};
   };
 
   std::string rule;

@@ -23,6 +23,9 @@ struct Needs {
   /// The submitter's own GPU masks, where set.
   std::optional<std::string> nvidiaMask;
   std::optional<std::string> amdMask;
+  /// The jobs' files are sent to other machines. Otherwise only those that share `folder` can run them.
+  bool staged = false;
+  std::string folder;
 
   bool operator==(const Needs&) const = default;
   [[nodiscard]] bool mayOverbook() const { return maxRunning > 0 || nested; }
@@ -68,6 +71,7 @@ struct BatchSpec {
   std::string joblog;  ///< An absolute path, or empty.
   bool keepOrder = false;
   bool tagged = false;
+  std::vector<std::string> exported;  ///< The variables that go to other machines.
 };
 
 }  // namespace evenkeel

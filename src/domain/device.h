@@ -53,6 +53,12 @@ inline bool matchesMaskEntry(const Device& gpu, std::string_view entry) {
   return entry == std::to_string(gpu.gpuOrdinal) || (entry.size() > 4 && gpu.gpuId.starts_with(entry));
 }
 
+/// Another machine's devices are named MACHINE/DEVICE. This one's name is empty.
+inline std::string machineOf(std::string_view device) {
+  const std::size_t slash = device.find('/');
+  return std::string(device.substr(0, slash == std::string_view::npos ? 0 : slash));
+}
+
 /// What one machine offers.
 struct Inventory {
   std::vector<Device> devices;

@@ -17,6 +17,7 @@ using AttemptId = Id<struct AttemptTag, std::uint64_t>;
 using LessonId = Id<struct LessonTag, std::uint64_t>;
 /// Positions in the scheduler's tables. They are never stored or sent; names are.
 using DeviceId = Id<struct DeviceTag, std::uint32_t>;
+using MachineId = Id<struct MachineTag, std::uint32_t>;
 using KindId = Id<struct KindTag, std::uint32_t>;
 
 /// Written "3.7" for job 7 of batch 3. Both count from 1.

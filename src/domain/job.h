@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,12 +25,19 @@ struct Command {
   std::string features;  ///< For a trained model; see packFeatures().
 };
 
+/// --input and --output: files or folders, relative to the batch's folder and inside it.
+struct StagedFiles {
+  std::vector<InputFile> inputs;
+  std::vector<std::string> outputs;
+};
+
 struct JobSpec {
   Command command;
   std::vector<Command> variants;  ///< One for each of BatchSpec::variants.
   std::string tag;
   std::uint32_t sequence = 0;  ///< {#}. It differs from the job's number after --resume.
   std::vector<std::string> barredKinds;
+  std::shared_ptr<const StagedFiles> staged;  ///< Null for most jobs.
 
   /// Variant 0 is the main command.
   [[nodiscard]] const Command& commandFor(int variant) const {

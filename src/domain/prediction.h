@@ -21,8 +21,9 @@ struct Prediction {
   std::uint32_t runs = 0;  ///< Of this program, on any kind.
   bool powerLearned = false;
   std::uint64_t family =
-      0;             ///< Equal for jobs that differ only in size, so that one teaches about the others.
-  double delay = 1;  ///< The factor for the device's load, which the median includes.
+      0;               ///< Equal for jobs that differ only in size, so that one teaches about the others.
+  double delay = 1;    ///< The factor for the device's load, which the median includes.
+  Seconds transfer{};  ///< For sending its inputs, which the median includes.
   CpuShares shares;
   Watts power;  ///< Zero when unknown.
 

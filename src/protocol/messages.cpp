@@ -11,7 +11,7 @@ namespace evenkeel {
 EVENKEEL_FIELDS(JobId, batch, number)
 EVENKEEL_FIELDS(JobCounts, queued, running, done, failed, cancelled)
 EVENKEEL_FIELDS(AttemptResult, outcome, exitCode, signal, elapsed, cpuTime, peakMemory, stdoutSize,
-                stderrSize, systemTime, compiling, layerMissing, waits)
+                stderrSize, systemTime, compiling, layerMissing, waits, folderMissing, fetched, fetching)
 EVENKEEL_FIELDS(Load, runQueue, use, cores, systemShare, contextSwitches, interrupts, stalled, freeShare,
                 gpuMemoryUsed, power, weight, machineUse)
 EVENKEEL_FIELDS(Speeds, floatOperations, integerOperations, memoryBytes, cacheBytes)
@@ -51,17 +51,26 @@ EVENKEEL_FIELDS(Accepted, batch, hints)
 EVENKEEL_FIELDS(Progress, counts, ended, exitStatus, remaining, guess, obstacle)
 EVENKEEL_FIELDS(Done, summary, count, skipped)
 EVENKEEL_FIELDS(DeviceStatus, device, online, drained, setAside, usedSlots, speeds, load, delay,
-                foreignMemory)
+                foreignMemory, bytesPerSecond, probing)
 EVENKEEL_FIELDS(DeviceList, devices, warnings)
 EVENKEEL_FIELDS(Predictions, kinds, predictions)
-EVENKEEL_FIELDS(Hello, inventory, inventoryError, devicesStamp, attempts, answersRescan)
+EVENKEEL_FIELDS(Hello, inventory, inventoryError, devicesStamp, attempts, answersRescan, instance, leavesIn,
+                cacheSize)
 EVENKEEL_FIELDS(OpenClChoice, name, index, driver, threads, expected)
-EVENKEEL_FIELDS(Launch, attempt, job, command, context, wrapper, cpus, timeout, opencl)
+EVENKEEL_FIELDS(Launch, attempt, job, command, context, wrapper, cpus, timeout, opencl, unset, staged,
+                hasInputs, outputs, leaseEnd)
 EVENKEEL_FIELDS(Stop, attempt, outcome)
 EVENKEEL_FIELDS(Ended, attempt, result, keeperRetires)
 EVENKEEL_FIELDS(Recorded, attempts)
 EVENKEEL_FIELDS(Telemetry, devices, loads)
 EVENKEEL_FIELDS(Probed, kind, speeds)
+EVENKEEL_FIELDS(AskDemand, trouble)
+EVENKEEL_FIELDS(Joined, machine)
+EVENKEEL_FIELDS(Beat, sent, leastLease, leaseShare)
+EVENKEEL_FIELDS(Lease, end)
+EVENKEEL_FIELDS(Output, attempt, stream, offset, bytes)
+EVENKEEL_FIELDS(CheckFolder, folder, file, fault)
+EVENKEEL_FIELDS(LinkProbed, size, time)
 
 namespace {
 
@@ -108,7 +117,7 @@ Any decode(std::string_view bytes) {
                     version, kVersion));
   }
   try {
-    return decodeBody(type, nlohmann::json::from_msgpack(bytes.substr(2)));
+    return decodeBody(type, unpacked(bytes.substr(2)));
   } catch (const nlohmann::json::exception& failure) {
     throw Error(std::string("a message is damaged: ") + failure.what());
   }

@@ -57,6 +57,15 @@ struct Probed {
   std::string kind;
   Speeds speeds;
 };
+/// Has the other machines measure their CPUs and links. Gets Done at once; they then send Probed and
+/// LinkProbed.
+struct Probe {};
+/// The cluster's settings or members have changed. Gets Done.
+struct ReloadCluster {};
+/// From the Slurm service, with what is wrong, if anything. Gets Done, with the number of jobs that wait.
+struct AskDemand {
+  std::string trouble;
+};
 /// The home's model file has changed. Gets Done.
 struct ReloadModel {};
 /// Gets DeviceList.
@@ -103,6 +112,8 @@ struct DeviceStatus {
   std::optional<Load> load;
   double delay = 1;
   Bytes foreignMemory;
+  std::optional<double> bytesPerSecond;
+  bool probing = false;
 };
 struct DeviceList {
   std::vector<DeviceStatus> devices;
@@ -122,6 +133,10 @@ struct Hello {
   std::string devicesStamp;
   std::vector<AttemptId> attempts;
   bool answersRescan = false;  ///< Then launches may be on their way, and `attempts` proves nothing.
+  // From other machines only.
+  std::string instance;  ///< Differs between two agents that use one invitation.
+  std::optional<Seconds> leavesIn;
+  Bytes cacheSize;
 };
 struct Rescan {};
 /// The one OpenCL device that a job may see.
@@ -141,6 +156,12 @@ struct Launch {
   std::vector<int> cpus;
   std::optional<Seconds> timeout;
   std::optional<OpenClChoice> opencl;
+  /// On another machine the environment is the agent's, with the context's added and these removed.
+  std::vector<std::string> unset;
+  bool staged = false;
+  bool hasInputs = false;
+  std::vector<std::string> outputs;
+  std::optional<Seconds> leaseEnd;  ///< Set by the agent; see Lease.
 };
 /// Always answered by Ended, once no process of the attempt is left, even if the agent never knew it.
 struct Stop {
@@ -159,13 +180,49 @@ struct Telemetry {
   std::vector<std::string> devices;
   std::vector<Load> loads;
 };
-/// To an agent: exit. To a command: the coordinator is stopping on purpose, so don't start another.
+
+// With agents on other machines. The relay carries each one's messages over a socket of its own.
+
+/// From the relay, first on such a socket: whose credentials the rest came with.
+struct Joined {
+  std::string machine;
+};
+/// An agent sends its own clock's time, and gets it back with the terms once all before it is handled.
+struct Beat {
+  Seconds sent{};
+  Seconds leastLease{};
+  double leaseShare = 0;
+};
+/// From an agent to a keeper: pause the job at this time since boot, unless told a later one.
+struct Lease {
+  Seconds end{};
+};
+struct Output {
+  AttemptId attempt;
+  int stream = 0;
+  Bytes offset;
+  std::string bytes;
+};
+/// Asks whether the agent sees a file that was just made in the folder. It comes back with `fault` filled in.
+struct CheckFolder {
+  std::string folder;
+  std::string file;
+  std::string fault;
+};
+struct LinkProbed {
+  Bytes size;
+  Seconds time{};
+};
+
+/// From another machine's agent: it is leaving. To an agent: exit. To a command: the coordinator is stopping
+/// on purpose, so don't start another.
 struct Goodbye {};
 
 /// A message's position here is its type on the wire, so new ones go at the end.
 using Any = std::variant<Refused, Shutdown, Done, Goodbye, Jobs, Lessons, Submit, Watch, Cancel, Retry, Drain,
                          Import, Prune, ListDevices, Predict, Accepted, Progress, DeviceList, Predictions,
-                         Hello, Rescan, Launch, Stop, Ended, Recorded, Telemetry, Probed, ReloadModel>;
+                         Hello, Rescan, Launch, Stop, Ended, Recorded, Telemetry, Probed, ReloadModel, Probe,
+                         ReloadCluster, AskDemand, Joined, Beat, Lease, Output, CheckFolder, LinkProbed>;
 
 /// Goes up only when old and new programs would misunderstand each other. The first four messages
 /// are understood across all versions, so that an old coordinator can always be shut down.

@@ -53,7 +53,12 @@ void Board::predict(const Batch& batch, JobNumber job, std::span<Prediction> ans
   if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, answers);
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     if (pools[pool].delay > 1) applyDelay(pools[pool].devices[0], answers[pool]);
-    if (barred(spec, fleet.kindName(pools[pool].kind))) answers[pool] = {};
+    const Machine& host = fleet.hostOf(pools[pool].devices[0]);
+    if (spec.staged && host.remote())
+      answers[pool].median += answers[pool].transfer = host.transferTime(*spec.staged);
+    const bool outlasts =
+        host.leaves < Instant{kForever} && !answers[pool].guess() && now + answers[pool].high() > host.leaves;
+    if (outlasts || barred(spec, fleet.kindName(pools[pool].kind))) answers[pool] = {};
     if (answers[pool].power.value == 0)
       answers[pool].power = fleet[pools[pool].devices[0]].device.activeWatts;
   }
@@ -111,7 +116,7 @@ bool Board::hasRoom(const Batch& batch, DeviceId device) const {
                    (own == batch.overbookedSlots.end() ? 0 : own->second);
   if (used + needs.slots > eligibility.places[device.value].slots) return false;
   if (needs.maxRunning > 0 && static_cast<int>(batch.counts.running) >= needs.maxRunning) return false;
-  return !exceeds(usedMemory, needs.memory, fleet.memory()) &&
+  return !exceeds(fleet.hostOf(device).usedMemory, needs.memory, fleet.hostOf(device).memory) &&
          !exceeds(state.usedMemory + state.foreignMemory, memoryNeededOn(state.device, needs),
                   state.device.memory);
 }
@@ -136,7 +141,7 @@ std::vector<DeviceId> Board::gangAround(const Batch& batch, DeviceId device) con
   std::vector<DeviceId> gang = devicesWithRoom(batch);
   std::erase_if(gang, [&](DeviceId id) {
     const Device& other = fleet[id].device;
-    return id == device || other.type != DeviceType::Gpu || other.vendor != lead.device.vendor ||
+    return id == device || other.type != DeviceType::Gpu || gangOf(fleet[id]) != gangOf(lead) ||
            reservedAgainst(batch, id);
   });
   if (gang.size() + 1 < size) return {};
@@ -162,7 +167,9 @@ const Reservation* Board::reservedAgainst(const Batch& batch, DeviceId device) c
     const auto crowds = [&](Bytes inUse, Bytes own, Bytes kept, Bytes all) {
       return own.value > 0 && exceeds(inUse + own, kept, all);
     };
-    bool inTheWay = crowds(usedMemory, needs.memory, wide.spec.needs.memory, fleet.memory());
+    bool inTheWay = fleet[reservation.devices[0]].machine == state.machine &&
+                    crowds(fleet.hostOf(device).usedMemory, needs.memory, wide.spec.needs.memory,
+                           fleet.hostOf(device).memory);
     if (std::count(reservation.devices.begin(), reservation.devices.end(), device) > 0) {
       inTheWay = inTheWay || state.usedSlots + needs.slots + wide.spec.needs.slots > state.device.slots ||
                  crowds(state.usedMemory, memoryNeededOn(state.device, needs),

@@ -75,7 +75,7 @@ struct Board {
   DeviceHealth health;
   DelayModels delays;
   std::uint64_t fleetRevision = 0;  ///< Changes whenever the devices that some batch may use may have.
-  Bytes usedMemory;
+
   bool onlyNested = false;  ///< Only jobs that running jobs wait for may start.
   std::size_t batchesThatMayOverbook = 0;
   std::map<BatchId, Batch> batches;  ///< Only the unfinished ones.

@@ -51,6 +51,7 @@ class Scheduler::Dispatch final : public Round {
     const std::vector<Prediction> predictions = board_.predict(batch, id.number);
     const int pool = batch.eligibility->poolOf(device);
     const Prediction& prediction = predictions[pool];
+    if (!prediction.possible()) return false;
     const Reservation* reservation = board_.reservedAgainst(batch, device);
     if (reservation != nullptr && (prediction.guess() || board_.now + prediction.high() > reservation->from))
       return false;
@@ -102,7 +103,7 @@ class Scheduler::Dispatch final : public Round {
     const Situation situation = board_.situation(attempt.devices[0], attempt.prediction.shares);
     reason.yalbDelay = situation.yalbDelay;
     reason.neuroDelay = board_.delays.neuro(state.device.kind, situation);
-    attempt.idleTime = attempt.prediction.median / attempt.prediction.delay;
+    attempt.idleTime = (attempt.prediction.median - attempt.prediction.transfer) / attempt.prediction.delay;
     if (attempt.prediction.spread < kWellKnown) attempt.situation = situation;
   }
 
@@ -116,6 +117,7 @@ class Scheduler::Dispatch final : public Round {
       option.kind = board_.fleet.kindName(batch.pools()[pool].kind);
       option.predicted = predictions[pool].median;
       option.delay = predictions[pool].delay;
+      option.transfer = predictions[pool].transfer;
       option.energyLearned = predictions[pool].powerLearned;
       if (predictions[pool].power.value > 0) option.energy = predictions[pool].power * option.predicted;
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "domain/limits.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
 
@@ -12,7 +13,9 @@ namespace {
 
 bool names(const std::string& selector, const DeviceState& state) {
   const Device& device = state.device;
-  if (selector == device.kind || selector == device.name) return true;
+  if (selector == device.kind || selector == device.name ||
+      (state.machine.value != 0 && selector == machineOf(device.name)))
+    return true;
   if (selector == "opencl") return !device.opencl.empty();
   return !state.sidelined && (selector == "any" || selector == typeName(device.type));
 }
@@ -24,7 +27,7 @@ bool namedByAny(const std::vector<std::string>& selectors, const DeviceState& st
 /// A submitter who masks GPUs means it, even if the coordinator was started with more in view.
 bool maskedOut(const Device& device, const Needs& needs) {
   const auto& mask = device.vendor == GpuVendor::Nvidia ? needs.nvidiaMask : needs.amdMask;
-  if (device.gpuOrdinal < 0 || !mask) return false;
+  if (device.gpuOrdinal < 0 || !mask || !machineOf(device.name).empty()) return false;
   const auto entries = split(*mask, ',');
   return std::none_of(entries.begin(), entries.end(),
                       [&](const std::string& entry) { return matchesMaskEntry(device, trimmed(entry)); });
@@ -32,7 +35,7 @@ bool maskedOut(const Device& device, const Needs& needs) {
 
 bool selected(const DeviceState& state, const Needs& needs) {
   const Device& device = state.device;
-  if (!state.online || maskedOut(device, needs)) return false;
+  if (!state.listed || maskedOut(device, needs)) return false;
   if (needs.gpusOnly && device.type != DeviceType::Gpu) return false;
   if (!needs.on.empty()) return namedByAny(needs.on, state);
   return device.type == DeviceType::Cpu || namedByAny(needs.variants, state);
@@ -51,6 +54,23 @@ bool crowdedOut(const DeviceState& state, const Needs& needs) {
          state.foreignMemory.value > 0;
 }
 
+bool suits(const Machine& host, const Needs& needs) {
+  return (host.memory.value == 0 || needs.memory <= host.memory) &&
+         (!host.remote() || (!needs.nested && (needs.staged || host.sharedFolders.contains(needs.folder))));
+}
+
+/// How many of the jobs the machines' RAM would hold.
+int mostByMemory(const Fleet& fleet, const std::vector<DeviceId>& devices, Bytes needed) {
+  std::map<MachineId, std::uint64_t> jobs;
+  for (const DeviceId id : devices) {
+    const Bytes memory = fleet.hostOf(id).memory;
+    jobs[fleet[id].machine] = memory.value == 0 ? limits::kJobsPerBatch : memory.value / needed.value;
+  }
+  std::uint64_t sum = 0;
+  for (const auto& [machine, count] : jobs) sum += count;
+  return static_cast<int>(std::min<std::uint64_t>(sum, limits::kJobsPerBatch));
+}
+
 int variantFor(const Device& device, const Needs& needs) {
   for (const std::string& selector : {device.kind, std::string(typeName(device.type))}) {
     const auto found = std::find(needs.variants.begin(), needs.variants.end(), selector);
@@ -61,10 +81,9 @@ int variantFor(const Device& device, const Needs& needs) {
 
 std::vector<DeviceId> ableToFormGangs(const Fleet& fleet, const Needs& needs, std::vector<DeviceId> devices) {
   const auto isGpu = [&](DeviceId id) { return fleet[id].device.type == DeviceType::Gpu; };
-  std::map<GpuVendor, int> cards;
-  for (const DeviceId id : devices) cards[fleet[id].device.vendor] += isGpu(id) ? 1 : 0;
-  std::erase_if(devices,
-                [&](DeviceId id) { return isGpu(id) && cards[fleet[id].device.vendor] < needs.gpus; });
+  std::map<GangKey, int> cards;
+  for (const DeviceId id : devices) cards[gangOf(fleet[id])] += isGpu(id) ? 1 : 0;
+  std::erase_if(devices, [&](DeviceId id) { return isGpu(id) && cards[gangOf(fleet[id])] < needs.gpus; });
   return devices;
 }
 
@@ -73,8 +92,8 @@ std::vector<DeviceId> usableDevices(const Fleet& fleet, const Needs& needs) {
   std::vector<DeviceId> setAside;
   for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
     const DeviceState& state = fleet[id];
-    if (state.drained || !selected(state, needs) || !largeEnough(state.device, needs) ||
-        crowdedOut(state, needs))
+    if (!state.online || !suits(fleet.hostOf(id), needs) || state.drained || !selected(state, needs) ||
+        !largeEnough(state.device, needs) || crowdedOut(state, needs))
       continue;
     (state.setAside ? setAside : trusted).push_back(id);
   }
@@ -88,7 +107,8 @@ std::optional<std::string> unknownSelector(const Fleet& fleet, const Needs& need
   std::vector<std::string> kinds{"cpu", "gpu"};
   std::vector<std::string> all{"any", "opencl"};
   for (const DeviceState& state : fleet.devices()) {
-    if (!state.online) continue;
+    if (!state.listed) continue;
+    if (state.machine.value != 0) all.push_back(machineOf(state.device.name));
     if (std::count(kinds.begin(), kinds.end(), state.device.kind) == 0) kinds.push_back(state.device.kind);
     all.push_back(state.device.name);
   }
@@ -130,7 +150,9 @@ bool dropForeignMasks(const Fleet& fleet, Needs& needs) {
     int cards = 0;
     int hidden = 0;
     for (const DeviceState& state : fleet.devices()) {
-      if (!state.online || state.device.type != DeviceType::Gpu || state.device.vendor != vendor) continue;
+      if (!state.online || state.machine.value != 0 || state.device.type != DeviceType::Gpu ||
+          state.device.vendor != vendor)
+        continue;
       ++cards;
       hidden += maskedOut(state.device, needs) ? 1 : 0;
     }
@@ -162,10 +184,18 @@ Eligibility eligibilityFor(const Fleet& fleet, const Needs& needs) {
     if (memory.value > 0 && device.memory.value > 0) {
       lanes = static_cast<int>(std::min<std::uint64_t>(lanes, device.memory.value / memory.value));
     }
-    const Pool wanted{fleet[id].kind, variantFor(device, needs), needs.slots * (gpu ? needs.gpus : 1), 0, {},
-                      fleet[id].delay};
-    auto pool = std::find_if(result.pools.begin(), result.pools.end(),
-                             [&](const Pool& p) { return p.kind == wanted.kind && p.delay == wanted.delay; });
+    const Pool wanted{
+        fleet[id].kind,
+        variantFor(device, needs),
+        needs.slots * (gpu ? needs.gpus : 1),
+        0,
+        {},
+        fleet[id].delay,
+        // Where transfers or an allocation's end matter, no two machines are interchangeable.
+        needs.staged || fleet.hostOf(id).leaves < Instant{kForever} ? fleet[id].machine : MachineId{}};
+    auto pool = std::find_if(result.pools.begin(), result.pools.end(), [&](const Pool& p) {
+      return p.kind == wanted.kind && p.delay == wanted.delay && p.machine == wanted.machine;
+    });
     if (pool == result.pools.end()) pool = result.pools.insert(pool, wanted);
     pool->devices.push_back(id);
     pool->lanes += lanes;
@@ -174,18 +204,24 @@ Eligibility eligibilityFor(const Fleet& fleet, const Needs& needs) {
   }
   if (needs.gpus > 1) result.mostAtOnce -= gpuLanes - gpuLanes / needs.gpus;
   if (needs.maxRunning > 0) result.mostAtOnce = std::min(result.mostAtOnce, needs.maxRunning);
-  if (needs.memory.value > 0 && fleet.memory().value > 0) {
-    result.mostAtOnce = static_cast<int>(
-        std::min<std::uint64_t>(result.mostAtOnce, fleet.memory().value / needs.memory.value));
-  }
+  if (needs.memory.value > 0)
+    result.mostAtOnce = std::min(result.mostAtOnce, mostByMemory(fleet, usable, needs.memory));
   return result;
 }
 
 std::optional<std::string> refusalOf(const Fleet& fleet, const Needs& needs) {
   if (auto unknown = unknownSelector(fleet, needs)) return unknown;
   std::vector<const Device*> offered;
+  Bytes roomiest;
+  std::map<GangKey, int> gpus;
+  int most = 0;
   for (const DeviceState& state : fleet.devices()) {
-    if (selected(state, needs)) offered.push_back(&state.device);
+    if (!selected(state, needs)) continue;
+    offered.push_back(&state.device);
+    const Bytes memory = fleet.machines()[state.machine.value].memory;
+    roomiest = std::max(roomiest, memory.value == 0 ? needs.memory : memory);
+    if (state.device.type == DeviceType::Gpu && largeEnough(state.device, needs))
+      most = std::max(most, ++gpus[gangOf(state)]);
   }
   if (offered.empty()) {
     if (needs.on.empty()) return "there is no CPU device; add --on gpu or --on any";
@@ -200,21 +236,15 @@ std::optional<std::string> refusalOf(const Fleet& fleet, const Needs& needs) {
         "started the coordinator; 'evenkeel shutdown' forgets the latter",
         join(needs.on, ","), needs.gpusOnly ? "GPU" : "device");
   }
-  if (fleet.memory().value > 0 && needs.memory > fleet.memory()) {
-    return fmt::format("--memory {} is more than this machine has; the largest on offer is {}",
-                       toString(needs.memory), toString(fleet.memory()));
+  if (needs.memory > roomiest) {
+    return fmt::format("--memory {} is more than any machine has; the largest on offer is {}",
+                       toString(needs.memory), toString(roomiest));
   }
-  std::map<GpuVendor, int> gpus;
-  bool fitsSomewhere = false;
-  for (const Device* device : offered) {
-    if (!largeEnough(*device, needs)) continue;
-    fitsSomewhere = true;
-    if (device->type == DeviceType::Gpu) ++gpus[device->vendor];
-  }
-  if (!fitsSomewhere) return tooLarge(offered, needs);
-  const int most = std::max(gpus[GpuVendor::Nvidia], gpus[GpuVendor::Amd]);
+  if (std::none_of(offered.begin(), offered.end(),
+                   [&](const Device* device) { return largeEnough(*device, needs); }))
+    return tooLarge(offered, needs);
   if (needs.gpus > 1 && most < needs.gpus) {
-    return fmt::format("--gpus {} is more than this machine has; the largest set on offer is {}", needs.gpus,
+    return fmt::format("--gpus {} is more than any machine has; the largest set on offer is {}", needs.gpus,
                        counted(most, "GPU"));
   }
   return std::nullopt;

@@ -16,6 +16,7 @@ struct Pool {
   int lanes = 0;    ///< How many jobs can run at once.
   std::vector<DeviceId> devices;
   double delay = 1;  ///< Devices of one kind under different loads are in different pools.
+  MachineId machine;
 };
 
 /// Where the jobs of a batch may run at present.

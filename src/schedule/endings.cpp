@@ -15,6 +15,7 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   // A job that finished its work just before the stop reached it has still finished.
   if (attempt.stopping && !result.succeeded()) result.outcome = *attempt.stopping;
   vacate(batch, attempt);
+  board_.fleet.editHostOf(attempt.devices[0]).noteTransfer(result.fetched, result.fetching);
   if (result.power.value == 0) result.power = meteredPower(attempt);
   learnFrom(batch, attempt, result);
   learnDelay(attempt, result);

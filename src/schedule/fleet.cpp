@@ -4,23 +4,43 @@
 
 namespace evenkeel {
 
-void Fleet::update(const Inventory& inventory) {
-  memory_ = inventory.memory;
-  for (DeviceState& state : devices_) state.online = false;
-  withFreeSlots_.clear();
+void Fleet::update(const Inventory& inventory, const std::string& machine) {
+  const MachineId host = machineFor(machine);
+  machines_[host.value].memory = inventory.memory;
+  for (DeviceState& state : devices_) state.listed = state.listed && state.machine != host;
   const bool nativeGpus =
       std::any_of(inventory.devices.begin(), inventory.devices.end(), [](const Device& device) {
         return device.type == DeviceType::Gpu && device.vendor != GpuVendor::Other;
       });
   for (const Device& device : inventory.devices) {
-    const DeviceId id = findOrAdd(device.name, device.kind);
-    DeviceState& state = devices_[id.value];
+    const std::string name = machine.empty() ? device.name : machine + "/" + device.name;
+    DeviceState& state = devices_[findOrAdd(name, device.kind).value];
     state.device = device;
+    state.device.name = name;
     state.kind = kindFor(device.kind);
-    state.online = true;
+    state.machine = host;
+    state.listed = true;
     state.sidelined = nativeGpus && device.vendor == GpuVendor::Other;
+  }
+  setOnline(machine, machines_[host.value].online);
+}
+
+void Fleet::setOnline(const std::string& machine, bool online) {
+  const MachineId host = machineFor(machine);
+  machines_[host.value].online = online;
+  for (DeviceId id; id.value < devices_.size(); ++id.value) {
+    DeviceState& state = devices_[id.value];
+    if (state.machine != host) continue;
+    state.online = online && state.listed;
     noteRoom(id);
   }
+}
+
+MachineId Fleet::machineFor(const std::string& name) {
+  const auto [entry, added] =
+      machinesByName_.try_emplace(name, MachineId{static_cast<std::uint32_t>(machines_.size())});
+  if (added) machines_.push_back({.name = name, .online = false});
+  return entry->second;
 }
 
 KindId Fleet::kindFor(const std::string& name) {
@@ -33,7 +53,11 @@ DeviceId Fleet::findOrAdd(const std::string& name, const std::string& kind) {
   const auto [entry, added] =
       byName_.try_emplace(name, DeviceId{static_cast<std::uint32_t>(devices_.size())});
   if (added)
-    devices_.push_back({.device = {.name = name, .kind = kind}, .kind = kindFor(kind), .online = false});
+    devices_.push_back({.device = {.name = name, .kind = kind},
+                        .kind = kindFor(kind),
+                        .machine = machineFor(machineOf(name)),
+                        .listed = false,
+                        .online = false});
   return entry->second;
 }
 

@@ -10,13 +10,16 @@
 #include "domain/batch_spec.h"
 #include "domain/device.h"
 #include "domain/load.h"
+#include "schedule/machine.h"
 
 namespace evenkeel {
 
 struct DeviceState {
   Device device;
   KindId kind;
-  bool online = true;
+  MachineId machine;
+  bool listed = true;  ///< Its machine still has it.
+  bool online = true;  ///< It is listed, and its machine is in touch.
   bool drained = false;
   /// Only OpenCL reaches this GPU, and there are others, which is what a job that asks for any GPU means.
   bool sidelined = false;
@@ -43,7 +46,11 @@ struct Holding {
 /// The devices and what is in use on them. A device keeps its id for good, even when it goes away.
 class Fleet {
  public:
-  void update(const Inventory& inventory);
+  /// Replaces the devices of one machine.
+  void update(const Inventory& inventory, const std::string& machine = "");
+  void setOnline(const std::string& machine, bool online);
+  /// An unknown name becomes a machine that is offline.
+  Machine& machine(const std::string& name) { return machines_[machineFor(name).value]; }
   /// An unknown name becomes an offline device, so that work still running there can be counted.
   DeviceId findOrAdd(const std::string& name, const std::string& kind);
   [[nodiscard]] std::optional<DeviceId> find(std::string_view name) const;
@@ -61,19 +68,31 @@ class Fleet {
   [[nodiscard]] const std::set<DeviceId>& withFreeSlots() const { return withFreeSlots_; }
   [[nodiscard]] std::string_view kindName(KindId kind) const { return kinds_[kind.value]; }
   [[nodiscard]] std::size_t kindCount() const { return kinds_.size(); }
-  /// The machine's RAM; zero for no limit.
-  [[nodiscard]] Bytes memory() const { return memory_; }
+  [[nodiscard]] const std::vector<Machine>& machines() const { return machines_; }
+  [[nodiscard]] const Machine& machineNamed(const std::string& name) const {
+    return machines_[machinesByName_.at(name).value];
+  }
+  [[nodiscard]] const Machine& hostOf(DeviceId id) const {
+    return machines_[devices_[id.value].machine.value];
+  }
+  Machine& editHostOf(DeviceId id) { return machines_[devices_[id.value].machine.value]; }
 
  private:
   KindId kindFor(const std::string& name);
+  MachineId machineFor(const std::string& name);
   void noteRoom(DeviceId id);
 
   std::vector<DeviceState> devices_;
   std::map<std::string, DeviceId, std::less<>> byName_;
   std::deque<std::string> kinds_;  // A deque, so that views of the names stay valid.
   std::set<DeviceId> withFreeSlots_;
-  Bytes memory_;
+  std::vector<Machine> machines_{1};
+  std::map<std::string, MachineId> machinesByName_{{"", {}}};
 };
+
+/// The GPUs of one job have this in common.
+using GangKey = std::pair<MachineId, GpuVendor>;
+inline GangKey gangOf(const DeviceState& state) { return {state.machine, state.device.vendor}; }
 
 /// A nested batch's callers hold CPU slots while they wait for it, so it cannot wait for those.
 inline bool ignoresOthers(const Needs& needs, const Device& device) {

@@ -52,11 +52,12 @@ std::optional<Reservation> reserveFor(const Board& board, const Batch& batch) {
   std::stable_sort(lanes.begin(), lanes.end(), [&](const Lane& a, const Lane& b) { return end(a) < end(b); });
 
   Reservation reservation{.batch = &batch};
-  std::map<GpuVendor, std::vector<DeviceId>> gangs;
+  std::map<GangKey, std::vector<DeviceId>> gangs;
   for (const Lane& lane : lanes) {
     const Device& device = board.fleet[lane.device].device;
     std::vector<DeviceId> alone;
-    std::vector<DeviceId>& gang = device.type == DeviceType::Gpu ? gangs[device.vendor] : alone;
+    std::vector<DeviceId>& gang =
+        device.type == DeviceType::Gpu ? gangs[gangOf(board.fleet[lane.device])] : alone;
     if (std::count(gang.begin(), gang.end(), lane.device) == 0) gang.push_back(lane.device);
     if (device.type == DeviceType::Gpu && static_cast<int>(gang.size()) < needs.gpus) continue;
     reservation.devices = gang;

@@ -27,8 +27,15 @@ void setMembership(std::set<Member>& set, const Member& member, bool belongs) {
 
 }  // namespace
 
-void Scheduler::setInventory(const Inventory& inventory) {
-  board_.fleet.update(inventory);
+void Scheduler::setInventory(const Inventory& inventory, const std::string& machine) {
+  board_.fleet.update(inventory, machine);
+  refreshEligibility();
+}
+
+void Scheduler::changeMachine(const std::string& name, const std::function<void(Machine&)>& change) {
+  Machine& machine = board_.fleet.machine(name);
+  change(machine);
+  board_.fleet.setOnline(name, machine.online);
   refreshEligibility();
 }
 
@@ -168,7 +175,10 @@ Attempt& Scheduler::occupy(Batch& batch, Attempt attempt) {
                      memoryNeededOn(device, needs)};
   for (const DeviceId id : attempt.devices) board_.fleet.acquire(id, attempt.id, attempt.holding);
   if (attempt.holding.overbooked) batch.overbookedSlots[attempt.devices[0]] += needs.slots;
-  board_.usedMemory += needs.memory;
+  Machine& host = board_.fleet.editHostOf(attempt.devices[0]);
+  host.usedMemory += needs.memory;
+  if (const auto& files = batch.job(attempt.job.number).spec.staged; files && host.remote())
+    host.receive(*files);
   batch.slotNumbers.resize(std::max<std::size_t>(batch.slotNumbers.size(), attempt.slotNumber));
   batch.slotNumbers[attempt.slotNumber - 1] = true;
   batch.attempts.insert(attempt.id);
@@ -181,7 +191,7 @@ Attempt& Scheduler::occupy(Batch& batch, Attempt attempt) {
 void Scheduler::vacate(Batch& batch, const Attempt& attempt) {
   for (const DeviceId id : attempt.devices) board_.fleet.release(id, attempt.id, attempt.holding);
   if (attempt.holding.overbooked) batch.overbookedSlots[attempt.devices[0]] -= attempt.holding.slots;
-  board_.usedMemory -= batch.spec.needs.memory;
+  board_.fleet.editHostOf(attempt.devices[0]).usedMemory -= batch.spec.needs.memory;
   batch.slotNumbers[attempt.slotNumber - 1] = false;
   batch.attempts.erase(attempt.id);
 }
@@ -330,10 +340,15 @@ std::optional<std::string> Scheduler::obstacle(BatchId id) const {
   if (const auto refusal = refusalOf(board_.fleet, batch.spec.needs))
     return "waiting for a device that fits: " + *refusal;
   if (batch.eligibility->mostAtOnce == 0)
-    return "waiting, because its devices are drained, or other processes hold their memory; see 'evenkeel "
-           "devices'";
+    return "waiting, because its devices are drained, offline or without its folder, or other processes hold "
+           "their memory; see 'evenkeel devices'";
   const auto reserved = [&](DeviceId device) { return board_.reservedAgainst(batch, device) != nullptr; };
   const std::vector<DeviceId> open = board_.devicesWithRoom(batch);
+  const auto leavesFirst = [](const Prediction& prediction) { return !prediction.possible(); };
+  if (const auto times =
+          batch.ready() ? board_.predict(batch, batch.waiting.first()) : std::vector<Prediction>{};
+      !times.empty() && std::all_of(times.begin(), times.end(), leavesFirst))
+    return "waiting, because its next job is predicted to outlast every allocation";
   if (batch.counts.running == 0 && !open.empty() && std::all_of(open.begin(), open.end(), reserved)) {
     return fmt::format("waiting, because the free room is kept for a wide job of batch {}",
                        board_.reservedAgainst(batch, open[0])->batch->id.value);

@@ -45,7 +45,9 @@ class Scheduler {
   void continueAfter(LessonId last) { lastLesson_ = std::max(lastLesson_, last); }
   LessonId newLessonId() { return {++lastLesson_.value}; }
 
-  void setInventory(const Inventory& inventory);
+  void setInventory(const Inventory& inventory, const std::string& machine = "");
+  bool isOnline(const std::string& machine) { return board_.fleet.machine(machine).online; }
+  void changeMachine(const std::string& name, const std::function<void(Machine&)>& change);
   /// Returns whether it changes enough to matter to a plan.
   bool observeLoad(DeviceId id, Load load);
   /// For what was learned before a restart.

@@ -140,6 +140,12 @@ JobRecord Records::job(JobId id) {
                           counted(batch(id.batch).counts.total(), "job")));
 }
 
+std::optional<JobRecord> Records::jobRunning(AttemptId attempt) {
+  Query row = database_.query("SELECT batch, number FROM attempts WHERE id = ? AND outcome IS NULL", attempt);
+  return row.step() ? std::optional(job({{row.as<std::uint32_t>(0)}, row.as<std::uint32_t>(1)}))
+                    : std::nullopt;
+}
+
 void Records::forEachJob(BatchId batch, const std::function<void(JobRecord&)>& visit) {
   for (JobId first{batch, 1};; first.number += kPageSize) {
     std::vector<JobRecord> page = jobsFrom(first, kPageSize);
@@ -218,6 +224,14 @@ std::map<std::string, Speeds> Records::speeds() {
   while (rows.step())
     byKind.emplace(rows.bytes(0), Speeds{rows.real(1), rows.real(2), rows.real(3), rows.real(4)});
   return byKind;
+}
+
+std::vector<MachineRecord> Records::machines() {
+  Query rows = database_.query("SELECT name, instance, devices FROM machines ORDER BY name");
+  std::vector<MachineRecord> found;
+  while (rows.step())
+    found.push_back({std::string(rows.bytes(0)), std::string(rows.bytes(1)), decodeDevices(rows.bytes(2))});
+  return found;
 }
 
 std::vector<std::string> Records::drainedDevices() {

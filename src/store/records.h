@@ -44,6 +44,13 @@ struct AttemptRecord {
   std::optional<AttemptResult> result;  ///< Empty while it runs.
 };
 
+/// Another machine, as it last was.
+struct MachineRecord {
+  std::string name;
+  std::string instance;
+  std::vector<Device> devices;
+};
+
 struct JobRecord {
   JobId id;
   JobSpec spec;
@@ -74,6 +81,8 @@ class Records {
 
   /// Throws an Error if there is none.
   JobRecord job(JobId id);
+  /// Empty unless that attempt, which is then the job's last, is still open.
+  std::optional<JobRecord> jobRunning(AttemptId attempt);
   std::vector<JobRecord> jobsFrom(JobId first, std::size_t count);
   void forEachJob(BatchId batch, const std::function<void(JobRecord&)>& visit);
   /// The running ones first.
@@ -89,6 +98,7 @@ class Records {
   void forEachDelayLesson(const std::function<void(const DelayLesson&)>& visit);
   std::map<std::string, Speeds> speeds();
   std::vector<std::string> drainedDevices();
+  std::vector<MachineRecord> machines();
 
  protected:
   Records(const std::string& path, Database::Access access) : database_(path, access) {}

@@ -101,6 +101,9 @@ CREATE TABLE speeds (
 )sql",
                             R"sql(
   ALTER TABLE lessons ADD COLUMN features BLOB NOT NULL DEFAULT '';
+)sql",
+                            R"sql(
+  CREATE TABLE machines (name TEXT PRIMARY KEY, instance TEXT NOT NULL, devices BLOB NOT NULL);
 )sql"};
 
 void inspect(Database& database, const std::string& path, off_t size) {

@@ -158,6 +158,12 @@ void Store::addNotice(BatchId batch, const std::string& text) {
   database_.run("INSERT INTO notices (batch, text) VALUES (?, ?)", batch, text);
 }
 
+void Store::setMachine(const MachineRecord& machine) {
+  if (machine.devices.empty()) return database_.run("DELETE FROM machines WHERE name = ?", machine.name);
+  database_.run("REPLACE INTO machines VALUES (?, ?, ?)", machine.name, machine.instance,
+                Blob{encodeDevices(machine.devices)});
+}
+
 void Store::setDrained(const std::string& device, bool drained) {
   database_.run(drained ? "INSERT OR IGNORE INTO drained VALUES (?)" : "DELETE FROM drained WHERE device = ?",
                 device);

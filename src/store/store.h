@@ -45,6 +45,8 @@ class Store : public Records {
   void addDelayLesson(const DelayLesson& lesson, bool loaded, std::size_t kept);
   void setSpeeds(const std::string& kind, const Speeds& speeds);
   void addNotice(BatchId batch, const std::string& text);
+  /// One with no devices is removed.
+  void setMachine(const MachineRecord& machine);
   void setDrained(const std::string& device, bool drained);
 
   std::vector<BatchId> batchesEndedBefore(Instant time);

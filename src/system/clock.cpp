@@ -20,6 +20,8 @@ Instant currentTime() {
 
 Seconds awakeTime() { return readClock(CLOCK_MONOTONIC); }
 
+Seconds timeSinceBoot() { return readClock(CLOCK_BOOTTIME); }
+
 void sleepFor(Seconds time) {
   const auto nanoseconds = static_cast<long long>(time.count() * 1e9);
   const timespec span{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};

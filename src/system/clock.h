@@ -8,6 +8,8 @@ namespace evenkeel {
 Instant currentTime();
 /// Stands still while the machine is suspended, as jobs do.
 Seconds awakeTime();
+/// Goes on while the machine is suspended, as other machines' clocks do.
+Seconds timeSinceBoot();
 void sleepFor(Seconds time);
 
 }  // namespace evenkeel

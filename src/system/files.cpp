@@ -104,11 +104,11 @@ std::size_t writeFully(int descriptor, std::string_view bytes) {
   return written;
 }
 
-void writeFile(const std::string& path, std::string_view content) {
+void writeFile(const std::string& path, std::string_view content, unsigned mode) {
   struct stat status {};
   const bool inPlace = ::lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
   const std::string draft = inPlace ? path : fmt::format("{}.{}.part", path, ::getpid());
-  const Descriptor file = tryOpen(draft, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  const Descriptor file = tryOpen(draft, O_WRONLY | O_CREAT | O_TRUNC, mode);
   const bool written = file && writeFully(file.get(), content) == content.size();
   if (written && (inPlace || (::fdatasync(file.get()) == 0 && ::rename(draft.c_str(), path.c_str()) == 0)))
     return;

@@ -55,7 +55,7 @@ std::optional<std::string> tryReadFile(const std::string& path);
 /// Returns how much was written, which is less than all only on an error, with errno set.
 std::size_t writeFully(int descriptor, std::string_view bytes);
 /// Replaces the file whole or not at all. A pipe or device is written to in place.
-void writeFile(const std::string& path, std::string_view content);
+void writeFile(const std::string& path, std::string_view content, unsigned mode = 0666);
 
 bool fileExists(const std::string& path);
 /// Differs between any two files that exist at once; empty if there is none.

@@ -26,6 +26,12 @@ std::string xdgFolder(const char* variable, const char* fallback) {
 
 }  // namespace
 
+std::string ownEnvironment() {
+  std::string entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.append(*entry) += '\0';
+  return entries;
+}
+
 std::string environmentValue(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
@@ -36,6 +42,13 @@ Home Home::fromEnvironment() {
   if (chosen.empty())
     return {xdgFolder("XDG_CONFIG_HOME", ".config"), xdgFolder("XDG_STATE_HOME", ".local/state")};
   return {absolutePath(chosen), absolutePath(chosen)};
+}
+
+Home Home::ofAgent() {
+  Home home = fromEnvironment();
+  if (const std::string name = environmentValue("EVENKEEL_AGENT"); !name.empty())
+    home.state += "/agents/" + name;
+  return home;
 }
 
 std::string Home::outputFolder(BatchId batch) const {

@@ -14,6 +14,9 @@ struct Home {
   /// EVENKEEL_HOME if it is set, and otherwise the XDG folders.
   static Home fromEnvironment();
 
+  /// The same, but for the agent that EVENKEEL_AGENT names and its keepers, with a state folder of their own.
+  static Home ofAgent();
+
   std::string settings;
   std::string state;
 
@@ -21,6 +24,11 @@ struct Home {
   [[nodiscard]] std::string database() const { return state + "/evenkeel.db"; }
   [[nodiscard]] std::string model() const { return state + "/model"; }
   [[nodiscard]] std::string kernelCache() const { return state + "/kernels"; }
+  [[nodiscard]] std::string clusterFolder() const { return state + "/cluster"; }
+  [[nodiscard]] std::string invitation() const { return state + "/invitation"; }
+  [[nodiscard]] std::string scratch(AttemptId attempt) const {
+    return state + "/scratch/" + std::to_string(attempt.value);
+  }
   [[nodiscard]] std::string serviceLog() const { return state + "/evenkeel.log"; }
   [[nodiscard]] std::string lock(const char* name) const { return state + "/" + name + ".lock"; }
   [[nodiscard]] std::string outputFolder(BatchId batch) const;
@@ -31,6 +39,8 @@ struct Home {
   [[nodiscard]] std::string marker(AttemptId attempt) const;
 };
 
+/// As NAME=VALUE entries, each ended by a NUL.
+std::string ownEnvironment();
 /// Empty when it is not set.
 std::string environmentValue(const char* name);
 

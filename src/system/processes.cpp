@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,10 +20,11 @@
 namespace evenkeel {
 namespace {
 
+/// This very version, even if the file has since been replaced.
 constexpr const char* kSelf = "/proc/self/exe";
 
-/// In a new child: keeps only the standard and the passed descriptors, and becomes `role`.
-[[noreturn]] void becomeRole(const char* role, const std::vector<int>& passed) {
+/// In a new child: keeps only the standard and the passed descriptors, and becomes that program.
+[[noreturn]] void become(const char* path, std::vector<std::string> words, const std::vector<int>& passed) {
   const int firstUnused = kFirstPassedDescriptor + static_cast<int>(passed.size());
   std::vector<int> copies;
   copies.reserve(passed.size());
@@ -34,8 +36,7 @@ constexpr const char* kSelf = "/proc/self/exe";
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   for (int signal = 1; signal < NSIG; ++signal) static_cast<void>(std::signal(signal, SIG_DFL));
-  // /proc/self/exe is this very version, even if the file has since been replaced.
-  ::execl(kSelf, "evenkeel", role, nullptr);
+  ::execv(path, pointersTo(words).data());
   ::_exit(127);
 }
 
@@ -85,8 +86,17 @@ std::vector<pid_t> descendantsOf(const std::vector<pid_t>& roots, const std::vec
 
 pid_t spawnSelf(const char* role, const std::vector<int>& passed) {
   const pid_t child = forkOrThrow();
-  if (child == 0) becomeRole(role, passed);
+  if (child == 0) become(kSelf, {"evenkeel", role}, passed);
   return child;
+}
+
+pid_t spawnDependent(const std::vector<std::string>& words, const std::vector<int>& passed) {
+  const pid_t parent = ::getpid();
+  const pid_t child = forkOrThrow();
+  if (child != 0) return child;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != parent) ::_exit(0);
+  become(words[0] == "evenkeel" ? kSelf : words[0].c_str(), words, passed);
 }
 
 void spawnService(const Home& home, const char* role, const std::vector<int>& passed) {
@@ -108,7 +118,7 @@ void spawnService(const Home& home, const char* role, const std::vector<int>& pa
   ::unsetenv("EVENKEEL_ATTEMPT");
   ::umask(077);
   if (::chdir("/") != 0) ::_exit(127);
-  becomeRole(role, passed);
+  become(kSelf, {"evenkeel", role}, passed);
 }
 
 Descriptor passedDescriptor(int position) {

@@ -25,7 +25,9 @@ std::vector<pid_t> descendantsOf(const std::vector<pid_t>& roots, const std::vec
 
 /// Runs this program again as `evenkeel ROLE`, with `passed` as its descriptors 3, 4 and so on.
 pid_t spawnSelf(const char* role, const std::vector<int>& passed);
-/// Likewise, but as a service of this home that outlives the caller and its terminal.
+/// Starts a program, given by its path or as "evenkeel", that is killed when this one ends.
+pid_t spawnDependent(const std::vector<std::string>& words, const std::vector<int>& passed = {});
+/// Like spawnSelf(), but as a service of this home that outlives the caller and its terminal.
 void spawnService(const Home& home, const char* role, const std::vector<int>& passed);
 inline constexpr int kFirstPassedDescriptor = 3;
 /// Takes over a passed descriptor, so that it goes no further.

@@ -60,8 +60,6 @@ double readingRate(std::size_t bytes, std::size_t passes, Seconds budget) {
   });
 }
 
-}  // namespace
-
 Speeds probeCore(const std::vector<int>& cpus, Seconds budget) {
   Speeds speeds;
   // A thread of its own, so that the pinning ends with it.
@@ -76,6 +74,25 @@ Speeds probeCore(const std::vector<int>& cpus, Seconds budget) {
               readingRate(kMemoryBytes, 1, budget / 4), readingRate(kCacheBytes, 64, budget / 4)};
   }).join();
   return speeds;
+}
+
+}  // namespace
+
+std::map<std::string, Speeds> probeKinds(const std::vector<Device>& devices) {
+  constexpr Seconds kForAll{6};
+  constexpr Seconds kForOne{1.5};
+  std::map<std::string, std::vector<int>> kinds;
+  for (const Device& device : devices) {
+    if (device.type == DeviceType::Cpu && device.wrapper.empty()) kinds.try_emplace(device.kind, device.cpus);
+  }
+  // Kinds on the same CPUs are the same hardware.
+  std::map<std::vector<int>, Speeds> measured;
+  for (const auto& [kind, cpus] : kinds) measured[cpus];
+  for (auto& [cpus, speeds] : measured)
+    speeds = probeCore(cpus, std::min(kForOne, kForAll / measured.size()));
+  std::map<std::string, Speeds> byKind;
+  for (const auto& [kind, cpus] : kinds) byKind[kind] = measured[cpus];
+  return byKind;
 }
 
 }  // namespace evenkeel

@@ -2,12 +2,13 @@
 
 #include <vector>
 
+#include "domain/device.h"
 #include "domain/load.h"
 
 namespace evenkeel {
 
-/// Runs four small benchmarks on one of these CPUs (any, if empty), in about `budget`.
+/// Runs four small benchmarks on one core of each kind of CPU, in at most 6 s in all.
 /// They are timed in CPU time, so other people's load hardly shows in the result.
-Speeds probeCore(const std::vector<int>& cpus, Seconds budget);
+std::map<std::string, Speeds> probeKinds(const std::vector<Device>& devices);
 
 }  // namespace evenkeel

@@ -73,13 +73,13 @@ class Case(unittest.TestCase):
         (self.home / "devices.toml").write_text("".join(
             "[[device]]\n" + "".join(f"{key} = {value(item)}\n" for key, item in device.items()) for device in devices))
 
-    def processes(self, role=None):
+    def processes(self, role=None, home=None):
         """The ids of the processes that have this test's home in their environment."""
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             try:
                 entries = (process / "environ").read_bytes().split(b"\0")
-                ours = f"EVENKEEL_HOME={self.env['EVENKEEL_HOME']}".encode() in entries
+                ours = f"EVENKEEL_HOME={home or self.env['EVENKEEL_HOME']}".encode() in entries
                 if ours and (role is None or (process / "cmdline").read_bytes() == f"evenkeel\0{role}\0".encode()):
                     found.append(int(process.name))
             except OSError:

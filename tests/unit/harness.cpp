@@ -104,7 +104,8 @@ void Harness::settle() {
 void Harness::checkDevices() const {
   const Board& board = scheduler.board();
   require(board.attempts.size() == running_.size(), "an attempt lasts until its process is gone");
-  require(board.fleet.memory().value == 0 || board.usedMemory <= board.fleet.memory(),
+  require(board.fleet.machines()[0].memory.value == 0 ||
+              board.fleet.machines()[0].usedMemory <= board.fleet.machines()[0].memory,
           "the machine's memory suffices");
   for (const DeviceState& state : board.fleet.devices()) {
     int slots = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "domain/error.h"
 #include "harness.h"
 
 namespace evenkeel::test {
@@ -246,6 +247,29 @@ TEST(Forecast, StartsFromTheUsersEstimate) {
   EXPECT_TRUE(harness.scheduler.forecast(guessed).guess);
   EXPECT_FALSE(harness.scheduler.forecast(estimated).guess);
   EXPECT_NEAR(harness.scheduler.forecast(estimated).remaining.count(), 600, 100);
+}
+
+TEST(Machines, AJobGoesWhereItsInputAlreadyIsAndAGangStaysOnOneMachine) {
+  Learner learner;
+  Scheduler scheduler(learner, makePolicy);
+  const StagedFiles files{{{"big", {100'000'000'000}}}};
+  for (const char* name : {"a", "b"}) {
+    scheduler.setInventory({devicesOf({{.kind = "card", .type = DeviceType::Gpu}})}, name);
+    scheduler.changeMachine(name, [&](Machine& machine) {
+      machine.online = true;
+      machine.cacheSize = files.inputs[0].size;
+      if (machine.name == "b") machine.receive(files);
+    });
+  }
+  EXPECT_THROW(scheduler.check({.needs = {.on = {"gpu"}, .gpus = 2, .staged = true}}), Error);
+  scheduler.submit({{1},
+                    {.needs = {.on = {"gpu"}, .staged = true}},
+                    {},
+                    {Job{{.command = {"job"}, .staged = std::make_shared<StagedFiles>(files)}}}});
+  scheduler.dispatch();
+  EXPECT_EQ(
+      scheduler.board().fleet[std::get<effect::Start>(scheduler.takeEffects().at(0)).devices[0]].device.name,
+      "b/card-0");
 }
 
 }  // namespace

@@ -1,0 +1,89 @@
+#include "cluster/staged_paths.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "domain/error.h"
+#include "domain/text.h"
+#include "system/files.h"
+
+namespace evenkeel {
+
+namespace fs = std::filesystem;
+
+bool isInnerPath(std::string_view path) {
+  const std::vector<std::string> parts = split(path, '/');
+  return path.find('\0') == std::string_view::npos &&
+         std::none_of(parts.begin(), parts.end(),
+                      [](const std::string& part) { return part.empty() || part == "." || part == ".."; });
+}
+
+std::string innerPath(const std::string& given, const char* option) {
+  std::string path = fs::path(given).lexically_normal();
+  if (path.size() > 1 && path.back() == '/') path.pop_back();
+  if (isInnerPath(path)) return path;
+  throw Error(fmt::format(
+      "{} '{}' must be a relative path below the current folder, as the job runs in a copy of that", option,
+      printable(withSlot(given, "{%}"), 200)));
+}
+
+std::vector<InputFile> filesOf(const std::string& folder, const std::string& path) {
+  constexpr std::size_t kMostFiles = 100'000;
+  const std::string whole = folder + "/" + path;
+  try {
+    if (!fs::is_directory(whole)) return {{path, {fs::file_size(whole)}}};
+    std::vector<InputFile> files;
+    for (const auto& entry : fs::recursive_directory_iterator(whole)) {
+      if (entry.is_regular_file())
+        files.push_back({entry.path().native().substr(folder.size() + 1), {entry.file_size()}});
+      if (files.size() > kMostFiles)
+        throw Error(fmt::format("{} has more files than the limit of {}", printable(path),
+                                withThousands(kMostFiles)));
+    }
+    std::sort(files.begin(), files.end(),
+              [](const InputFile& a, const InputFile& b) { return a.path < b.path; });
+    return files;
+  } catch (const fs::filesystem_error& failure) {
+    throw Error(fmt::format("cannot read {}: {}", printable(path), failure.code().message()));
+  }
+}
+
+std::string arrivalFolder(const std::string& folder, AttemptId attempt) {
+  return fmt::format("{}/.evenkeel-arriving-{}", folder, attempt.value);
+}
+
+std::pair<Bytes, Seconds> parseTransfer(const std::string& text) {
+  char* rest = nullptr;
+  const Bytes size{std::strtoull(text.c_str(), &rest, 10)};
+  return {size, Seconds{std::strtod(rest, nullptr)}};
+}
+
+void makeParentFolders(const std::string& path) {
+  std::error_code failure;
+  fs::create_directories(fs::path(path).parent_path(), failure);
+  if (failure)
+    throw Error(fmt::format("cannot make the folder for {}: {}", printable(path), failure.message()));
+}
+
+void deliverOutputs(const std::string& folder, AttemptId attempt, const std::vector<std::string>& outputs) {
+  const std::string arrived = arrivalFolder(folder, attempt);
+  for (const std::string& output : outputs) {
+    if (!fileExists(fmt::format("{}/{}", arrived, output))) continue;
+    for (const InputFile& file : filesOf(arrived, output)) {
+      const std::string from = fmt::format("{}/{}", arrived, file.path);
+      const std::string to = fmt::format("{}/{}", folder, file.path);
+      makeParentFolders(to);
+      if (::rename(from.c_str(), to.c_str()) == 0) continue;
+      // Another file system, mounted or linked below the folder.
+      const std::string draft = fmt::format("{}.{}.part", to, attempt.value);
+      std::error_code failure;
+      if (errno != EXDEV || !fs::copy_file(from, draft, fs::copy_options::overwrite_existing, failure) ||
+          ::rename(draft.c_str(), to.c_str()) != 0)
+        throwSystemError("cannot write " + to);
+    }
+  }
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,75 @@
+#include "file_messages.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <openssl/evp.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "codec/domain_json.h"
+#include "domain/error.h"
+#include "system/files.h"
+
+namespace evenkeel::relay {
+
+EVENKEEL_FIELDS(FileEntry, path, size, digest, executable)
+EVENKEEL_FIELDS(FileRequest, action, attempt, file, offset, length)
+EVENKEEL_FIELDS(FileReply, fault, files, held)
+
+namespace {
+
+/// The fields' length and the fields. The chunk follows as it is, which spares parsing it.
+template <class Message>
+std::string withChunk(const Message& message) {
+  const std::string fields = packed(message);
+  return fmt::format("{:08}{}{}", fields.size(), fields, message.bytes);
+}
+
+template <class Message>
+Message fromBytes(std::string_view bytes) {
+  try {
+    const std::size_t size = std::stoul(std::string(bytes.substr(0, 8)));
+    auto message = unpacked(bytes.substr(8, size)).get<Message>();
+    message.bytes = bytes.substr(8 + size);
+    return message;
+  } catch (const std::exception&) {
+    throw Error("a message about a file is damaged");
+  }
+}
+
+}  // namespace
+
+std::string encode(const FileRequest& request) { return withChunk(request); }
+std::string encode(const FileReply& reply) { return withChunk(reply); }
+FileRequest decodeRequest(std::string_view bytes) { return fromBytes<FileRequest>(bytes); }
+FileReply decodeReply(std::string_view bytes) { return fromBytes<FileReply>(bytes); }
+
+std::string readChunk(const std::string& path, std::uint64_t offset, std::size_t length) {
+  std::string bytes(std::min(length, kLargestChunk), '\0');
+  const ssize_t count = ::pread(openFile(path, O_RDONLY | O_NONBLOCK).get(), bytes.data(), bytes.size(),
+                                static_cast<off_t>(offset));
+  if (count < 0) throwSystemError("cannot read " + path);
+  bytes.resize(count);
+  return bytes;
+}
+
+std::string digestOf(const std::string& path) {
+  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  EVP_DigestInit(context.get(), EVP_sha256());
+  std::string chunk;
+  for (std::uint64_t offset = 0; !(chunk = readChunk(path, offset, kLargestChunk)).empty();
+       offset += chunk.size())
+    EVP_DigestUpdate(context.get(), chunk.data(), chunk.size());
+  std::array<unsigned char, 32> digest{};
+  EVP_DigestFinal(context.get(), digest.data(), nullptr);
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+FileEntry describeFile(const std::string& folder, const std::string& path) {
+  const std::string whole = folder + "/" + path;
+  const auto owner = std::filesystem::status(whole).permissions() & std::filesystem::perms::owner_exec;
+  return {path, {std::filesystem::file_size(whole)}, digestOf(whole), owner != std::filesystem::perms::none};
+}
+
+}  // namespace evenkeel::relay

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <future>
+#include <map>
+#include <mutex>
+
+#include "file_messages.h"
+#include "store/records.h"
+#include "system/home.h"
+
+namespace evenkeel::relay {
+
+/// Lets an agent read the inputs and write the outputs of its own running attempts, and nothing else.
+/// Several threads may call it.
+class FileServer {
+ public:
+  explicit FileServer(const Home& home) : records_(home.database()) {}
+
+  std::string answer(const std::string& machine, std::string_view request);
+
+ private:
+  struct Grant {
+    std::string folder;
+    StagedFiles files;
+    unsigned umask = 0;
+  };
+
+  Grant grantFor(const std::string& machine, AttemptId attempt);
+  FileReply serve(const std::string& machine, const FileRequest& request);
+  FileReply list(const Grant& grant, std::size_t skipped);
+  FileEntry describe(const std::string& folder, const std::string& path);
+  static FileReply receive(const Grant& grant, const FileRequest& request);
+
+  std::mutex mutex_;
+  Records records_;
+  /// By path and version, so that a file which many jobs need is read once for its digest.
+  std::map<std::string, std::shared_future<FileEntry>> descriptions_;
+};
+
+}  // namespace evenkeel::relay

@@ -1,0 +1,119 @@
+"""Jobs on other machines: their variables, folders, files and output."""
+import os
+import random
+import signal
+
+from cluster_support import ClusterCase
+from support import GATED, kill, until
+
+
+class Jobs(ClusterCase):
+    def test_a_job_gets_the_agents_variables_and_those_named(self):
+        self.join("a", OWN="agent")
+        seen = self.output("run", "--on", "a", "--env", "SENT", ":::", "echo $EVENKEEL_DEVICE $OWN $SENT x$KEPT; exit 3",
+                           env={"SENT": "sent", "KEPT": "kept", "OWN": "submitter"}, status=1)
+        self.assertEqual((seen, self.jobs()[0]["exit_code"]), ("a/there-0 agent sent x\n", 3))
+        self.assertEqual(list(self.folder.glob(".evenkeel*")), [])
+
+    def test_equal_hardware_shares_a_kind_and_the_probe_measures_links(self):
+        self.join("a")
+        self.join("b")
+        self.evenkeel("run", "--on", "a", ":::", "sleep 0")
+        self.assertEqual([(p["kind"], p["runs_on_kind"]) for p in self.json("predict", "sleep 0")], [("here", 0), ("there", 1)])
+        self.evenkeel("devices", "probe")
+        until(lambda: [device["link_bytes_per_s"] is not None for device in self.json("devices")] == [False, True, True])
+        self.assertEqual(self.json("heterogeneity")["network"]["machines"], 2)
+
+    def test_output_comes_back_whole_and_while_the_job_runs(self):
+        self.join("a")
+        self.submit("--on", "a", f"echo early; {GATED}; seq 1000000; echo late >&2", ":::", "x")
+        until(lambda: self.output("logs", "1.1") == "early\n")
+        self.open_gate()
+        kill(self.server())
+        self.evenkeel("wait", "1")
+        result = self.evenkeel("logs", "1.1")
+        self.assertEqual((result.stdout.split()[1:], result.stderr), ([b"%d" % n for n in range(1, 1000001)], b"late\n"))
+
+    def test_a_machine_without_the_folder_is_named_and_left_out(self):
+        work = self.folder / "work"
+        work.mkdir()
+        self.join("shared")
+        for name, hidden in (("other", "work"), ("missing", "work/inner")):
+            (work / "inner").mkdir(exist_ok=True)
+            self.join(name, before=["unshare", "-rm", "sh", "-c", f'mount -t tmpfs none {work}; mkdir -p {work}/'
+                                    + ("inner" if name == "other" else "") + '; exec "$@"', hidden])
+        result = self.evenkeel("run", "--on", "there", "echo $EVENKEEL_DEVICE; :", ":::", *"abcd", cwd=work / "inner")
+        self.assertEqual(set(result.stdout.split()), {b"shared/there-0"})
+        for words in (str(work / "inner"), "missing (it is missing there)", "other (a different folder"):
+            self.assertIn(words.encode(), result.stderr)
+
+    def test_a_cancel_reaches_it_and_a_leaving_agent_hands_its_job_back(self):
+        self.set_terms(lease_seconds=600)
+        agent = self.join("a", slots=2)
+        self.submit("--on", "there", GATED, ":::", "x", "y")
+        self.await_files("started-x", "started-y")
+        self.evenkeel("cancel", "1.1")
+        until(lambda: self.states() == ["cancelled", "running"])
+        agent.send_signal(signal.SIGTERM)
+        self.assertEqual(agent.wait(), 0)
+        self.assertEqual(self.states(), ["cancelled", "queued"])
+        self.evenkeel("shutdown")
+        self.assertIn("offline", self.json("status", self.submit("--on", "a", ":::", "true"))["waiting_for"])
+
+    def test_a_clock_that_is_an_hour_off_changes_nothing(self):
+        self.join("a", before=["faketime", "-f", "+1h"], FAKETIME_DONT_FAKE_MONOTONIC="1")
+        self.evenkeel("run", "--on", "a", "sleep", ":::", "0.1", "0.1")
+        batch = self.json("status", "1")
+        for job in batch["jobs"]:
+            [attempt] = job["attempts"]
+            self.assertLess(abs(attempt["started_at"] - batch["submitted_at"]) + attempt["elapsed_s"], 600)
+        self.assertLess(self.json("predict", "sleep 0.1")[1]["predicted_s"], 600)
+
+
+class Staging(ClusterCase):
+    def setUp(self):
+        super().setUp()
+        self.work = self.folder / "work"
+        self.work.mkdir()
+        self.join("a", "--cache", "7M", before=["unshare", "-rm", "sh", "-c", f'mount -t tmpfs none {self.work}; exec "$@"', "-"])
+
+    def run_there(self, *words, **options):
+        return self.evenkeel("run", "--on", "a", *words, cwd=self.work, **options)
+
+    def test_files_and_folders_go_out_and_come_back(self):
+        data = random.Random(1).randbytes(3_000_000)
+        (self.work / "it's big.bin").write_bytes(data)
+        (self.work / "tools").mkdir()
+        (self.work / "tools" / "copy").write_text('#!/bin/sh\ncp "$1" "$2"; mkdir -p more/deep; : >more/deep/empty; echo x >>"$1"')
+        (self.work / "tools" / "copy").chmod(0o755)
+        for _ in range(2):
+            self.run_there("--input", "{}", "--input", "./tools/", "--output", "out/{.}.copy", "--output", "more",
+                           "tools/copy {} out/{.}.copy", ":::", "it's big.bin")
+            self.assertEqual((self.work / "out" / "it's big.copy").read_bytes(), data)
+        self.assertEqual(sorted(os.listdir(self.work)), ["it's big.bin", "more", "out", "tools"])
+        self.assertTrue((self.work / "more" / "deep" / "empty").exists())
+        first, second = (self.json("why", job)["attempts"][0]["reason"]["options"][0]["transfer_s"] for job in ("1.1", "2.1"))
+        self.assertEqual((first > 0, second), (True, 0))
+
+    def test_the_cache_is_capped_resumed_and_checked(self):
+        for name in "xyz":
+            (self.work / name).write_bytes(name.encode() * 3_000_000)
+        self.run_there("--input", "{}", "cat {} >/dev/null", ":::", *"xyz")
+        entries = list((self.folder / "home-a").glob("agents/*/cache/*"))
+        self.assertEqual(len(entries), 2)
+        os.truncate(entries[0], 1000)
+        entries[1].write_bytes(b"?" * 3_000_000)
+        self.assertEqual(self.run_there("-k", "--input", "{}", "tr -d {} <{} | wc -c; wc -c <{}", ":::", *"zyx").stdout.split(),
+                         [b"0", b"3000000"] * 3)
+
+    def test_a_failed_job_or_a_missing_output_leaves_the_old_file(self):
+        (self.work / "out").write_text("old")
+        result = self.run_there("--output", "out", ":::", "echo new >out; false", "true", status=2)
+        self.assertIn(b"did not make its output out", result.stderr)
+        self.assertEqual(((self.work / "out").read_text(), os.listdir(self.work)), ("old", ["out"]))
+
+    def test_paths_outside_the_folder_and_missing_inputs_queue_nothing(self):
+        for option, path, cause in (("--output", "../x", "below the current"), ("--input", "/etc/passwd", "below the current"),
+                                    ("--input", "nothing", "cannot read nothing")):
+            self.assertIn(cause, self.refusal("run", option, "{}", "true", ":::", path))
+        self.assertEqual(self.json("status"), [])

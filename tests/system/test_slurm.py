@@ -1,0 +1,80 @@
+"""Agents as the jobs of a real, private Slurm on loopback."""
+import getpass
+import socket
+import subprocess
+
+from cluster_support import ClusterCase, free_port
+from support import GATED, until
+
+
+class Slurm(ClusterCase):
+    def setUp(self):
+        super().setUp()
+        self.evenkeel("devices", "drain", "here")
+        host, user, folder = socket.gethostname().split(".")[0], getpass.getuser(), self.folder
+        self.env |= {"SLURM_CONF": str(folder / "slurm.conf"), "TMPDIR": str(folder)}
+        (folder / "slurm.conf").write_text(f"""
+            ClusterName=test
+            SlurmctldHost={host}(127.0.0.1)
+            SlurmctldPort={free_port()}
+            SlurmUser={user}
+            SlurmdUser={user}
+            AuthType=auth/none
+            CredType=cred/none
+            CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+            StateSaveLocation={folder}/slurm-state
+            SlurmdSpoolDir={folder}/spool-%n
+            SlurmctldPidFile={folder}/controller.pid
+            SlurmdPidFile={folder}/%n.pid
+            ProctrackType=proctrack/linuxproc
+            SelectType=select/cons_tres
+            SelectTypeParameters=CR_CPU
+            SlurmdParameters=config_overrides
+            SchedulerParameters=batch_sched_delay=0
+            ReturnToService=2
+            NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port={free_port()} CPUs=2
+            PartitionName=p Nodes=ALL Default=YES
+            """)
+        for words in (["/usr/sbin/slurmctld", "-D"], ["/usr/sbin/slurmd", "-D", "-N", "n1"]):
+            daemon = subprocess.Popen(words, env={"SLURM_CONF": self.env["SLURM_CONF"]}, stdout=subprocess.DEVNULL,
+                                      stderr=subprocess.DEVNULL)
+            self.addCleanup(daemon.wait)
+            self.addCleanup(daemon.terminate)
+        until(lambda: "idle" in self.slurm("sinfo"))
+        self.addCleanup(self.empty_the_queue)
+
+    def slurm(self, *words):
+        return subprocess.run(words, env=self.env, capture_output=True, text=True).stdout
+
+    def empty_the_queue(self):
+        self.evenkeel("cluster", "slurm", "--off")
+        self.slurm("scancel", "--partition", "p")
+        until(lambda: not self.slurm("squeue", "-h"))
+
+    def test_agents_come_for_work_offer_their_allocation_and_leave(self):
+        self.evenkeel("cluster", "slurm", "--nodes", "2", "--idle", "2", "--", "--cpus-per-task=1")
+        self.assertEqual(self.slurm("squeue", "-h"), "")
+        self.submit(GATED, ":::", *"abc")
+        until(lambda: self.states().count("running") == 2)
+        self.assertEqual(sorted((device["machine"], device["slots"]) for device in self.json("devices")),
+                         [("", 1), ("slurm1", 1), ("slurm2", 1)])
+        self.open_gate()
+        self.evenkeel("wait", "1")
+        until(lambda: not self.slurm("squeue", "-h"))
+        self.assertEqual((len(self.json("devices")), list(self.folder.glob("tmp.*"))), (1, []))
+
+    def test_no_job_starts_that_would_outlast_the_allocation(self):
+        self.evenkeel("cluster", "slurm", "--", "--time=5")
+        self.submit("--estimate", "1h", ":::", "echo long")
+        self.assertEqual(self.output("run", "--estimate", "1", ":::", "printf short"), "short")
+        self.assertEqual(self.states(), ["queued"])
+        self.assertIn("outlast", self.json("status", "1")["waiting_for"])
+
+    def test_a_failing_sbatch_is_shown_and_not_hammered(self):
+        self.assertIn("invalid partition", self.refusal("cluster", "slurm", "--", "--partition=none").lower())
+        self.evenkeel("cluster", "slurm")
+        self.slurm("scontrol", "update", "PartitionName=p", "State=INACTIVE")
+        self.submit(":::", "true")
+        until(lambda: "sbatch failed" in (self.json("status", "1")["waiting_for"] or ""))
+        self.assertIn("trying again in 10", self.json("status", "1")["waiting_for"])
+        self.assertEqual((self.home / "evenkeel.log").read_text().count("sbatch failed"), 1)
