@@ -44,7 +44,6 @@ class Provider {
       pause_ = std::clamp(2 * pause_, kFirstPause, kLongestPause);
       nextLook_ = awakeTime() + pause_;
       trouble = fmt::format("{}; trying again in {}", failure.what(), toString(pause_));
-      logEvent(trouble);
     }
   }
 

@@ -24,8 +24,10 @@ void EventLoop::post(Action action) { asio::post(state_->context, std::move(acti
 
 void EventLoop::onSignals(const std::vector<int>& signals, Action action) {
   for (const int signal : signals) state_->signals.add(signal);
-  state_->signals.async_wait([action = std::move(action)](std::error_code failure, int /*signal*/) {
-    if (!failure) action();
+  state_->signals.async_wait([this, action = std::move(action)](std::error_code failure, int /*signal*/) {
+    if (failure) return;
+    onSignals({}, action);
+    action();
   });
 }
 

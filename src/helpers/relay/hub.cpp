@@ -36,15 +36,15 @@ void writeServerConfiguration(const ClusterFiles& files) {
                        fmt::format(R"(, permissions: {{ publish: "{}.>", subscribe: "{}.>" }})",
                                    subjects.from, subjects.to));
   }
-  writeFile(
-      files.path("nats.conf"),
-      fmt::format("# Written by Evenkeel at each start; edits are lost.\nlisten: {:?}\nlog_file: "
-                  "{:?}\nlog_size_limit: 4MB\n"
-                  "jetstream {{ store_dir: {:?} }}\ntls {{ cert_file: {:?}, key_file: {:?}, timeout: 10 }}\n"
-                  "authorization {{\n  timeout: 10\n  users: [\n{}  ]\n}}\n",
-                  files.settings().listen, files.path("nats.log"), files.path("store"),
-                  files.path("certificate.pem"), files.path("key.pem"), users),
-      0600);
+  writeFile(files.path("nats.conf"),
+            fmt::format("# Written by Evenkeel at each start; edits are lost.\nlisten: {:?}\nlog_file: "
+                        "{:?}\nlog_size_limit: 4MB\n"
+                        "jetstream {{ store_dir: {:?}, max_memory_store: 1GB, max_file_store: 1MB }}\ntls {{ "
+                        "cert_file: {:?}, key_file: {:?}, timeout: 10 }}\n"
+                        "authorization {{\n  timeout: 10\n  users: [\n{}  ]\n}}\n",
+                        files.settings().listen, files.path("nats.log"), files.path("store"),
+                        files.path("certificate.pem"), files.path("key.pem"), users),
+            0600);
 }
 
 class Hub {
