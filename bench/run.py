@@ -9,11 +9,13 @@ import machines
 import overhead
 import rahmani
 import simulated
+import splitting
 
 ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": overhead.idle,
                 "harmless": simulated.harmless, "follow": loaded.follow, "delay": loaded.delay,
                 "jacobi": loaded.jacobi, "telemetry": loaded.telemetry, "pipeline": kernels.pipeline,
-                "agents": machines.agents, "staging": machines.staging}
+                "agents": machines.agents, "staging": machines.staging, "split": splitting.methods,
+                "wavelet": splitting.wavelet}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
            "rahmani": rahmani.comparison, "models": kernels.models, "spread": machines.spread}

@@ -18,7 +18,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "even
 
 
 def files(*suffixes: str) -> list[str]:
-    folders = ("src", "tests", "bench", "examples", "scripts")
+    folders = ("src", "include", "tests", "bench", "examples", "scripts")
     return sorted(str(path) for folder in folders for path in (ROOT / folder).rglob("*") if path.suffix in suffixes)
 
 

@@ -2,7 +2,8 @@ evenkeel_module(domain)
 evenkeel_module(model USES domain)
 evenkeel_module(predict USES model)
 evenkeel_module(schedule USES predict)
-evenkeel_module(policy USES schedule)
+evenkeel_module(split USES domain)
+evenkeel_module(policy USES schedule split)
 # The learner's matrix update and the planner's search are the hot loops.
 target_compile_options(evenkeel_predict PRIVATE $<$<CONFIG:Release>:-O3>)
 
@@ -40,4 +41,5 @@ target_compile_definitions(evenkeel_cli PRIVATE EVENKEEL_VERSION="${PROJECT_VERS
 install(TARGETS evenkeel)
 
 add_custom_target(product DEPENDS evenkeel)
+add_subdirectory(library)
 add_subdirectory(helpers)

@@ -1,10 +1,11 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
-find_program(PYTHON python3 REQUIRED)
+# Debian's own, which has Debian's NumPy and PyWavelets.
+find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE evenkeel_cli fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE evenkeel_cli Evenkeel::evenkeel fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
 # The code under test is optimised in its own libraries; the tests only need to compile quickly.
 target_compile_options(unit_tests PRIVATE -O0)
 include(GoogleTest)
@@ -14,6 +15,8 @@ find_package(OpenCL REQUIRED)
 add_executable(opencl_user programs/opencl_user.cpp)
 target_link_libraries(opencl_user PRIVATE OpenCL::OpenCL)
 target_compile_definitions(opencl_user PRIVATE CL_TARGET_OPENCL_VERSION=120)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/blur blur)
 
 # Stand-ins for drivers.
 foreach(library nvidia-ml cuda broken-driver)

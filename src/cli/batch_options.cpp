@@ -51,35 +51,6 @@ std::optional<Seconds> durationOption(const Arguments& arguments, const std::str
   return text ? std::optional(parseDuration(*text, "--" + name)) : std::nullopt;
 }
 
-BatchSpec readSpec(const Arguments& arguments) {
-  if (arguments.value("timeout").value_or("").ends_with('%'))
-    throw Error("GNU parallel's --timeout as a percentage is not supported; give a time");
-  BatchSpec spec{.needs = readNeeds(arguments),
-                 .priority = integerOption(arguments, "priority", 0, -limits::kPriority, limits::kPriority),
-                 .tries = std::max(integerOption(arguments, "retries", 1, 0, limits::kTries), 1),
-                 .timeout = durationOption(arguments, "timeout"),
-                 .estimate = durationOption(arguments, "estimate"),
-                 .policy = arguments.value("policy").value_or(BatchSpec{}.policy),
-                 .inOrder = arguments.has("in-order"),
-                 .halt = parseHaltRule(arguments.value("halt").value_or("never")),
-                 .launch = currentSurroundings(),
-                 .keepOrder = arguments.has("keep-order"),
-                 .tagged = arguments.has("tag")};
-  makePolicy(spec.policy);
-  readGoal(arguments, spec);
-  if ((spec.objective == Objective::Energy || spec.deadline) &&
-      (spec.policy != "plan" || spec.inOrder || spec.needs.gpus > 1)) {
-    throw Error("--objective energy and --deadline need the policy plan, without --in-order or --gpus");
-  }
-  for (const std::string& earlier : arguments.list("after")) spec.after.push_back(parseBatch(earlier));
-  if (const auto jobs = arguments.value("jobs")) spec.needs.maxRunning = parseJobCount(*jobs);
-  spec.exported = arguments.list("env");
-  spec.needs.staged = arguments.has("input") || arguments.has("output");
-  spec.needs.folder = spec.launch.folder;
-  spec.needs.nested = insideJobOf(Home::fromEnvironment());
-  return spec;
-}
-
 JobListOptions readListOptions(const Arguments& arguments, Needs& needs) {
   if (arguments.value("header").value_or(":") != ":")
     throw Error("GNU parallel's --header is supported only as '--header :'");
@@ -248,6 +219,35 @@ void readGoal(const Arguments& arguments, BatchSpec& spec) {
                             suggestion(objective, {"time", "energy"})));
   }
   spec.objective = objective == "energy" ? Objective::Energy : Objective::Time;
+}
+
+BatchSpec readSpec(const Arguments& arguments) {
+  if (arguments.value("timeout").value_or("").ends_with('%'))
+    throw Error("GNU parallel's --timeout as a percentage is not supported; give a time");
+  BatchSpec spec{.needs = readNeeds(arguments),
+                 .priority = integerOption(arguments, "priority", 0, -limits::kPriority, limits::kPriority),
+                 .tries = std::max(integerOption(arguments, "retries", 1, 0, limits::kTries), 1),
+                 .timeout = durationOption(arguments, "timeout"),
+                 .estimate = durationOption(arguments, "estimate"),
+                 .policy = arguments.value("policy").value_or(BatchSpec{}.policy),
+                 .inOrder = arguments.has("in-order"),
+                 .halt = parseHaltRule(arguments.value("halt").value_or("never")),
+                 .launch = currentSurroundings(),
+                 .keepOrder = arguments.has("keep-order"),
+                 .tagged = arguments.has("tag")};
+  makePolicy(spec.policy);
+  readGoal(arguments, spec);
+  if ((spec.objective == Objective::Energy || spec.deadline) &&
+      (spec.policy != "plan" || spec.inOrder || spec.needs.gpus > 1)) {
+    throw Error("--objective energy and --deadline need the policy plan, without --in-order or --gpus");
+  }
+  for (const std::string& earlier : arguments.list("after")) spec.after.push_back(parseBatch(earlier));
+  if (const auto jobs = arguments.value("jobs")) spec.needs.maxRunning = parseJobCount(*jobs);
+  spec.exported = arguments.list("env");
+  spec.needs.staged = arguments.has("input") || arguments.has("output");
+  spec.needs.folder = spec.launch.folder;
+  spec.needs.nested = insideJobOf(Home::fromEnvironment());
+  return spec;
 }
 
 NewBatch readBatch(const Arguments& arguments) {

@@ -19,6 +19,8 @@ std::vector<Option> batchOptions();
 Needs readNeeds(const Arguments& arguments);
 void readGoal(const Arguments& arguments, BatchSpec& spec);
 
+BatchSpec readSpec(const Arguments& arguments);
+
 struct NewBatch {
   BatchSpec spec;
   std::vector<JobSpec> jobs;
@@ -31,5 +33,7 @@ struct NewBatch {
 NewBatch readBatch(const Arguments& arguments);
 int printDryRun(const NewBatch& batch);
 BatchId submitBatch(Client& client, NewBatch batch);
+/// Submits it and prints its output, as `run` does. Returns the exit status.
+int runBatch(NewBatch batch, bool barAsked);
 
 }  // namespace evenkeel

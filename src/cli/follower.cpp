@@ -73,6 +73,8 @@ class Follower {
       const bool due = display_.due();
       const auto progress = client_.ask<message::Progress>(message::Watch{batch_.id, seen, due});
       if (interruption() != 0) throw OutputAbandoned{interruption()};
+      // A split gains jobs as it goes.
+      batch_.counts = progress.counts;
       if (options_.printsOutput && (seen != progress.counts.ended() || progress.ended)) printResults();
       seen = progress.counts.ended();
       for (const std::string& notice : client_.records().notices(batch_.id, noticesSeen_)) say(notice);
@@ -102,7 +104,9 @@ class Follower {
     // The pages grow, as mostly the very next job has not ended yet.
     for (std::size_t page = 4; printed_ < batch_.counts.total();
          page = std::min<std::size_t>(page * 4, 1024)) {
-      for (const JobRecord& job : records.jobsFrom({batch_.id, printed_ + 1}, page)) {
+      const std::vector<JobRecord> jobs = records.jobsFrom({batch_.id, printed_ + 1}, page);
+      if (jobs.empty()) return;
+      for (const JobRecord& job : jobs) {
         if (job.state == JobState::Queued || job.state == JobState::Running) return;
         if (job.state != JobState::Cancelled) printJob(job);
         ++printed_;

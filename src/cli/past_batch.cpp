@@ -15,7 +15,8 @@ namespace {
 /// Asks the learner about the batch's jobs as the scheduler would, on other devices.
 class Estimator {
  public:
-  Estimator(Records& records, Workload& workload) : workload_(workload) {
+  Estimator(Records& records, Workload& workload, const std::optional<SplitSpec>& split)
+      : workload_(workload) {
     records.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
     board_.fleet.update({workload.devices});
     Needs& needs = workload.needs;
@@ -32,7 +33,8 @@ class Estimator {
     std::replace_if(needs.variants.begin(), needs.variants.end(), unknown, "gpu");
     if (refusalOf(board_.fleet, needs)) needs.on = {"any"};
     if (const auto refusal = refusalOf(board_.fleet, needs)) throw Error(*refusal);
-    batch_ = {.jobs = {Job{}},
+    batch_ = {.spec = {.split = split},
+              .jobs = {Job{}},
               .eligibility = std::make_shared<Eligibility>(eligibilityFor(board_.fleet, needs))};
   }
 
@@ -42,9 +44,10 @@ class Estimator {
     const Seconds measured = run.result.value_or(AttemptResult{}).elapsed;
     const std::string_view kind = run.kind;
     Prediction own;
-    learner_.predict({job.id, &job.spec.commandFor(run.variant), workload_.needs.slots}, {&kind, 1},
-                     {&own, 1});
     batch_.jobs[0].spec = job.spec;
+    Command scratch;
+    learner_.predict({job.id, &batch_.learnedCommand(1, run.variant, scratch), workload_.needs.slots},
+                     {&kind, 1}, {&own, 1});
     const std::vector<Prediction> predictions = board_.predict(batch_, 1);
     std::vector<Workload::Cost> costs(workload_.kinds.size());
     for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
@@ -103,7 +106,7 @@ PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Devic
   spec = batch.spec;
   workload.needs = spec.needs;
   if (!on.empty()) workload.needs.on = on;
-  Estimator estimator(records, workload);
+  Estimator estimator(records, workload, std::exchange(spec.split, std::nullopt));
   std::map<std::string, std::uint32_t> positions;
   for (const Device& device : workload.devices) positions.emplace(device.name, positions.size());
 

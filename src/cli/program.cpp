@@ -40,10 +40,11 @@ int runSubcommand(std::vector<std::string> words) {
   if (name == "--version" || name == "-V") return print("evenkeel " EVENKEEL_VERSION "\n");
 
   const std::vector<Subcommand> subcommands{
-      runCommand(),     submitCommand(),  statusCommand(),   waitCommand(),          logsCommand(),
-      whyCommand(),     cancelCommand(),  retryCommand(),    predictCommand(),       devicesCommand(),
-      historyCommand(), reportCommand(),  simulateCommand(), heterogeneityCommand(), kernelCommand(),
-      modelCommand(),   clusterCommand(), agentCommand(),    shutdownCommand()};
+      runCommand(),     submitCommand(),  splitCommand(),   statusCommand(),   waitCommand(),
+      logsCommand(),    whyCommand(),     cancelCommand(),  retryCommand(),    predictCommand(),
+      devicesCommand(), historyCommand(), reportCommand(),  simulateCommand(), heterogeneityCommand(),
+      kernelCommand(),  modelCommand(),   clusterCommand(), agentCommand(),    waveletCommand(),
+      shutdownCommand()};
   if (isListed(name, "help --help -h")) return print(overview(subcommands));
   std::vector<std::string> names;
   for (const Subcommand& subcommand : subcommands) {

@@ -23,14 +23,19 @@ int run(const Arguments& arguments) {
   NewBatch batch = readBatch(arguments);
   if (arguments.has("dry-run")) return printDryRun(batch);
   if (batch.jobs.empty() && batch.spec.joblog.empty()) return 0;
-  const bool asked = arguments.has("bar") || arguments.has("eta");
+  return runBatch(std::move(batch), arguments.has("bar") || arguments.has("eta"));
+}
+
+}  // namespace
+
+int runBatch(NewBatch batch, bool barAsked) {
   const bool terminal = ::isatty(STDERR_FILENO) == 1;
   // A program that reads our output may write to the terminal in the middle of the bar.
   struct stat output {};
   const bool piped = ::fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode);
   const FollowOptions options{.printsOutput = true,
-                              .showsProgress = asked || (terminal && !piped),
-                              .showsSummary = asked || terminal,
+                              .showsProgress = barAsked || (terminal && !piped),
+                              .showsSummary = barAsked || terminal,
                               .streamedJoblog = batch.streamedJoblog};
   Client client;
   catchInterrupts();
@@ -44,8 +49,6 @@ int run(const Arguments& arguments) {
     dieOf(abandoned.signal);
   }
 }
-
-}  // namespace
 
 Subcommand runCommand() {
   return {"run",

@@ -22,6 +22,8 @@ Subcommand kernelCommand();
 Subcommand modelCommand();
 Subcommand clusterCommand();
 Subcommand agentCommand();
+Subcommand splitCommand();
+Subcommand waveletCommand();
 Subcommand shutdownCommand();
 
 }  // namespace evenkeel

@@ -55,8 +55,10 @@ EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning,
                 amdMask, staged, folder)
 EVENKEEL_FIELDS(HaltRule, when, counting, threshold, percent)
 EVENKEEL_FIELDS(LaunchContext, folder, shell, environment, umask, niceness)
+EVENKEEL_FIELDS(SplitSpec, command, method, unitMemory, largestPiece)
+EVENKEEL_FIELDS(StagedFiles, inputs, outputs)
 EVENKEEL_FIELDS(BatchSpec, needs, priority, after, tries, timeout, estimate, deadline, policy, objective,
-                inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported)
+                inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported, split, splitFiles)
 
 /// Throws a nlohmann::json::exception. The library's own reader would overflow the stack on deep nesting.
 nlohmann::json unpacked(std::string_view bytes);

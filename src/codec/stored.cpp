@@ -32,10 +32,11 @@ BatchSpec decodeSpec(std::string_view bytes) {
 
 std::string encodeDetails(const JobSpec& job) {
   if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty() && job.command.features.empty() &&
-      !job.staged)
+      !job.staged && job.range.size() == 0)
     return {};
   json details = json::array({job.tag, job.command.inputs, job.variants, job.command.features});
-  if (job.staged) details.insert(details.end(), {json(job.staged->inputs), json(job.staged->outputs)});
+  if (job.staged || job.range.size() > 0)
+    details.insert(details.end(), {job.staged ? json(*job.staged) : json(), job.range.from, job.range.to});
   return packed(details);
 }
 
@@ -45,7 +46,9 @@ void decodeDetails(std::string_view bytes, JobSpec& job) {
     value.at(1).get_to(job.command.inputs);
     value.at(2).get_to(job.variants);
     if (value.size() > 3) value.at(3).get_to(job.command.features);
-    if (value.size() > 5) job.staged = std::make_shared<StagedFiles>(StagedFiles{value.at(4), value.at(5)});
+    if (value.size() < 7) return;
+    if (!value.at(4).is_null()) job.staged = std::make_shared<StagedFiles>(value.at(4).get<StagedFiles>());
+    job.range = {value.at(5), value.at(6)};
   });
 }
 

@@ -26,10 +26,16 @@ Core::Core(const Home& home) : home_(home), store_(home.database()), scheduler_(
   makeFolders(home.state + "/output");
   store_.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
   store_.forEachDelayLesson([&](const DelayLesson& lesson) { scheduler_.recall(lesson); });
-  for (const auto& [kind, speeds] : store_.speeds()) learner_.assumeSpeed(kind, speeds.overall());
+  for (const AbilityLesson& lesson : store_.abilityLessons()) scheduler_.recall(lesson);
+  for (const auto& [kind, speeds] : store_.speeds()) assumeSpeeds(kind, speeds);
   reloadModel();
   scheduler_.continueAfter(store_.lastAttempt());
   scheduler_.continueAfter(store_.lastLesson());
+}
+
+void Core::assumeSpeeds(const std::string& kind, const Speeds& speeds) {
+  learner_.assumeSpeed(kind, speeds.overall());
+  scheduler_.assumeFlops(kind, speeds.floatOperations);
 }
 
 void Core::greet(const message::Hello& hello) {
@@ -152,27 +158,32 @@ void Core::absorbEffects() {
   const auto change = [this](auto write) { changes_.emplace_back(std::move(write)); };
   for (effect::Any& any : scheduler_.takeEffects()) {
     dispatchDue_ = true;
-    std::visit(Overloaded{[&](effect::JobChanged& e) {
-                            change([this, e] { store_.setJobState(e.job, e.state, e.failures); });
-                          },
-                          [&](effect::QueueCancelled& e) {
-                            change([this, e] { store_.cancelQueuedJobs(e.batch, e.haltStatus); });
-                          },
-                          [&](effect::BatchEnded& e) {
-                            change([this, e] { store_.endBatch(e.batch, e.at); });
-                            joblogs_.noteEnd(e.batch);
-                          },
-                          [&](effect::Notice& e) { notify(e.batch, e.text); },
-                          [&](effect::Learned& e) {
-                            change([this, lesson = std::move(e.lesson)] { store_.addLesson(lesson); });
-                          },
-                          [&](effect::LearnedDelay& e) {
-                            change([this, e] {
-                              store_.addDelayLesson(e.lesson, underLoad(e.lesson), DelayModels::kLessonsKept);
-                            });
-                          },
-                          [&](auto& e) { absorb(e); }},
-               any);
+    std::visit(
+        Overloaded{[&](effect::JobChanged& e) {
+                     change([this, e] { store_.setJobState(e.job, e.state, e.failures); });
+                   },
+                   [&](effect::QueueCancelled& e) {
+                     change([this, e] { store_.cancelQueuedJobs(e.batch, e.haltStatus); });
+                   },
+                   [&](effect::BatchEnded& e) {
+                     change([this, e] { store_.endBatch(e.batch, e.at); });
+                     joblogs_.noteEnd(e.batch);
+                   },
+                   [&](effect::Notice& e) { notify(e.batch, e.text); },
+                   [&](effect::Learned& e) {
+                     change([this, lesson = std::move(e.lesson)] { store_.addLesson(lesson); });
+                   },
+                   [&](effect::LearnedDelay& e) {
+                     change([this, e] {
+                       store_.addDelayLesson(e.lesson, underLoad(e.lesson), DelayModels::kLessonsKept);
+                     });
+                   },
+                   [&](effect::Cut& e) { change([this, e] { store_.cutJob(e.job, e.piece, e.rest); }); },
+                   [&](effect::LearnedAbility& e) {
+                     change([this, e] { store_.addAbilityLesson(e.lesson, AbilityLesson::kKept); });
+                   },
+                   [&](auto& e) { absorb(e); }},
+        any);
   }
   if (auto forgotten = learner_.takeForgotten(); !forgotten.empty()) {
     change([this, ids = std::move(forgotten)] {

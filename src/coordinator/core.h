@@ -106,6 +106,7 @@ class Core {
   }
   [[nodiscard]] std::optional<std::string> machinesLeftOut(const Needs& needs) const;
 
+  void assumeSpeeds(const std::string& kind, const Speeds& speeds);
   void restore(BatchId id);
   void admit(Submission submission, std::span<const Survivor> survivors);
   void absorbEffects();

@@ -264,7 +264,7 @@ message::Predictions Core::predict(const message::Predict& request) {
 
 message::Done Core::recordSpeeds(const message::Probed& probed) {
   store_.commit(Store::Durability::AtOnce, [&] { store_.setSpeeds(probed.kind, probed.speeds); });
-  learner_.assumeSpeed(probed.kind, probed.speeds.overall());
+  assumeSpeeds(probed.kind, probed.speeds);
   return {};
 }
 

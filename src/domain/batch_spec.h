@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "domain/ids.h"
+#include "domain/job.h"
+#include "domain/split_spec.h"
 #include "domain/units.h"
 
 namespace evenkeel {
@@ -72,6 +74,8 @@ struct BatchSpec {
   bool keepOrder = false;
   bool tagged = false;
   std::vector<std::string> exported;  ///< The variables that go to other machines.
+  std::optional<SplitSpec> split;
+  StagedFiles splitFiles;  ///< A split's --input and --output, before {from} and {to} are filled in.
 };
 
 }  // namespace evenkeel

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "domain/ids.h"
+#include "domain/split_spec.h"
 #include "domain/units.h"
 
 namespace evenkeel {
@@ -38,6 +39,7 @@ struct JobSpec {
   std::uint32_t sequence = 0;  ///< {#}. It differs from the job's number after --resume.
   std::vector<std::string> barredKinds;
   std::shared_ptr<const StagedFiles> staged;  ///< Null for most jobs.
+  UnitRange range;                            ///< Of a split's piece.
 
   /// Variant 0 is the main command.
   [[nodiscard]] const Command& commandFor(int variant) const {

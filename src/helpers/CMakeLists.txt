@@ -25,8 +25,15 @@ if(EVENKEEL_OPENCL)
 
   add_executable(evenkeel-suite suite/main.cpp suite/run.cpp suite/algebra.cpp suite/stencils.cpp)
   evenkeel_helper(evenkeel-suite evenkeel_system OpenCL::OpenCL fmt::fmt)
-  target_compile_definitions(evenkeel-suite PRIVATE CL_HPP_ENABLE_EXCEPTIONS CL_HPP_TARGET_OPENCL_VERSION=120
-                                                    CL_HPP_MINIMUM_OPENCL_VERSION=120)
+  target_compile_definitions(evenkeel-suite PRIVATE CL_HPP_ENABLE_EXCEPTIONS)
+
+  add_executable(evenkeel-wavelet wavelet/main.cpp wavelet/image.cpp wavelet/cpu_worker.cpp wavelet/opencl_worker.cpp)
+  evenkeel_helper(evenkeel-wavelet Evenkeel::evenkeel evenkeel_cli OpenCL::OpenCL fmt::fmt)
+  set_source_files_properties(wavelet/cpu_worker.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  foreach(target evenkeel-suite evenkeel-wavelet)
+    target_compile_definitions(${target} PRIVATE CL_TARGET_OPENCL_VERSION=120 CL_HPP_TARGET_OPENCL_VERSION=120
+                                                 CL_HPP_MINIMUM_OPENCL_VERSION=120)
+  endforeach()
   file(MAKE_DIRECTORY ${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/suite/kernels ${folder}/kernels SYMBOLIC)
   install(DIRECTORY suite/kernels DESTINATION libexec/evenkeel)

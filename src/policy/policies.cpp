@@ -10,6 +10,7 @@
 #include "policy/first_free.h"
 #include "policy/plan.h"
 #include "policy/push_rules.h"
+#include "policy/split_policy.h"
 
 namespace evenkeel {
 namespace {
@@ -53,6 +54,7 @@ std::unique_ptr<Policy> makePolicy(const std::string& name) {
       throw Error("adaptive's threshold must be a number, as in adaptive:0.05");
     return makeAdaptive(*threshold);
   }
+  if (name == "split") return makeSplitPolicy();
   for (const Entry& entry : kPolicies) {
     if (name == entry.name) return entry.make();
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "domain/pieces.h"
+
 namespace evenkeel {
 
 void WaitingList::append(JobNumber job) {
@@ -26,6 +28,11 @@ std::vector<JobNumber> WaitingList::firstFew(std::size_t most) const {
   jobs.reserve(std::min(most, size_));
   for (JobNumber job = first(); job != 0 && jobs.size() < most; job = after(job)) jobs.push_back(job);
   return jobs;
+}
+
+const Command& Batch::learnedCommand(JobNumber number, int variant, Command& scratch) const {
+  const JobSpec& own = job(number).spec;
+  return spec.split ? scratch = learnedAs(*spec.split, own.range.size()) : own.commandFor(variant);
 }
 
 std::optional<int> haltStatus(const HaltRule& rule, const JobCounts& counts, int jobStatus) {

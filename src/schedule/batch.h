@@ -77,6 +77,8 @@ struct Batch {
   Job& job(JobNumber number) { return jobs.at(number - 1); }
   [[nodiscard]] const Job& job(JobNumber number) const { return jobs.at(number - 1); }
   [[nodiscard]] const std::vector<Pool>& pools() const { return eligibility->pools; }
+  /// The command as the learner knows it. `scratch` holds it if it has to be made.
+  [[nodiscard]] const Command& learnedCommand(JobNumber number, int variant, Command& scratch) const;
   /// Whether a policy has anything to place.
   [[nodiscard]] bool ready() const { return !held && !waiting.empty(); }
 };

@@ -39,6 +39,7 @@ void Board::predict(const Batch& batch, JobNumber job, std::span<Prediction> ans
   const JobSpec& spec = batch.job(job).spec;
   const std::vector<Pool>& pools = batch.pools();
   std::array<std::string_view, 16> kinds;
+  Command scratch;
   // Neighbouring pools that run the same command are asked about together, as it is then read once.
   for (std::size_t first = 0, count = 0; first < pools.size(); first += count) {
     const Pool& lead = pools[first];
@@ -47,7 +48,7 @@ void Board::predict(const Batch& batch, JobNumber job, std::span<Prediction> ans
       if (pool.variant != lead.variant || pool.width != lead.width) break;
       kinds[count] = fleet.kindName(pool.kind);
     }
-    predictor->predict({{batch.id, job}, &spec.commandFor(lead.variant), lead.width},
+    predictor->predict({{batch.id, job}, &batch.learnedCommand(job, lead.variant, scratch), lead.width},
                        std::span(kinds).first(count), answers.subspan(first, count));
   }
   if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, answers);
@@ -92,7 +93,8 @@ const Prediction& Board::predictionFor(const Attempt& attempt) const {
   if (attempt.prediction.possible() && !(stale && attempt.prediction.doubt > 0.1)) return attempt.prediction;
   const Batch& batch = batches.at(attempt.job.batch);
   const std::string_view kind = fleet.kindName(fleet[attempt.devices[0]].kind);
-  const Question question{attempt.job, &batch.job(attempt.job.number).spec.commandFor(attempt.variant),
+  Command scratch;
+  const Question question{attempt.job, &batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
                           attempt.holding.slots * static_cast<int>(attempt.devices.size())};
   predictor->predict(question, {&kind, 1}, {&attempt.prediction, 1});
   if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, {&attempt.prediction, 1});

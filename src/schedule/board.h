@@ -74,7 +74,9 @@ struct Board {
   Fleet fleet;
   DeviceHealth health;
   DelayModels delays;
-  std::uint64_t fleetRevision = 0;  ///< Changes whenever the devices that some batch may use may have.
+  std::vector<AbilityLesson> abilities;
+  std::map<std::string, double> flops;  ///< Of one core of each kind that was probed.
+  std::uint64_t fleetRevision = 0;      ///< Changes whenever the devices that some batch may use may have.
 
   bool onlyNested = false;  ///< Only jobs that running jobs wait for may start.
   std::size_t batchesThatMayOverbook = 0;

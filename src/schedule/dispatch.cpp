@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "domain/limits.h"
+#include "domain/pieces.h"
 #include "schedule/earliest_finish.h"
 #include "schedule/reservation.h"
 #include "schedule/restarts.h"
@@ -73,6 +75,27 @@ class Scheduler::Dispatch final : public Round {
     touched_.insert(batch.id);
     startedAny_ = true;
     return true;
+  }
+
+  void cut(BatchId id, std::int64_t units) override {
+    Batch& batch = board_.batches.at(id);
+    const auto number = static_cast<JobNumber>(batch.jobs.size());
+    const UnitRange range = batch.job(number).spec.range;
+    if (!batch.waiting.contains(number) || units < 1 || units >= range.size() ||
+        number == limits::kJobsPerBatch)
+      return;
+    batch.job(number).spec = pieceOf(batch.spec, {range.from, range.from + units}, number);
+    batch.jobs.push_back({pieceOf(batch.spec, {range.from + units, range.to}, number + 1)});
+    ++batch.counts.queued;
+    batch.waiting.resize(batch.jobs.size());
+    batch.waiting.append(number + 1);
+    scheduler_.effects_.emplace_back(
+        effect::Cut{{id, number}, batch.job(number).spec, batch.jobs.back().spec});
+  }
+
+  void remember(const AbilityLesson& lesson) override {
+    scheduler_.recall(lesson);
+    scheduler_.effects_.emplace_back(effect::LearnedAbility{lesson});
   }
 
   void wakeIn(Seconds delay) override {

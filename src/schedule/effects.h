@@ -74,7 +74,18 @@ struct LearnedDelay {
   DelayLesson lesson;
 };
 
+/// A split's last job became that piece, and a new last job has the rest.
+struct Cut {
+  JobId job;
+  JobSpec piece;
+  JobSpec rest;
+};
+
+struct LearnedAbility {
+  AbilityLesson lesson;
+};
+
 using Any = std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, BatchReleased, BatchEnded,
-                         Notice, Learned, LearnedDelay>;
+                         Notice, Learned, LearnedDelay, Cut, LearnedAbility>;
 
 }  // namespace evenkeel::effect

@@ -19,6 +19,7 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   if (result.power.value == 0) result.power = meteredPower(attempt);
   learnFrom(batch, attempt, result);
   learnDelay(attempt, result);
+  tiers_.at(tierOf(batch)).policy->attemptEnded(board_, attempt, result);
   if (result.layerMissing && !std::exchange(batch.warnedOfLayer, true)) {
     effects_.emplace_back(effect::Notice{
         batch.id,
@@ -71,9 +72,10 @@ void Scheduler::learnFrom(const Batch& batch, const Attempt& attempt, const Atte
   const DeviceState& lead = board_.fleet[attempt.devices[0]];
   const auto otherKind = [&](DeviceId device) { return board_.fleet[device].kind != lead.kind; };
   if (std::any_of(attempt.devices.begin(), attempt.devices.end(), otherKind)) return;
+  Command scratch;
   Lesson lesson{
       .id = newLessonId(),
-      .command = batch.job(attempt.job.number).spec.commandFor(attempt.variant),
+      .command = batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
       .kind = lead.device.kind,
       .width = attempt.holding.slots * static_cast<int>(attempt.devices.size()),
       .elapsed = idleTimeOf(attempt, result) *

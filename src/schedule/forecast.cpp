@@ -153,7 +153,8 @@ Forecast forecastOf(const Board& board, const Batch& batch, std::span<const Batc
   Layout layout(lanes, backlogAhead(board, batch, ahead));
   for (const Intention& job : intentions) layout.add(job);
   for (const JobNumber job : unplaced) layout.addWhereItEndsFirst(board.predict(batch, job));
-  const double notLaidOut = batch.counts.queued - static_cast<double>(intentions.size() + unplaced.size());
+  const double notLaidOut =
+      std::max(batch.counts.queued - static_cast<double>(intentions.size() + unplaced.size()), 0.0);
   const Seconds rest = batch.waiting.empty() ? Seconds{0}
                                              : queueTime(board, batch) *
                                                    (notLaidOut / static_cast<double>(batch.waiting.size()));

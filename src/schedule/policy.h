@@ -19,6 +19,9 @@ class Round {
   virtual bool propose(JobId job, DeviceId device, Reason reason) = 0;
   /// Asks for another round by then, even if nothing happens.
   virtual void wakeIn(Seconds delay) = 0;
+  /// Leaves a split's last job that many units, and queues the rest as a new last job.
+  virtual void cut(BatchId batch, std::int64_t units) = 0;
+  virtual void remember(const AbilityLesson& lesson) = 0;
   virtual void warn(BatchId batch, std::string text) = 0;
   /// The batches with waiting jobs that had their turn before this policy's.
   [[nodiscard]] virtual std::vector<BatchId> batchesAhead() const = 0;
@@ -42,6 +45,8 @@ class Policy {
   virtual void place(Round& round, const std::set<BatchId>& ready) = 0;
   /// It has joined the ready batches, or has had jobs queued again.
   virtual void batchReady(BatchId /*batch*/) {}
+  virtual void attemptEnded(const Board& /*board*/, const Attempt& /*attempt*/,
+                            const AttemptResult& /*result*/) {}
   virtual void batchEnded(BatchId /*batch*/) {}
 
   /// The batches that it would serve before this one.

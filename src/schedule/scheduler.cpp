@@ -39,6 +39,11 @@ void Scheduler::changeMachine(const std::string& name, const std::function<void(
   refreshEligibility();
 }
 
+void Scheduler::recall(const AbilityLesson& lesson) {
+  board_.abilities.push_back(lesson);
+  if (board_.abilities.size() > AbilityLesson::kKept) board_.abilities.erase(board_.abilities.begin());
+}
+
 void Scheduler::setDrained(DeviceId device, bool drained) {
   board_.fleet.setDrained(device, drained);
   if (!drained) {
@@ -121,6 +126,7 @@ void Scheduler::reviseJobs(BatchId batch, const std::function<void(JobSpec&)>& r
 }
 
 void Scheduler::survey(const Batch& batch) {
+  if (batch.spec.split) return;
   std::set<std::pair<int, int>> forms;
   for (const Pool& pool : batch.pools()) forms.emplace(pool.variant, pool.width);
   // A regular stride could step over whole columns of a ::: product.

@@ -52,6 +52,8 @@ class Scheduler {
   bool observeLoad(DeviceId id, Load load);
   /// For what was learned before a restart.
   void recall(const DelayLesson& lesson) { board_.delays.learn(lesson); }
+  void recall(const AbilityLesson& lesson);
+  void assumeFlops(const std::string& kind, double flops) { board_.flops[kind] = flops; }
   /// Resuming also ends a device's being set aside.
   void setDrained(DeviceId device, bool drained);
 

@@ -226,6 +226,14 @@ std::map<std::string, Speeds> Records::speeds() {
   return byKind;
 }
 
+std::vector<AbilityLesson> Records::abilityLessons() {
+  Query rows = database_.query("SELECT * FROM ability_lessons ORDER BY id");
+  std::vector<AbilityLesson> lessons;
+  while (rows.step())
+    lessons.push_back({{rows.real(1), rows.real(2), rows.real(3), rows.real(4), rows.real(5)}, rows.real(6)});
+  return lessons;
+}
+
 std::vector<MachineRecord> Records::machines() {
   Query rows = database_.query("SELECT name, instance, devices FROM machines ORDER BY name");
   std::vector<MachineRecord> found;

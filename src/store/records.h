@@ -99,6 +99,7 @@ class Records {
   std::map<std::string, Speeds> speeds();
   std::vector<std::string> drainedDevices();
   std::vector<MachineRecord> machines();
+  std::vector<AbilityLesson> abilityLessons();
 
  protected:
   Records(const std::string& path, Database::Access access) : database_(path, access) {}

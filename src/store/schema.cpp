@@ -104,6 +104,16 @@ CREATE TABLE speeds (
 )sql",
                             R"sql(
   CREATE TABLE machines (name TEXT PRIMARY KEY, instance TEXT NOT NULL, devices BLOB NOT NULL);
+)sql",
+                            R"sql(
+  CREATE TABLE ability_lessons (
+    id INTEGER PRIMARY KEY,
+    flops REAL NOT NULL,
+    memory REAL NOT NULL,
+    parallelism REAL NOT NULL,
+    compute_occupancy REAL NOT NULL,
+    memory_occupancy REAL NOT NULL,
+    ability REAL NOT NULL);
 )sql"};
 
 void inspect(Database& database, const std::string& path, off_t size) {

@@ -56,6 +56,13 @@ void Store::reviseJob(JobId id, const JobSpec& job) {
                 id.batch, id.number);
 }
 
+void Store::cutJob(JobId id, const JobSpec& piece, const JobSpec& rest) {
+  database_.run("UPDATE jobs SET command = ?, details = ? WHERE batch = ? AND number = ?",
+                Blob{piece.command.text}, Blob{encodeDetails(piece)}, id.batch, id.number);
+  addJob({id.batch, id.number + 1}, rest);
+  database_.run("UPDATE batches SET jobs = jobs + 1 WHERE id = ?", id.batch);
+}
+
 void Store::setJobState(JobId id, JobState state, int failures) {
   database_.run("UPDATE jobs SET state = ?, failures = ? WHERE batch = ? AND number = ?", state, failures,
                 id.batch, id.number);
@@ -147,6 +154,13 @@ void Store::addDelayLesson(const DelayLesson& lesson, bool loaded, std::size_t k
       "DELETE FROM delay_lessons WHERE id = (SELECT id FROM delay_lessons WHERE kind = ? AND loaded = ? "
       "ORDER BY id DESC LIMIT 1 OFFSET ?)",
       lesson.kind, loaded, kept);
+}
+
+void Store::addAbilityLesson(const AbilityLesson& lesson, std::size_t kept) {
+  const auto& state = lesson.state;
+  database_.run("INSERT INTO ability_lessons VALUES (NULL, ?, ?, ?, ?, ?, ?)", state[0], state[1], state[2],
+                state[3], state[4], lesson.ability);
+  database_.run("DELETE FROM ability_lessons WHERE id <= last_insert_rowid() - ?", kept);
 }
 
 void Store::setSpeeds(const std::string& kind, const Speeds& speeds) {

@@ -24,6 +24,8 @@ class Store : public Records {
   BatchId addBatch(const std::string& token, const BatchRecord& batch, const std::vector<Device>& devices);
   void addJob(JobId id, const JobSpec& job);
   void reviseJob(JobId id, const JobSpec& job);
+  /// The job becomes `piece`, and `rest` follows it as the batch's last.
+  void cutJob(JobId id, const JobSpec& piece, const JobSpec& rest);
   void setJobState(JobId id, JobState state, int failures);
   void cancelQueuedJobs(BatchId batch, std::optional<int> haltStatus);
   void endBatch(BatchId batch, Instant at);
@@ -43,6 +45,7 @@ class Store : public Records {
   void removeLesson(LessonId id);
   /// Of each kind's lessons under load, and of the others, only the latest `kept` stay.
   void addDelayLesson(const DelayLesson& lesson, bool loaded, std::size_t kept);
+  void addAbilityLesson(const AbilityLesson& lesson, std::size_t kept);
   void setSpeeds(const std::string& kind, const Speeds& speeds);
   void addNotice(BatchId batch, const std::string& text);
   /// One with no devices is removed.

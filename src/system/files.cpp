@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -104,18 +105,34 @@ std::size_t writeFully(int descriptor, std::string_view bytes) {
   return written;
 }
 
-void writeFile(const std::string& path, std::string_view content, unsigned mode) {
+namespace {
+
+void replaceFile(const std::string& path, std::initializer_list<std::string_view> parts, unsigned mode,
+                 bool durable) {
   struct stat status {};
   const bool inPlace = ::lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
   const std::string draft = inPlace ? path : fmt::format("{}.{}.part", path, ::getpid());
   const Descriptor file = tryOpen(draft, O_WRONLY | O_CREAT | O_TRUNC, mode);
-  const bool written = file && writeFully(file.get(), content) == content.size();
-  if (written && (inPlace || (::fdatasync(file.get()) == 0 && ::rename(draft.c_str(), path.c_str()) == 0)))
+  const bool written = file && std::all_of(parts.begin(), parts.end(), [&](std::string_view part) {
+                         return writeFully(file.get(), part) == part.size();
+                       });
+  if (written &&
+      (inPlace || ((!durable || ::fdatasync(file.get()) == 0) && ::rename(draft.c_str(), path.c_str()) == 0)))
     return;
   const int cause = errno;
   if (!inPlace) ::unlink(draft.c_str());
   errno = cause;
   throwSystemError("cannot write " + path);
+}
+
+}  // namespace
+
+void writeFile(const std::string& path, std::string_view content, unsigned mode) {
+  replaceFile(path, {content}, mode, true);
+}
+
+void writeFileOfParts(const std::string& path, std::initializer_list<std::string_view> parts) {
+  replaceFile(path, parts, 0666, false);
 }
 
 bool fileExists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }

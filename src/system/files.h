@@ -57,6 +57,8 @@ std::size_t writeFully(int descriptor, std::string_view bytes);
 /// Replaces the file whole or not at all. A pipe or device is written to in place.
 void writeFile(const std::string& path, std::string_view content, unsigned mode = 0666);
 
+/// The same, but it does not wait for the disk.
+void writeFileOfParts(const std::string& path, std::initializer_list<std::string_view> parts);
 bool fileExists(const std::string& path);
 /// Differs between any two files that exist at once; empty if there is none.
 std::string fileIdentity(const std::string& path);

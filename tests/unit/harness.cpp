@@ -29,10 +29,16 @@ Harness::Harness(std::vector<Device> devices, Bytes memory)
 }
 
 BatchId Harness::submit(const std::vector<std::string>& commands, BatchSpec spec) {
+  std::vector<JobSpec> jobs(commands.size());
+  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].command.text = commands[i];
+  return submitJobs(jobs, std::move(spec));
+}
+
+BatchId Harness::submitJobs(const std::vector<JobSpec>& jobs, BatchSpec spec) {
   scheduler.check(spec);
   Submission submission{{++lastBatch_.value}, std::move(spec), Instant{Seconds{now}}};
-  for (const std::string& command : commands) {
-    submission.jobs.push_back({{.command = {command}}});
+  for (const JobSpec& job : jobs) {
+    submission.jobs.push_back({job});
     states[{lastBatch_, static_cast<std::uint32_t>(submission.jobs.size())}] = JobState::Queued;
   }
   scheduler.submit(std::move(submission));
@@ -82,7 +88,10 @@ void Harness::interrupt(AttemptId attempt) {
 void Harness::settle() {
   scheduler.dispatch();
   for (const effect::Any& any : scheduler.takeEffects()) {
-    std::visit(Overloaded{[&](const effect::Start& e) { start(e); },
+    std::visit(Overloaded{[&](const effect::Cut& e) {
+                            states[{e.job.batch, e.job.number + 1}] = JobState::Queued;
+                          },
+                          [&](const effect::Start& e) { start(e); },
                           [&](const effect::Stop& e) { interrupt(e.attempt); },
                           [&](const effect::JobChanged& e) {
                             require(states.at(e.job) != JobState::Done, "a finished job stays finished");

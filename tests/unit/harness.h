@@ -29,6 +29,7 @@ class Harness {
   explicit Harness(std::vector<Device> devices, Bytes memory = {});
 
   BatchId submit(const std::vector<std::string>& commands, BatchSpec spec = {});
+  BatchId submitJobs(const std::vector<JobSpec>& jobs, BatchSpec spec);
   /// Teaches the learner the true time of each command on each kind, several times over.
   void teach(const std::vector<std::string>& commands);
   void runUntil(double time);

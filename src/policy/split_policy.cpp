@@ -1,0 +1,184 @@
+#include "policy/split_policy.h"
+
+#include <algorithm>
+
+#include "domain/pieces.h"
+#include "schedule/earliest_finish.h"
+#include "schedule/lanes.h"
+#include "split/splitter.h"
+
+namespace evenkeel {
+namespace {
+
+/// The learner's predictions stand in for the first pieces if they are this good.
+constexpr double kTrustedSpread = 0.3;
+
+class SplitPolicy final : public Policy {
+ public:
+  void place(Round& round, const std::set<BatchId>& ready) override {
+    for (const BatchId id : ready) {
+      const Batch& batch = round.board().batches.at(id);
+      // Pieces that were cut already, as before a restart or a retry, go as they are.
+      while (batch.ready() && !(batch.spec.split && batch.waiting.first() == batch.jobs.size()) &&
+             startWhereItEndsFirst(round, batch, batch.waiting.first(), batch.waiting.size() - 1,
+                                   "a piece, where it ends first")) {
+      }
+      if (batch.spec.split && batch.waiting.first() == batch.jobs.size()) share(round, batch);
+    }
+  }
+
+  void attemptEnded(const Board& board, const Attempt& attempt, const AttemptResult& result) override {
+    const Batch& batch = board.batches.at(attempt.job.batch);
+    const auto split = splits_.find(batch.id);
+    if (split == splits_.end() || !result.succeeded() ||
+        !split->second.splitter.workers.contains(attempt.devices[0].value))
+      return;
+    // From start to report, so that it includes the transfers and all else that each piece costs.
+    split->second.splitter.workers[attempt.devices[0].value].cost.observe(
+        static_cast<double>(batch.job(attempt.job.number).spec.range.size()),
+        std::max(result.elapsed, board.now - attempt.started - result.fetching));
+  }
+
+  void batchEnded(BatchId batch) override { splits_.erase(batch); }
+
+  [[nodiscard]] std::vector<Intention> intentions(const Batch& batch) const override {
+    const auto split = splits_.find(batch.id);
+    return split == splits_.end() || batch.waiting.empty() || split->second.eligibility != batch.eligibility
+               ? std::vector<Intention>{}
+               : split->second.rest;
+  }
+
+ private:
+  struct Split {
+    Splitter splitter;
+    std::vector<Intention> rest;
+    std::shared_ptr<const Eligibility> eligibility;
+  };
+
+  static std::int64_t unitsLeft(const Batch& batch) { return batch.jobs.back().spec.range.size(); }
+
+  static PieceCost predictedCost(const Board& board, const Batch& batch, DeviceId device) {
+    const std::string_view kind = board.fleet[device].device.kind;
+    const auto predict = [&](std::int64_t units) {
+      const Command command = learnedAs(*batch.spec.split, units);
+      Prediction answer;
+      board.predictor->predict({{batch.id, 1}, &command, batch.spec.needs.slots}, {&kind, 1}, {&answer, 1});
+      board.applyDelay(device, answer);
+      return answer;
+    };
+    const std::int64_t large =
+        std::max<std::int64_t>(unitsLeft(batch) / 4 / std::max(batch.eligibility->mostAtOnce, 1), 4);
+    const Prediction whole = predict(large);
+    PieceCost cost;
+    if (whole.runsOnKind < 3 || whole.spread > kTrustedSpread) return cost;
+    const std::int64_t small = std::max<std::int64_t>(large / 16, 1);
+    cost.observe(static_cast<double>(small), predict(small).median);
+    cost.observe(static_cast<double>(large), whole.median);
+    return {cost.startUp, cost.perUnit, cost.largest};
+  }
+
+  static void describe(const Board& board, const Batch& batch, DeviceId id, Splitter& splitter) {
+    const DeviceState& state = board.fleet[id];
+    const Device& device = state.device;
+    const auto [entry, added] = splitter.workers.try_emplace(id.value);
+    Splitter::Worker& worker = entry->second;
+    if (added) worker.cost = predictedCost(board, batch, id);
+    const double cores = std::max(device.cores, device.slots) / static_cast<double>(device.slots);
+    const Bytes memory = device.memory.value > 0
+                             ? device.memory - std::min(device.memory, state.foreignMemory)
+                             : board.fleet.hostOf(id).memory;
+    worker.flops = cores * (board.flops.contains(device.kind) ? board.flops.at(device.kind)
+                                                              : 2e9 * (device.ghz > 0 ? device.ghz : 1));
+    worker.memory = static_cast<double>(memory.value);
+    worker.parallelism = cores;
+    worker.computeOccupancy = state.load.latest.use;
+    worker.memoryOccupancy = 1 - state.load.latest.freeShare;
+    const SplitSpec& spec = *batch.spec.split;
+    worker.largestPiece = spec.largestPiece;
+    if (spec.unitMemory.value == 0 || memory.value == 0) return;
+    const auto fitting = static_cast<std::int64_t>(memory.value / spec.unitMemory.value *
+                                                   batch.spec.needs.slots / device.slots);
+    worker.largestPiece =
+        std::max<std::int64_t>(spec.largestPiece > 0 ? std::min(spec.largestPiece, fitting) : fitting, 1);
+  }
+
+  static std::vector<Splitter::Seat> seatsOf(const Board& board, const Batch& batch, Splitter& splitter) {
+    std::multimap<DeviceId, const Attempt*> running;
+    for (const AttemptId id : batch.attempts)
+      running.emplace(board.attempts.at(id).devices[0], &board.attempts.at(id));
+    std::vector<Lane> lanes = lanesOf(board, batch);
+    std::vector<Splitter::Seat> seats;
+    // Backwards, since a device's last lanes are the taken ones.
+    for (auto lane = lanes.rbegin(); lane != lanes.rend(); ++lane) {
+      const auto own = running.extract(lane->device);
+      const bool barred = board.health.suspected(lane->device, batch.id) && lanes.size() > 1;
+      if (barred || (own.empty() && lane->freeIn == Seconds{0} && !board.hasRoom(batch, lane->device)))
+        continue;
+      describe(board, batch, lane->device, splitter);
+      seats.push_back({lane->device.value, 0, {}, lane->freeIn});
+      if (own)
+        seats.back() = {lane->device.value, batch.job(own.mapped()->job.number).spec.range.size(),
+                        board.now - own.mapped()->started};
+    }
+    std::reverse(seats.begin(), seats.end());
+    return seats;
+  }
+
+  static void foresee(const Batch& batch, std::span<const Splitter::Seat> seats, Split& split) {
+    split.rest.clear();
+    split.eligibility = batch.eligibility;
+    const auto& workers = split.splitter.workers;
+    if (!std::all_of(seats.begin(), seats.end(),
+                     [&](const auto& seat) { return workers.at(seat.worker).cost.known(); }))
+      return;
+    const Seconds end = split.splitter.timeLeft(seats, unitsLeft(batch));
+    for (const Splitter::Seat& seat : seats) {
+      const Seconds busy =
+          seat.units == 0 ? seat.takenFor
+                          : workers.at(seat.worker).cost.of(static_cast<double>(seat.units)) - seat.elapsed;
+      split.rest.push_back({batch.eligibility->poolOf({seat.worker}), std::max(end - busy, Seconds{0})});
+    }
+  }
+
+  void share(Round& round, const Batch& batch) {
+    const Board& board = round.board();
+    if (board.devicesWithRoom(batch).empty()) return;
+    if (!splits_.contains(batch.id)) {
+      const auto method = Splitter::methodNamed(batch.spec.split->method).value_or(Splitter::Method::Plan);
+      splits_.emplace(
+          batch.id,
+          Split{{method, batch.jobs.back().spec.range.to - batch.jobs[0].spec.range.from, board.abilities}});
+    }
+    Split& split = splits_.at(batch.id);
+    std::vector<Splitter::Seat> seats = seatsOf(board, batch, split.splitter);
+    for (std::size_t seat = 0; seat < seats.size(); ++seat) {
+      const DeviceId device{seats[seat].worker};
+      if (seats[seat].units > 0 || seats[seat].takenFor > Seconds{0} || !board.hasRoom(batch, device) ||
+          board.reservedAgainst(batch, device) != nullptr)
+        continue;
+      const std::int64_t units = split.splitter.nextPiece(seats, seat, unitsLeft(batch));
+      if (units == 0) {
+        round.wakeIn(std::max((board.now - batch.submitted) / 50, Seconds{0.1}));
+        continue;
+      }
+      const auto piece = static_cast<JobNumber>(batch.jobs.size());
+      round.cut(batch.id, units);
+      if (!round.propose({batch.id, piece}, device,
+                         {.rule = "its share of the range, by the method " + batch.spec.split->method}))
+        return round.wakeIn(Seconds{0});
+      seats[seat].units = units;
+      if (!batch.waiting.empty()) continue;
+      for (const AbilityLesson& lesson : split.splitter.lessons()) round.remember(lesson);
+      return;
+    }
+    foresee(batch, seats, split);
+  }
+
+  std::map<BatchId, Split> splits_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> makeSplitPolicy() { return std::make_unique<SplitPolicy>(); }
+
+}  // namespace evenkeel
