@@ -67,7 +67,7 @@ class OpenClStrips {
       for (std::int64_t from = rows.from, turn = 0; from < rows.to; from += step, ++turn) {
         const Lane& lane = lanes_.at(turn % 2);
         const Range own{from, std::min(from + step, rows.to)};
-        checkOpenCl(clFinish(lane.queue.get()), "finish a strip");
+        checkOpenCl(finish(lane), "finish a strip");
         stage({lane.queue.get(),
                lane.buffers[0].get(),
                lane.buffers[1].get(),
@@ -76,10 +76,10 @@ class OpenClStrips {
                 std::min(own.to + layout_.halo, layout_.rows)}});
         clFlush(lane.queue.get());
       }
-      for (const Lane& lane : lanes_) checkOpenCl(clFinish(lane.queue.get()), "finish a strip");
+      for (const Lane& lane : lanes_) checkOpenCl(finish(lane), "finish a strip");
     } catch (...) {
       // Nothing may still be writing when another worker takes these rows over.
-      for (const Lane& lane : lanes_) clFinish(lane.queue.get());
+      for (const Lane& lane : lanes_) finish(lane);
       throw;
     }
   }
@@ -106,6 +106,12 @@ class OpenClStrips {
     std::shared_ptr<_cl_command_queue> queue;
     std::array<std::shared_ptr<_cl_mem>, 2> buffers;
   };
+
+  /// Mesa 22's clFinish waits only for what has not been flushed yet, so it gets something more.
+  static cl_int finish(const Lane& lane) {
+    clEnqueueBarrierWithWaitList(lane.queue.get(), 0, nullptr, nullptr);
+    return clFinish(lane.queue.get());
+  }
 
   [[nodiscard]] std::size_t bytesOf(std::int64_t rows) const {
     return static_cast<std::size_t>(rows) * layout_.rowBytes;

@@ -5,7 +5,7 @@
 
 namespace evenkeel {
 
-struct Json::Value {
+struct Json::Value {  // NOLINT(bugprone-exception-escape): the library's destructor allocates.
   nlohmann::ordered_json content;
 };
 

@@ -24,7 +24,7 @@ std::string SchedulingGroups::cpuCgroup(pid_t process) const {
        split(tryReadFile(fmt::format("{}/proc/{}/cgroup", root_, process)).value_or(""), '\n')) {
     const std::vector<std::string> fields = split(line, ':');
     if (fields.size() < 3) continue;
-    const std::string listed = fields[2] == "/" ? fields[2] : fields[2] + '/';
+    std::string listed = fields[2] == "/" ? fields[2] : fields[2] + '/';
     if (("," + fields[1] + ",").find(",cpu,") != std::string::npos) return listed;
     if (fields[1].empty()) path = listed;
   }

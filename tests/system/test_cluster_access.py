@@ -89,7 +89,7 @@ class Access(ClusterCase):
         self.assertIn("cannot name a machine", self.refusal("cluster", "invite", "a.>"))
         self.assertIn("not a whole invitation", self.refusal("agent", "--join", "-", input=b'name = "a"'))
         other = {"EVENKEEL_HOME": str(self.folder / "second")}
-        until(self.server)
+        self.join("a")
         self.addCleanup(self.evenkeel, "shutdown", env=other)
         self.assertIn("address already in use", self.refusal("cluster", "init", "--listen", f"127.0.0.1:{self.port}", env=other))
 

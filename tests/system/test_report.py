@@ -63,6 +63,7 @@ class Report(Case):
         self.browser.call("Page.setDownloadBehavior", behavior="allow", downloadPath=str(self.folder))
         self.browser.click("#export")
         self.await_files("plan-runs.csv")
+        until((self.folder / "plan-runs.csv").read_bytes)
         with (self.folder / "plan-runs.csv").open(newline="") as file:
             saved = sorted(row["command"] for row in csv.DictReader(file))
         self.assertEqual(saved, sorted("'" + command if command[0] in "=@" else command for command in HOSTILE))

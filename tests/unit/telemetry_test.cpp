@@ -47,7 +47,7 @@ TEST_F(FakeSensors, RaplAddsPackagesAndSurvivesAWrap) {
   putZone(0, "package-0", "30000000");
   putZone(1, "psys", "99000000");
   putZone(2, "package-1", "21000000");
-  EXPECT_EQ(meter.read(2 * kSecond), Watts{(40 + 20) / 2});
+  EXPECT_EQ(meter.read(2 * kSecond), Watts{(40 + 20) / 2.0});
 }
 
 TEST_F(FakeSensors, AnUnreadablePackageGivesNoFigureRatherThanPartOfOne) {

@@ -47,8 +47,7 @@ TEST(TableProperties, AnyTextSurvivesACellAndIsNoFormula) {
 TEST(Table, ReadsTheSameHoweverItWasSaved) {
   for (const std::string text : {
            "command,seconds:a\n\"x, y\",1234.5\nz,0.125\n",
-           "\xEF\xBB\xBF"
-           "Command , Seconds: A\r\n\"x, y\", 1234.5 \r\n\r\nz,0.125",
+           "\uFEFFCommand , Seconds: A\r\n\"x, y\", 1234.5 \r\n\r\nz,0.125",
            "My jobs;\n;\nCOMMAND;seconds:a\nx, y;1234,5\nz;0,125\n;\n",
            "command;seconds:a\nx, y;1\u00a0234,5\nz;0,125\n",
            "sep=;\ncommand;seconds:a\nx, y;1.234,5\nz;1,25E-01\n",

@@ -112,8 +112,8 @@ class DeviceWorker {
                      cl_mem to) {
     cl_uint index = 0;
     const auto set = [&](const auto&... values) {
-      (kernel.setArg(index++, sizeof values, &values), ...);
-    };  // NOLINT(bugprone-sizeof-expression)
+      (kernel.setArg(index++, sizeof values, &values), ...);  // NOLINT(bugprone-sizeof-expression)
+    };
     set(from, to, static_cast<cl_int>(level.width), static_cast<cl_int>(level.height),
         static_cast<cl_int>(strip.held.from), static_cast<cl_int>(level.forward), level.steps(),
         level.forward ? std::array{kLowGain, kHighGain} : std::array{1 / kLowGain, 1 / kHighGain});
