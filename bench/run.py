@@ -6,6 +6,7 @@ import kernels
 import live
 import loaded
 import machines
+import moving
 import overhead
 import rahmani
 import simulated
@@ -15,7 +16,7 @@ ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": 
                 "harmless": simulated.harmless, "follow": loaded.follow, "delay": loaded.delay,
                 "jacobi": loaded.jacobi, "telemetry": loaded.telemetry, "pipeline": kernels.pipeline,
                 "agents": machines.agents, "staging": machines.staging, "split": splitting.methods,
-                "wavelet": splitting.wavelet}
+                "wavelet": splitting.wavelet, "portable": moving.programs, "offloading": moving.offloading}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
            "rahmani": rahmani.comparison, "models": kernels.models, "spread": machines.spread}

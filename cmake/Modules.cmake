@@ -1,9 +1,9 @@
-set(EVENKEEL_WARNINGS
-    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wold-style-cast -Wnon-virtual-dtor
-    -Woverloaded-virtual -Wimplicit-fallthrough -Wformat=2
+set(EVENKEEL_C_WARNINGS
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wimplicit-fallthrough -Wformat=2
     # Designated initialisers leave fields at their defaults on purpose.
     -Wno-missing-field-initializers -Wno-sign-conversion
     $<$<BOOL:${EVENKEEL_WERROR}>:-Werror>)
+set(EVENKEEL_WARNINGS ${EVENKEEL_C_WARNINGS} -Wold-style-cast -Wnon-virtual-dtor -Woverloaded-virtual)
 
 # evenkeel_module(NAME [USES module...] [LINKS library...]) builds src/NAME as a library.
 # Its include path holds a link to that one folder, so a module can include only what it USES.

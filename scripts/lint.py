@@ -66,7 +66,7 @@ def tidy_all() -> bool:
 
 def main() -> int:
     mode = ["-i"] if "--fix" in sys.argv else ["--dry-run", "--Werror"]
-    checks = [["clang-format-14", *mode, *files(".h", ".cpp")], ["shellcheck", "dev", ".ci/run"],
+    checks = [["clang-format-14", *mode, *files(".h", ".c", ".cpp")], ["shellcheck", "dev", ".ci/run"],
               ["flake8", *files(".py")]]
     results = [subprocess.run(check, cwd=ROOT).returncode == 0 for check in checks] + [tidy_all()]
     print("lint: clean" if all(results) else "lint: failed")

@@ -17,6 +17,22 @@ target_link_libraries(opencl_user PRIVATE OpenCL::OpenCL)
 target_compile_definitions(opencl_user PRIVATE CL_TARGET_OPENCL_VERSION=120)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/blur blur)
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/portable portable)
+add_executable(surroundings programs/surroundings.c)
+set_target_properties(surroundings PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/native)
+
+# The same programs as `evenkeel cc` makes them.
+file(GLOB portable_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/portable/*.c* programs/*.c)
+file(GLOB runtime CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/helpers/cc/*/*)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/portable)
+foreach(source ${portable_sources})
+  cmake_path(GET source STEM name)
+  set(program ${PROJECT_BINARY_DIR}/portable/${name})
+  add_custom_command(OUTPUT ${program} COMMAND evenkeel-cc -O2 ${source} -o ${program} -lm
+                     DEPENDS ${source} ${runtime} evenkeel-cc evenkeel-checks)
+  list(APPEND portable_programs ${program})
+endforeach()
+add_custom_target(portable_programs ALL DEPENDS ${portable_programs})
 
 # Stand-ins for drivers.
 foreach(library nvidia-ml cuda broken-driver)

@@ -161,6 +161,10 @@ class Agent {
   void obey(message::Any received) {
     std::visit(Overloaded{[&](message::Launch& launch) { start(std::move(launch)); },
                           [&](message::Stop& stop) { this->stop(stop); },
+                          [&](message::Save& save) {
+                            running_.contains(save.attempt) ? running_[save.attempt]->link->send(save)
+                                                            : void();
+                          },
                           [&](message::Recorded& recorded) { forget(recorded.attempts); },
                           [&](message::Rescan&) { greet(true); }, [&](message::Goodbye&) { leave(); },
                           [&](auto& other) { membership_ ? obeyFromAfar(other) : void(); }},
@@ -236,7 +240,7 @@ class Agent {
 
   void hear(KeeperRef keeper, const message::Any& received) {
     const auto* ended = std::get_if<message::Ended>(&received);
-    if (ended == nullptr) return;
+    if (ended == nullptr) return tell(received);
     running_.erase(ended->attempt);
     keeper->attempt.reset();
     const bool keeperSignalled = ended->keeperRetires && ended->result.outcome == Outcome::Interrupted;
@@ -286,7 +290,10 @@ class Agent {
     for (const auto& [attempt, ended] : orphaned_) markers.insert(home_.marker(attempt));
     if (killOrphans(markers, orphanedSessions_)) return orphanTimer_.fireWithin(Seconds{0.05});
     orphanedSessions_.clear();
-    for (const auto& [attempt, ended] : std::exchange(orphaned_, {})) report(ended);
+    for (const auto& [attempt, ended] : std::exchange(orphaned_, {})) {
+      for (const std::string& folder : {home_.scratch(attempt), home_.luggage(attempt)}) removeTree(folder);
+      report(ended);
+    }
   }
 
   void report(const message::Ended& ended) {

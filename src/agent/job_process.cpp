@@ -45,7 +45,8 @@ void pinTo(const std::vector<int>& cpus) {
 }
 
 /// Returns -1 with errno set if it cannot be started.
-pid_t spawn(std::vector<std::string> words, const LaunchContext& context, int out, int err) {
+pid_t spawn(std::vector<std::string> words, const LaunchContext& context, int out, int err,
+            const std::vector<int>& passed) {
   const auto program =
       findProgram(words[0], valueIn(context.environment, "PATH").value_or("/usr/bin:/bin"), context.folder);
   errno = ENOENT;
@@ -55,6 +56,8 @@ pid_t spawn(std::vector<std::string> words, const LaunchContext& context, int ou
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
+  for (int number = kFirstJobDescriptor; const int descriptor : passed)
+    ::posix_spawn_file_actions_adddup2(&actions, descriptor, number++);
   ::posix_spawn_file_actions_addchdir_np(&actions, context.folder.c_str());
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
@@ -100,7 +103,7 @@ std::optional<std::vector<std::string>> plainWords(const std::string& command, c
   return words;
 }
 
-pid_t startJob(const message::Launch& launch, int out, int err) {
+pid_t startJob(const message::Launch& launch, int out, int err, const std::vector<int>& passed) {
   const LaunchContext& context = launch.context;
   pinTo(launch.cpus);
   const mode_t ownMask = ::umask(context.umask);
@@ -109,9 +112,9 @@ pid_t startJob(const message::Launch& launch, int out, int err) {
     return words;
   };
   const auto words = plainWords(launch.command, context);
-  pid_t child = words ? spawn(wrapped(*words), context, out, err) : -1;
+  pid_t child = words ? spawn(wrapped(*words), context, out, err, passed) : -1;
   // The shell also runs scripts without a #! line, and has the usual words for a missing program.
-  if (child < 0) child = spawn(wrapped({context.shell, "-c", launch.command}), context, out, err);
+  if (child < 0) child = spawn(wrapped({context.shell, "-c", launch.command}), context, out, err, passed);
   const int cause = errno;
   ::umask(ownMask);
   if (child < 0) {

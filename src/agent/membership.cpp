@@ -117,6 +117,7 @@ std::optional<AttemptResult> Membership::admit(message::Launch& launch) {
   if (::access(context.shell.c_str(), X_OK) != 0) context.shell = "/bin/sh";
 
   VariableChanges changes{{"EVENKEEL_AGENT", std::nullopt}, {"EVENKEEL_CACHE_BYTES", std::nullopt}};
+  if (launch.moving) launch.moving->source.clear();
   for (const std::string& name : launch.unset) changes[name] = std::nullopt;
   for (const std::string& entry :
        split(context.environment + "PWD=" + context.folder + '\0' + home_.marker(launch.attempt), '\0'))

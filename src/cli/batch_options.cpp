@@ -10,6 +10,7 @@
 
 #include "cli/console.h"
 #include "cli/job_features.h"
+#include "cli/movable_jobs.h"
 #include "cli/surroundings.h"
 #include "cluster/staged_paths.h"
 #include "discovery/discovery.h"
@@ -164,35 +165,37 @@ std::vector<Option> batchOptions() {
   const std::vector<Option> goals = goalOptions();
   options.insert(options.end(), goals.begin(), goals.end());
   for (const Option& option : featureOptions()) options.push_back(option);
-  options.insert(options.end(), {{"variant", "WHERE=COMMAND", "another command for a type or kind of device"},
-                                 {"priority", "N", "higher goes first; default 0"},
-                                 {"after", "BATCH", "start once that batch has succeeded"},
-                                 {"estimate", "TIME", "what a job takes, until that has been learned"},
-                                 {"policy", "NAME", "how jobs are placed; default plan"},
-                                 {"in-order", nullptr, "start jobs in input order"},
-                                 {"input", "PATH", "a file or folder to send to another machine"},
-                                 {"output", "PATH", "a file or folder to bring back from it"},
-                                 {"env", "NAME", "a variable to send to it; jobs on this machine get all"},
-                                 {"jobs j max-procs maxprocs P", "N",
-                                  "run at most N at once; above the slots, overbook CPUs"},
-                                 {"keep-order k keeporder", nullptr, "print output in input order"},
-                                 {"tag", nullptr, "put the arguments before each line of output"},
-                                 {"arg-file a argfile", "FILE", "read arguments from FILE"},
-                                 {"null 0", nullptr, "input items end with NUL"},
-                                 {"colsep C col-sep", "REGEX", "split each input line into {1}, {2} ..."},
-                                 {"header", ":", "the first input names the columns"},
-                                 {"max-replace-args N maxreplaceargs", "N", "give each job N inputs"},
-                                 {"quote q", nullptr, "quote the command's words"},
-                                 {"retries", "N", "try a failing job N times in all, on other devices"},
-                                 {"timeout", "TIME", "stop a job after this long"},
-                                 {"halt halt-on-error haltonerror", "RULE", "stop early, such as now,fail=1"},
-                                 {"joblog jl", "FILE", "log each finished job"},
-                                 {"resume", nullptr, "skip the commands that are in the joblog"},
-                                 {"resume-failed resumefailed", nullptr, "skip only those that succeeded"},
-                                 {"dry-run dryrun dr", nullptr, "print the commands and run nothing"},
-                                 {"will-cite no-notice", nullptr, "accepted for GNU parallel's sake"},
-                                 {"bar", nullptr, "show progress and a summary, even without a terminal"},
-                                 {"eta", nullptr, "the same as --bar"}});
+  options.insert(
+      options.end(),
+      {{"variant", "WHERE=COMMAND", "another command for a type or kind of device"},
+       {"priority", "N", "higher goes first; default 0"},
+       {"after", "BATCH", "start once that batch has succeeded"},
+       {"estimate", "TIME", "what a job takes, until that has been learned"},
+       {"policy", "NAME", "how jobs are placed; default plan"},
+       {"in-order", nullptr, "start jobs in input order"},
+       {"checkpoint-signal", "SIG", "on it, a job saves itself in $EVENKEEL_CHECKPOINT and exits with 85"},
+       {"input", "PATH", "a file or folder to send to another machine"},
+       {"output", "PATH", "a file or folder to bring back from it"},
+       {"env", "NAME", "a variable to send to it; jobs on this machine get all"},
+       {"jobs j max-procs maxprocs P", "N", "run at most N at once; above the slots, overbook CPUs"},
+       {"keep-order k keeporder", nullptr, "print output in input order"},
+       {"tag", nullptr, "put the arguments before each line of output"},
+       {"arg-file a argfile", "FILE", "read arguments from FILE"},
+       {"null 0", nullptr, "input items end with NUL"},
+       {"colsep C col-sep", "REGEX", "split each input line into {1}, {2} ..."},
+       {"header", ":", "the first input names the columns"},
+       {"max-replace-args N maxreplaceargs", "N", "give each job N inputs"},
+       {"quote q", nullptr, "quote the command's words"},
+       {"retries", "N", "try a failing job N times in all, on other devices"},
+       {"timeout", "TIME", "stop a job after this long"},
+       {"halt halt-on-error haltonerror", "RULE", "stop early, such as now,fail=1"},
+       {"joblog jl", "FILE", "log each finished job"},
+       {"resume", nullptr, "skip the commands that are in the joblog"},
+       {"resume-failed resumefailed", nullptr, "skip only those that succeeded"},
+       {"dry-run dryrun dr", nullptr, "print the commands and run nothing"},
+       {"will-cite no-notice", nullptr, "accepted for GNU parallel's sake"},
+       {"bar", nullptr, "show progress and a summary, even without a terminal"},
+       {"eta", nullptr, "the same as --bar"}});
   return options;
 }
 
@@ -243,6 +246,8 @@ BatchSpec readSpec(const Arguments& arguments) {
   }
   for (const std::string& earlier : arguments.list("after")) spec.after.push_back(parseBatch(earlier));
   if (const auto jobs = arguments.value("jobs")) spec.needs.maxRunning = parseJobCount(*jobs);
+  if (const auto signal = arguments.value("checkpoint-signal"))
+    spec.checkpointSignal = parseSignal(*signal, "--checkpoint-signal");
   spec.exported = arguments.list("env");
   spec.needs.staged = arguments.has("input") || arguments.has("output");
   spec.needs.folder = spec.launch.folder;
@@ -271,6 +276,7 @@ NewBatch readBatch(const Arguments& arguments) {
   }
   batch.jobs = expandJobs(words, options);
   applyJoblog(arguments, batch);
+  findMovableJobs(batch);
   return batch;
 }
 

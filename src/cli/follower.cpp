@@ -117,7 +117,8 @@ class Follower {
   void printJob(const JobRecord& job) {
     const AttemptRecord& attempt = job.attempts.back();
     const AttemptResult result = attempt.result.value_or(AttemptResult{});
-    if (result.stdoutSize.value + result.stderrSize.value > 0 || joblog_) display_.clear();
+    if (result.stdoutSize.value + result.stderrSize.value > 0 || joblog_ || !attempt.follows.empty())
+      display_.clear();
     printOutput(client_.home(), job, attempt, batch_.spec.tagged);
     if (joblog_)
       writeFully(joblog_.get(),

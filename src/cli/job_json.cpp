@@ -14,6 +14,7 @@ Json attemptJson(const AttemptRecord& attempt) {
                             {"started_at", attempt.started.time_since_epoch()},
                             {"elapsed_s", elapsedOf(attempt)},
                             {"outcome", attempt.result ? outcomeName(attempt.result->outcome) : "running"}});
+  if (!attempt.follows.empty()) json.set("resumed", true);
   if (attempt.devices.size() > 1) json.set("devices", attempt.devices);
   if (attempt.result)
     json.set("cpu_s", attempt.result->cpuTime).set("peak_memory_bytes", attempt.result->peakMemory);

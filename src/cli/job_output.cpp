@@ -15,9 +15,19 @@ namespace evenkeel {
 
 OutputCopier::OutputCopier(const Home& home, const AttemptRecord& attempt, Stream stream,
                            std::optional<std::string> tag)
-    : path_(home.output(attempt.job, attempt.id, stream)),
+    : home_(home),
+      stream_(stream),
       target_(stream == Stream::Out ? STDOUT_FILENO : STDERR_FILENO),
-      tag_(std::move(tag)) {}
+      tag_(std::move(tag)) {
+  goOnWith(attempt);
+}
+
+void OutputCopier::goOnWith(const AttemptRecord& attempt) {
+  paths_.clear();
+  for (const AttemptId earlier : attempt.follows)
+    paths_.push_back(home_.output(attempt.job, earlier, stream_));
+  paths_.push_back(home_.output(attempt.job, attempt.id, stream_));
+}
 
 void OutputCopier::write(std::string_view bytes) const {
   while (!bytes.empty()) {
@@ -37,10 +47,19 @@ void OutputCopier::write(std::string_view bytes) const {
 }
 
 void OutputCopier::copy() {
-  const Descriptor file = tryOpen(path_, O_RDONLY);
+  std::uint64_t start = 0;
+  for (const std::string& path : paths_) {
+    const Descriptor file = tryOpen(path, O_RDONLY);
+    if (!file) continue;
+    copyFrom(file.get(), start);
+    start += static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END));
+  }
+}
+
+void OutputCopier::copyFrom(int file, std::uint64_t start) {
   std::array<char, 65536> buffer;
-  for (ssize_t count = 0; file && (count = ::pread(file.get(), buffer.data(), buffer.size(),
-                                                   static_cast<off_t>(offset_))) > 0;) {
+  for (ssize_t count = 0;
+       (count = ::pread(file, buffer.data(), buffer.size(), static_cast<off_t>(offset_ - start))) > 0;) {
     offset_ += static_cast<std::uint64_t>(count);
     std::string_view rest(buffer.data(), static_cast<std::size_t>(count));
     if (!tag_) write(rest);
@@ -59,7 +78,8 @@ void OutputCopier::copy() {
 void printOutput(const Home& home, const JobRecord& job, const AttemptRecord& attempt, bool tagged) {
   const auto tag = tagged ? std::optional(job.spec.tag) : std::nullopt;
   // An attempt that was cut off may have written more than was recorded.
-  const bool sizesKnown = attempt.result && attempt.result->outcome != Outcome::Interrupted;
+  const bool sizesKnown =
+      attempt.result && attempt.result->outcome != Outcome::Interrupted && attempt.follows.empty();
   if (!sizesKnown || attempt.result->stdoutSize.value > 0)
     OutputCopier(home, attempt, Stream::Out, tag).copy();
   if (!sizesKnown || attempt.result->stderrSize.value > 0)

@@ -19,11 +19,16 @@ class OutputCopier {
   OutputCopier(const Home& home, const AttemptRecord& attempt, Stream stream, std::optional<std::string> tag);
   /// Copies what has been added since the last call.
   void copy();
+  /// The next attempt resumes a checkpoint, so what has been copied already is not copied again.
+  void goOnWith(const AttemptRecord& attempt);
 
  private:
   void write(std::string_view bytes) const;
+  void copyFrom(int file, std::uint64_t start);
 
-  std::string path_;
+  Home home_;
+  Stream stream_;
+  std::vector<std::string> paths_;  ///< Of the attempts that it follows, and its own.
   int target_;
   std::optional<std::string> tag_;
   std::uint64_t offset_ = 0;

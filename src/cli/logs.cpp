@@ -22,6 +22,11 @@ void follow(Client& client, JobId id, bool tagged) {
     for (OutputCopier& stream : streams) stream.copy();
     if (!job.attempts.empty() && job.attempts.back().id != shown) {
       const AttemptRecord& attempt = job.attempts.back();
+      if (!streams.empty() && !attempt.follows.empty()) {
+        shown = attempt.id;
+        for (OutputCopier& stream : streams) stream.goOnWith(attempt);
+        continue;
+      }
       if (!streams.empty()) tell(fmt::format("job {} starts again on {}", toString(id), attempt.devices[0]));
       shown = attempt.id;
       const auto tag = tagged ? std::optional(job.spec.tag) : std::nullopt;

@@ -53,9 +53,11 @@ class Estimator {
     for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
       const std::string_view name = board_.fleet.kindName(batch_.pools()[pool].kind);
       costs[workload_.kindIndex(name)] = {
-          .time = name == kind ? measured : measured * (predictions[pool].median / own.median),
+          .time = !run.follows.empty() ? predictions[pool].median
+                  : name == kind       ? measured
+                                       : measured * (predictions[pool].median / own.median),
           .power = name == kind ? run.result.value_or(AttemptResult{}).power : Watts{},
-          .predicted = name != kind};
+          .predicted = name != kind || !run.follows.empty()};
       if (costs[workload_.kindIndex(name)].power.value > 0) ++metered;
       if (name != kind && predictions[pool].runsOnKind == 0) untried.emplace(name);
     }

@@ -37,14 +37,16 @@ int runSubcommand(std::vector<std::string> words) {
   if (name == "slurm" && words.size() == 1) return runSlurmService(Home::fromEnvironment());
   if (name == "agent" && words.size() == 1) return runAgent(Home::fromEnvironment());
   if (name == "coordinator" && words.size() == 1) return runCoordinator(Home::fromEnvironment());
+  if (name == "cc" && words.size() > 1 && !isListed(words[1], "--help -h"))
+    return runCompiler({words.begin() + 1, words.end()});
   if (name == "--version" || name == "-V") return print("evenkeel " EVENKEEL_VERSION "\n");
 
   const std::vector<Subcommand> subcommands{
-      runCommand(),     submitCommand(),  splitCommand(),   statusCommand(),   waitCommand(),
-      logsCommand(),    whyCommand(),     cancelCommand(),  retryCommand(),    predictCommand(),
-      devicesCommand(), historyCommand(), reportCommand(),  simulateCommand(), heterogeneityCommand(),
-      kernelCommand(),  modelCommand(),   clusterCommand(), agentCommand(),    waveletCommand(),
-      shutdownCommand()};
+      runCommand(),      submitCommand(),        splitCommand(),   statusCommand(),  waitCommand(),
+      logsCommand(),     whyCommand(),           cancelCommand(),  retryCommand(),   moveCommand(),
+      ccCommand(),       predictCommand(),       devicesCommand(), historyCommand(), reportCommand(),
+      simulateCommand(), heterogeneityCommand(), kernelCommand(),  modelCommand(),   clusterCommand(),
+      agentCommand(),    waveletCommand(),       shutdownCommand()};
   if (isListed(name, "help --help -h")) return print(overview(subcommands));
   std::vector<std::string> names;
   for (const Subcommand& subcommand : subcommands) {

@@ -77,6 +77,17 @@ Learner learnerAfter(const std::vector<std::string>& paths, const std::vector<De
   return learner;
 }
 
+/// Without moves, lsf would never use a board.
+std::optional<Workload> withMovesAssumed(const Workload& given) {
+  if (std::any_of(given.jobs.begin(), given.jobs.end(), [](const auto& job) { return job.spec.portable; }) ||
+      std::none_of(given.devices.begin(), given.devices.end(),
+                   [](const Device& device) { return device.role == "board"; }))
+    return std::nullopt;
+  Workload workload = given;
+  for (Workload::Job& job : workload.jobs) job.spec.portable = true;
+  return workload;
+}
+
 int simulateAll(const Arguments& arguments) {
   const std::vector<std::string> policies = chosenPolicies(arguments);
   BatchSpec spec;
@@ -106,8 +117,13 @@ int simulateAll(const Arguments& arguments) {
   for (const std::string& policy : policies) {
     spec.policy = policy;
     Learner learner = taught;
+    const std::optional<Workload> assumed = policy == "lsf" ? withMovesAssumed(workload) : std::nullopt;
+    if (assumed)
+      comparison.notes.emplace_back(
+          "No job has checkpoint_bytes. For lsf alone, all are assumed movable and small.");
+    const Workload& jobs = assumed ? *assumed : workload;
     Schedule schedule =
-        exact ? simulateExactly(workload, spec, makePolicy) : simulate(workload, spec, learner, makePolicy);
+        exact ? simulateExactly(jobs, spec, makePolicy) : simulate(jobs, spec, learner, makePolicy);
     for (const std::string& notice : schedule.notices) tell(fmt::format("{}: {}", policy, notice));
     comparison.add(std::move(schedule));
   }
@@ -139,7 +155,8 @@ Subcommand simulateCommand() {
           "JOBS.csv --devices FILE.toml | --batch BATCH | --example",
           "Try policies and devices on a job list, without running it.\n"
           "JOBS.csv has the columns command, seconds:KIND for each kind (empty: it cannot run there),\n"
-          "and optionally arrival and watts:KIND.",
+          "and optionally arrival, watts:KIND, instructions_per_s and checkpoint_bytes (empty: it cannot be "
+          "moved).",
           "evenkeel simulate --example --report example.html",
           options,
           simulateAll};

@@ -20,6 +20,8 @@ constexpr std::size_t kBatchesListed = 20;
 constexpr std::size_t kJobsListed = 40;
 constexpr std::size_t kBatchesForecast = 50;
 
+using Rates = std::map<std::uint32_t, double>;
+
 Json batchJson(const BatchRecord& batch, const message::Progress& progress) {
   const JobCounts& counts = progress.counts;
   return Json::object({{"batch", batch.id.value},
@@ -44,11 +46,13 @@ std::string timeText(const BatchRecord& batch, const message::Progress& progress
   return progress.remaining > Seconds{0} ? remainingText(progress.remaining, progress.guess) : "";
 }
 
-std::vector<std::string> jobRow(const JobRecord& job) {
+std::vector<std::string> jobRow(const JobRecord& job, const Rates& rates) {
   if (job.attempts.empty()) return {toString(job.id), stateName(job.state), "", "", "", job.command()};
   const AttemptRecord& last = job.attempts.back();
   const std::string cause =
-      job.state == JobState::Failed && last.result ? fmt::format(" ({})", endingText(*last.result)) : "";
+      job.state == JobState::Failed && last.result ? fmt::format(" ({})", endingText(*last.result))
+      : rates.contains(job.id.number) ? fmt::format(" ({:.0f} MIPS)", rates.at(job.id.number) / 1e6)
+                                      : "";
   return {toString(job.id),          stateName(job.state) + cause,
           join(last.devices, ","),   last.prediction.runs > 0 ? toString(last.prediction.median) : "?",
           toString(elapsedOf(last)), job.command()};
@@ -68,12 +72,12 @@ class Status {
     std::int64_t seen = 0;
     const std::vector<std::string> notices = client_.records().notices(id, seen);
     if (json_) {
-      printWithJobs(id, batchJson(batch, progress).set("notices", notices));
+      printWithJobs(id, batchJson(batch, progress).set("notices", notices), progress.rates);
     } else {
       std::string text =
           fmt::format("batch {}: {}; {}\n", id.value, countsText(progress.counts), timeText(batch, progress));
       for (const std::string& notice : notices) text += notice + '\n';
-      show(text + jobTable(id, progress.counts));
+      show(text + jobTable(id, progress.counts, progress.rates));
     }
     return progress.ended;
   }
@@ -104,26 +108,28 @@ class Status {
   void show(const std::string& text) const { print((redraws_ ? "\x1b[H\x1b[J" : "") + text); }
 
   /// The jobs are written a few at a time, so that memory does not grow with the batch.
-  void printWithJobs(BatchId id, const Json& head) {
+  void printWithJobs(BatchId id, const Json& head, const Rates& rates) {
     std::string text = head.text();
     text.back() = ',';
     text += "\"jobs\":[";
     client_.records().forEachJob(id, [&](const JobRecord& job) {
-      text += (job.id.number == 1 ? "" : ",") + jobJson(job).text();
+      Json json = jobJson(job);
+      if (rates.contains(job.id.number)) json.set("instructions_per_s", rates.at(job.id.number));
+      text += (job.id.number == 1 ? "" : ",") + json.text();
       if (text.size() > (64 << 10)) print(std::exchange(text, {}));
     });
     print(text + "]}\n");
   }
 
   /// Of a long batch, it lists the jobs that need attention.
-  std::string jobTable(BatchId id, const JobCounts& counts) {
+  std::string jobTable(BatchId id, const JobCounts& counts, const Rates& rates) {
     TextTable table({"JOB", "STATE", "DEVICE", ">PREDICTED", ">ELAPSED", "COMMAND"});
     if (all_ || counts.total() <= kJobsListed) {
-      client_.records().forEachJob(id, [&](const JobRecord& job) { table.add(jobRow(job)); });
+      client_.records().forEachJob(id, [&](const JobRecord& job) { table.add(jobRow(job, rates)); });
       return table.empty() ? "" : table.text();
     }
     for (const JobId job : client_.records().runningOrFailed(id, kJobsListed))
-      table.add(jobRow(client_.records().job(job)));
+      table.add(jobRow(client_.records().job(job), rates));
     return (table.empty() ? "" : table.text()) +
            fmt::format("--all lists all {}\n", counted(counts.total(), "job"));
   }

@@ -24,6 +24,10 @@ Subcommand clusterCommand();
 Subcommand agentCommand();
 Subcommand splitCommand();
 Subcommand waveletCommand();
+Subcommand moveCommand();
+Subcommand ccCommand();
+/// Its options are the compiler's, so they are not parsed here.
+int runCompiler(std::vector<std::string> words);
 Subcommand shutdownCommand();
 
 }  // namespace evenkeel

@@ -52,13 +52,14 @@ namespace evenkeel {
 EVENKEEL_FIELDS(InputFile, path, size)
 EVENKEEL_FIELDS(Command, text, inputs, features)
 EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning, nested, gpusOnly, nvidiaMask,
-                amdMask, staged, folder)
+                amdMask, staged, folder, portable)
 EVENKEEL_FIELDS(HaltRule, when, counting, threshold, percent)
 EVENKEEL_FIELDS(LaunchContext, folder, shell, environment, umask, niceness)
 EVENKEEL_FIELDS(SplitSpec, command, method, unitMemory, largestPiece)
 EVENKEEL_FIELDS(StagedFiles, inputs, outputs)
 EVENKEEL_FIELDS(BatchSpec, needs, priority, after, tries, timeout, estimate, deadline, policy, objective,
-                inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported, split, splitFiles)
+                inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported, split, splitFiles,
+                checkpointSignal)
 
 /// Throws a nlohmann::json::exception. The library's own reader would overflow the stack on deep nesting.
 nlohmann::json unpacked(std::string_view bytes);

@@ -32,11 +32,12 @@ BatchSpec decodeSpec(std::string_view bytes) {
 
 std::string encodeDetails(const JobSpec& job) {
   if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty() && job.command.features.empty() &&
-      !job.staged && job.range.size() == 0)
+      !job.staged && job.range.size() == 0 && !job.portable)
     return {};
   json details = json::array({job.tag, job.command.inputs, job.variants, job.command.features});
-  if (job.staged || job.range.size() > 0)
-    details.insert(details.end(), {job.staged ? json(*job.staged) : json(), job.range.from, job.range.to});
+  if (job.staged || job.range.size() > 0 || job.portable)
+    details.insert(details.end(),
+                   {job.staged ? json(*job.staged) : json(), job.range.from, job.range.to, job.portable});
   return packed(details);
 }
 
@@ -49,6 +50,7 @@ void decodeDetails(std::string_view bytes, JobSpec& job) {
     if (value.size() < 7) return;
     if (!value.at(4).is_null()) job.staged = std::make_shared<StagedFiles>(value.at(4).get<StagedFiles>());
     job.range = {value.at(5), value.at(6)};
+    job.portable = value.size() > 7 && value.at(7).get<bool>();
   });
 }
 
@@ -65,8 +67,8 @@ std::vector<InputFile> decodeInputs(std::string_view bytes) {
 std::string encodeDevices(const std::vector<Device>& devices) {
   json list = json::array();
   for (const Device& d : devices)
-    list.push_back(
-        json::array({d.name, d.kind, d.type, d.slots, d.cores, d.ghz, d.idleWatts, d.activeWatts}));
+    list.push_back(json::array(
+        {d.name, d.kind, d.type, d.slots, d.cores, d.ghz, d.idleWatts, d.activeWatts, d.role, d.emulated}));
   return packed(list);
 }
 
@@ -78,9 +80,21 @@ std::vector<Device> decodeDevices(std::string_view bytes) {
       std::size_t at = 0;
       const auto read = [&](auto&... fields) { (stored.at(at++).get_to(fields), ...); };
       read(d.name, d.kind, d.type, d.slots, d.cores, d.ghz, d.idleWatts, d.activeWatts);
+      if (stored.size() > at) read(d.role, d.emulated);
     }
   });
   return devices;
+}
+
+EVENKEEL_FIELDS(Leg, attempt, device, kind, elapsed, counted)
+EVENKEEL_FIELDS(Journey, legs, pinnedTo, mishaps, fault)
+
+std::string encodeJourney(const Journey& journey) { return packed(journey); }
+
+Journey decodeJourney(std::string_view bytes) {
+  Journey journey;
+  unpack(bytes, [&](const json& value) { value.get_to(journey); });
+  return journey;
 }
 
 std::string encodeSituation(const Situation& situation) {

@@ -8,6 +8,7 @@
 #include "domain/delay_lesson.h"
 #include "domain/device.h"
 #include "domain/job.h"
+#include "domain/journey.h"
 
 /// The bytes of the values that are stored whole. Decoding throws an Error if they are damaged.
 namespace evenkeel {
@@ -25,6 +26,9 @@ std::vector<InputFile> decodeInputs(std::string_view bytes);
 /// Only what describes their speed and power, for reports.
 std::string encodeDevices(const std::vector<Device>& devices);
 std::vector<Device> decodeDevices(std::string_view bytes);
+
+std::string encodeJourney(const Journey& journey);
+Journey decodeJourney(std::string_view bytes);
 
 std::string encodeSituation(const Situation& situation);
 Situation decodeSituation(std::string_view bytes);

@@ -175,6 +175,10 @@ class Coordinator {
     lastActive_ = awakeTime();
     if (const auto* ended = std::get_if<message::Ended>(&received)) {
       core_.attemptEnded("", *ended);
+    } else if (const auto* paced = std::get_if<message::Paced>(&received)) {
+      core_.observe("", *paced);
+    } else if (const auto* refusal = std::get_if<message::NotSaved>(&received)) {
+      core_.observe("", *refusal);
     } else if (const auto* hello = std::get_if<message::Hello>(&received)) {
       greet(peer, *hello);
     } else if (auto* part = std::get_if<message::Jobs>(&received)) {
@@ -270,6 +274,7 @@ class Coordinator {
             [&](const message::Watch& r) -> Reply { return watch(peer, r); },
             [&](const message::Cancel& r) -> Reply { return core_.cancel(r.job); },
             [&](const message::Retry& r) -> Reply { return core_.retry(r.job); },
+            [&](const message::Move& r) -> Reply { return core_.move(r); },
             [&](const message::Drain& r) -> Reply { return core_.drain(r); },
             [&](const message::Import&) -> Reply { return core_.import(std::exchange(peer.lessons, {})); },
             [&](const message::Prune& r) -> Reply { return core_.prune(r.olderThan, batchesFollowed()); },

@@ -8,6 +8,7 @@
 
 #include "coordinator/launch.h"
 #include "domain/overloaded.h"
+#include "domain/text.h"
 #include "policy/policies.h"
 #include "system/clock.h"
 #include "system/input_files.h"
@@ -27,6 +28,7 @@ Core::Core(const Home& home) : home_(home), store_(home.database()), scheduler_(
   store_.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
   store_.forEachDelayLesson([&](const DelayLesson& lesson) { scheduler_.recall(lesson); });
   for (const AbilityLesson& lesson : store_.abilityLessons()) scheduler_.recall(lesson);
+  for (const PaceLesson& lesson : store_.paceLessons()) scheduler_.recall(lesson);
   for (const auto& [kind, speeds] : store_.speeds()) assumeSpeeds(kind, speeds);
   reloadModel();
   scheduler_.continueAfter(store_.lastAttempt());
@@ -61,6 +63,7 @@ void Core::reconcile(const std::string& machine, const message::Hello& hello) {
   for (const auto& [id, attempt] : board().attempts) {
     if (hostName(attempt) == machine && (attempt.stopping || !known.contains(id)))
       orders_.push_back({machine, message::Stop{id, attempt.stopping.value_or(Outcome::Interrupted)}});
+    if (hostName(attempt) == machine && attempt.departure) orders_.push_back({machine, message::Save{id}});
   }
   for (const AttemptId id : known) {
     if (attemptOn(machine, id) == nullptr)
@@ -78,13 +81,21 @@ void Core::attemptEnded(const std::string& machine, message::Ended ended) {
   resultsTaken_[machine].push_back(ended.attempt);
   const Attempt* attempt = attemptOn(machine, ended.attempt);
   if (attempt == nullptr) return;
-  if (!machine.empty()) collectOutputs(*attempt, ended.result);
+  ended.result.fault = printable(ended.result.fault, 500);
+  if (!machine.empty() || board().batches.at(attempt->job.batch).movable(attempt->job.number))
+    collectOutputs(*attempt, ended.result);
+  // It may have made one just before it died.
+  if (board().batches.at(attempt->job.batch).movable(attempt->job.number) &&
+      (ended.result.outcome != Outcome::Moved || attempt->stopping)) {
+    for (const char* ending : {"", ".part"})
+      obsoleteCheckpoints_.push_back(home_.output(attempt->job, attempt->id, Stream::Checkpoint) + ending);
+  }
   scheduler_.attemptEnded(ended.attempt, ended.result);
 }
 
 void Core::restore(BatchId id) {
   const BatchRecord batch = store_.batch(id);
-  Submission submission{id, batch.spec, batch.submitted, {}, batch.haltStatus};
+  Submission submission{id, batch.spec, batch.submitted, {}, batch.haltStatus, store_.journeys(id)};
   submission.jobs.reserve(batch.counts.total());
   std::vector<Survivor> survivors;
   store_.forEachJob(id, [&](JobRecord& job) {
@@ -178,6 +189,7 @@ void Core::absorbEffects() {
                        store_.addDelayLesson(e.lesson, underLoad(e.lesson), DelayModels::kLessonsKept);
                      });
                    },
+                   [&](effect::LearnedPace& e) { change([this, e] { store_.addPaceLesson(e.lesson); }); },
                    [&](effect::Cut& e) { change([this, e] { store_.cutJob(e.job, e.piece, e.rest); }); },
                    [&](effect::LearnedAbility& e) {
                      change([this, e] { store_.addAbilityLesson(e.lesson, AbilityLesson::kKept); });
@@ -199,7 +211,8 @@ void Core::absorb(effect::Start& start) {
                         .variant = start.variant,
                         .slotNumber = start.slotNumber,
                         .started = start.at,
-                        .prediction = start.prediction};
+                        .prediction = start.prediction,
+                        .follows = start.follows};
   for (const DeviceId device : start.devices) attempt.devices.push_back(board().fleet[device].device.name);
   awaitingRecord_.push_back({machineOf(attempt.devices[0]), launchFor(board(), start, home_)});
   if (attempt.devices[0].starts_with("slurm")) ++slurmStarts_;
@@ -213,7 +226,8 @@ void Core::absorb(const effect::Stop& stop) {
     changes_.emplace_back([this, stop] { store_.markCancelling(stop.attempt); });
   // A stop need not wait for the record, so that a job which fills the disk can be cancelled.
   std::erase_if(awaitingRecord_, [&](const Order& held) {
-    return std::get<message::Launch>(held.message).attempt == stop.attempt;
+    const auto* launch = std::get_if<message::Launch>(&held.message);
+    return launch != nullptr && launch->attempt == stop.attempt;
   });
   if (const auto attempt = board().attempts.find(stop.attempt); attempt != board().attempts.end())
     orders_.push_back({hostName(attempt->second), message::Stop{stop.attempt, stop.outcome}});
@@ -247,7 +261,7 @@ void Core::notify(BatchId batch, const std::string& text) {
 bool Core::record(Store::Durability durability) {
   try {
     if (!changes_.empty()) {
-      store_.commit(durability, [&] {
+      store_.commit(syncDue_ ? Store::Durability::AtOnce : durability, [&] {
         for (const auto& write : changes_) write();
       });
     }
@@ -256,6 +270,8 @@ bool Core::record(Store::Durability durability) {
     return false;
   }
   changes_.clear();
+  syncDue_ = false;
+  for (const std::string& path : std::exchange(obsoleteCheckpoints_, {})) ::unlink(path.c_str());
   if (!diskLow_) setPause("");
   std::move(awaitingRecord_.begin(), awaitingRecord_.end(), std::back_inserter(orders_));
   awaitingRecord_.clear();

@@ -34,6 +34,8 @@ class Core {
   void greet(const message::Hello& hello);
   void attemptEnded(const std::string& machine, message::Ended ended);
   void observe(const std::string& machine, const message::Telemetry& telemetry);
+  void observe(const std::string& machine, const message::Paced& paced);
+  void observe(const std::string& machine, const message::NotSaved& refusal);
   /// Stops all attempts, to be run again after the next start.
   void interruptAll();
   void startOnlyNested() { scheduler_.startOnlyNested(true); }
@@ -66,6 +68,7 @@ class Core {
   message::Progress progress(BatchId id, bool withForecast);
   message::Done cancel(JobId id);
   message::Done retry(JobId id);
+  message::Done move(const message::Move& request);
   message::Done drain(const message::Drain& request);
   message::Done import(std::vector<Lesson> lessons);
   message::Done prune(Seconds olderThan, const std::set<BatchId>& inUse);
@@ -112,6 +115,9 @@ class Core {
   void absorbEffects();
   void absorb(effect::Start& start);
   void absorb(const effect::Stop& stop);
+  void absorb(const effect::Save& save);
+  void absorb(const effect::JourneyChanged& changed);
+  [[nodiscard]] message::Done moveProgress(JobId id);
   void absorb(const effect::AttemptClosed& closed);
   void absorb(const effect::BatchReleased& released);
   void notify(BatchId batch, const std::string& text);
@@ -135,6 +141,7 @@ class Core {
 
   std::vector<std::function<void()>> changes_;
   std::vector<Order> awaitingRecord_;
+  std::vector<std::string> obsoleteCheckpoints_;
   std::map<std::string, std::vector<AttemptId>> resultsTaken_;
   std::vector<Order> orders_;
 
@@ -149,6 +156,7 @@ class Core {
   std::string pause_;         ///< Why no job starts; empty if they do.
   bool dispatchDue_ = false;  ///< Something has changed that could let a job start.
   bool diskLow_ = false;
+  bool syncDue_ = false;
   Instant diskChecked_;
 };
 

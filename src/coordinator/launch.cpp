@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "cluster/staged_paths.h"
 #include "domain/environment.h"
+#include "domain/shell_words.h"
 #include "domain/text.h"
 
 namespace evenkeel {
@@ -32,6 +34,34 @@ std::optional<message::OpenClChoice> openClChoice(const Device& device, const Ne
   const bool shared = device.type == DeviceType::Cpu && device.slots > 1;
   return message::OpenClChoice{device.opencl, device.openclIndex, device.openclDriver,
                                shared ? needs.slots : 0, asked};
+}
+
+/// A portable program is a script, which puts the wrapper before the code that it picks.
+void passWrapper(const Device& device, VariableChanges& changes) {
+  std::vector<std::string> words;
+  words.reserve(device.wrapper.size());
+  for (const std::string& word : device.wrapper) words.push_back(shellQuoted(word));
+  changes["EVENKEEL_WRAPPER"] = words.empty() ? std::nullopt : std::optional(join(words, " "));
+  changes["EVENKEEL_ISA"] = device.isa.empty() ? std::nullopt : std::optional(device.isa);
+}
+
+/// A staged job has a folder of its own on this machine too, so that all it writes can go with it.
+void prepareToMove(const Batch& batch, const effect::Start& start, bool remote, VariableChanges& changes,
+                   message::Launch& launch) {
+  const JobSpec& job = batch.job(start.job.number).spec;
+  const Key identity = mix(mix(start.job.batch.value, start.job.number), keyOf(job.command.text));
+  message::Moving& moving =
+      launch.moving.emplace(message::Moving{job.portable ? 0 : batch.spec.checkpointSignal, identity});
+  for (const Leg& leg : batch.journey(start.job.number).legs) {
+    moving.resumes = leg.attempt;
+    if (launch.timeout) *launch.timeout -= leg.elapsed;
+  }
+  if (remote || !job.staged) return;
+  moving.source = std::exchange(launch.context.folder, arrivalFolder(launch.context.folder, start.attempt));
+  for (const InputFile& input : job.staged->inputs) moving.inputs.push_back(input.path);
+  launch.outputs = job.staged->outputs;
+  launch.staged = true;
+  changes["PWD"] = launch.context.folder;
 }
 
 /// Of the submitter's variables, only those that --env names leave this machine.
@@ -84,11 +114,14 @@ message::Launch launchFor(const Board& board, const effect::Start& start, const 
                          .job = start.job,
                          .command = withSlot(job.commandFor(start.variant).text, slot),
                          .context = {context.folder, context.shell, "", context.umask, context.niceness},
-                         .wrapper = device.wrapper,
+                         .wrapper = job.portable ? std::vector<std::string>{} : device.wrapper,
                          .cpus = cpus,
                          .timeout = batch.spec.timeout,
                          .opencl = openClChoice(device, needs)};
-  if (board.fleet.hostOf(start.devices[0]).remote()) {
+  const bool remote = board.fleet.hostOf(start.devices[0]).remote();
+  if (job.portable) passWrapper(device, changes);
+  if (batch.movable(start.job.number)) prepareToMove(batch, start, remote, changes, launch);
+  if (remote) {
     prepareToTravel(batch.spec, job, std::move(changes), launch);
   } else {
     const std::string marker = home.marker(start.attempt);

@@ -124,6 +124,8 @@ void Core::hearFrom(const std::string& machine, const message::Any& received) {
           [&](const message::Ended& ended) { attemptEnded(machine, ended); },
           [&](const message::Output& output) { writeOutput(machine, output); },
           [&](const message::Telemetry& telemetry) { observe(machine, telemetry); },
+          [&](const message::Paced& paced) { observe(machine, paced); },
+          [&](const message::NotSaved& refusal) { observe(machine, refusal); },
           [&](const message::CheckFolder& answer) {
             if (proofs_.answer(machine, answer))
               learnAbout(machine, answer.folder, printable(answer.fault, 200));
@@ -207,7 +209,7 @@ void Core::collectOutputs(const Attempt& attempt, AttemptResult& result) {
   const std::string& folder = batch.spec.launch.folder;
   if (result.folderMissing) learnAbout(hostName(attempt), folder, "it is missing there");
   const auto& files = batch.job(attempt.job.number).spec.staged;
-  if (!files || files->outputs.empty()) return;
+  if (!files) return;
   try {
     if (result.succeeded()) deliverOutputs(folder, attempt.id, files->outputs);
   } catch (const Error& failure) {

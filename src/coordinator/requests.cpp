@@ -125,6 +125,10 @@ message::Progress Core::progress(BatchId id, bool withForecast) {
   if (!progress.obstacle.empty() && !slurmTrouble_.empty()) progress.obstacle = slurmTrouble_;
   if (!withForecast) return progress;
   scheduler_.advanceTo(currentTime());
+  for (const AttemptId running : live->second.attempts) {
+    const Attempt& attempt = board().attempts.at(running);
+    if (attempt.pace && attempt.pace->rate > 0) progress.rates[attempt.job.number] = attempt.pace->rate;
+  }
   const Forecast forecast = scheduler_.forecast(id);
   progress.remaining = std::max(forecast.remaining, Seconds{0.01});
   progress.guess = forecast.guess;
@@ -200,8 +204,8 @@ message::Done Core::drain(const message::Drain& request) {
   });
   for (const DeviceId id : chosen) scheduler_.setDrained(id, request.drained);
   dispatchDue_ = true;
-  return {request.device +
-          (request.drained ? " is drained: running jobs finish, and none start" : " takes jobs again")};
+  return {request.device + (request.drained ? " is drained: running jobs finish or are moved, and none start"
+                                            : " takes jobs again")};
 }
 
 message::Done Core::import(std::vector<Lesson> lessons) {

@@ -1,6 +1,7 @@
 #include "discovery/devices_file.h"
 
 #include <fmt/format.h>
+#include <sys/utsname.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -80,16 +81,24 @@ class Section {
                   .idleWatts = {amount("idle_watts")},
                   .activeWatts = {amount("active_watts")},
                   .opencl = text("opencl", ""),
-                  .isa = text("isa", ""),
+                  .isa = instructionSet(),
                   .wrapper = texts("wrapper")};
     const bool plain =
         printable(device.kind) == device.kind && device.kind.find_first_of(",=/") == std::string::npos;
     if (device.kind.empty() || device.kind.size() > 100 || isListed(device.kind, "any opencl") || !plain) {
       fail(at("kind"), "kind must be a short name without ',', '=' or '/', and not \"any\" or \"opencl\"");
     }
+    utsname host{};
+    ::uname(&host);
+    device.emulated = !device.isa.empty() && device.isa != host.machine && !device.wrapper.empty();
     if (table_.contains("active_watts") && device.activeWatts < device.idleWatts)
       fail(at("active_watts"), "active_watts is below idle_watts");
     return device;
+  }
+
+  [[nodiscard]] std::string instructionSet() const {
+    const std::string name = lowerCased(trimmed(text("isa", "")));
+    return isListed(name, "x86-64 amd64") ? "x86_64" : name == "arm64" ? "aarch64" : name;
   }
 
   [[nodiscard]] const toml::source_region& at(std::string_view key) const {

@@ -11,6 +11,8 @@ const char* outcomeName(Outcome outcome) {
     case Outcome::TimedOut: return "timed-out";
     case Outcome::Cancelled: return "cancelled";
     case Outcome::Interrupted: return "interrupted";
+    case Outcome::Moved: return "moved";
+    case Outcome::NotResumed: return "not-resumed";
     case Outcome::Restarted: break;
   }
   return "restarted";

@@ -17,6 +17,8 @@ enum class Outcome {
   Cancelled = 3,
   Interrupted = 4,  ///< By a crash, a reboot or a shutdown. It does not use up a try.
   Restarted = 5,    ///< Stopped to start afresh on a faster device.
+  Moved = 6,        ///< Stopped with a checkpoint, from which the next attempt goes on.
+  NotResumed = 7,   ///< Its checkpoint was refused.
 };
 
 const char* outcomeName(Outcome outcome);
@@ -39,6 +41,10 @@ struct AttemptResult {
   Bytes fetched;
   Seconds fetching{};
   std::int64_t waits = 0;  ///< How often it gave up the processor, as for I/O.
+  Instructions counted;    ///< By a portable program, since the job's first start.
+  Seconds saving{};        ///< For its checkpoint, which `elapsed` leaves out.
+
+  std::string fault;  ///< Why it was not resumed.
 
   [[nodiscard]] bool succeeded() const { return outcome == Outcome::Exited && exitCode == 0; }
   /// What a shell would report in $?.

@@ -28,6 +28,7 @@ struct Needs {
   /// The jobs' files are sent to other machines. Otherwise only those that share `folder` can run them.
   bool staged = false;
   std::string folder;
+  bool portable = false;  ///< Every job is, so emulated devices can run them.
 
   bool operator==(const Needs&) const = default;
   [[nodiscard]] bool mayOverbook() const { return maxRunning > 0 || nested; }
@@ -76,6 +77,7 @@ struct BatchSpec {
   std::vector<std::string> exported;  ///< The variables that go to other machines.
   std::optional<SplitSpec> split;
   StagedFiles splitFiles;  ///< A split's --input and --output, before {from} and {to} are filled in.
+  int checkpointSignal = 0;
 };
 
 }  // namespace evenkeel

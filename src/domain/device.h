@@ -39,6 +39,7 @@ struct Device {
   int openclIndex = 0;       ///< Among the OpenCL devices with that name.
   std::string openclDriver;  ///< Its .icd file, if it was discovered.
   std::string busAddress;    ///< DOMAIN:BUS:DEVICE in hex, where known.
+  bool emulated = false;     ///< Its wrapper runs another instruction set than its machine's.
 
   bool operator==(const Device&) const = default;
 };

@@ -40,6 +40,7 @@ struct JobSpec {
   std::vector<std::string> barredKinds;
   std::shared_ptr<const StagedFiles> staged;  ///< Null for most jobs.
   UnitRange range;                            ///< Of a split's piece.
+  bool portable = false;                      ///< Its command only runs a program from `evenkeel cc`.
 
   /// Variant 0 is the main command.
   [[nodiscard]] const Command& commandFor(int variant) const {

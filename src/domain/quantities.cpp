@@ -4,6 +4,8 @@
 
 #include <charconv>
 #include <cmath>
+#include <csignal>
+#include <cstring>
 
 #include "domain/error.h"
 #include "domain/text.h"
@@ -108,5 +110,16 @@ std::string toString(Bytes size) {
 }
 
 std::string toString(Joules energy) { return scaled(energy.value, 1000, {"J", "kJ", "MJ", "GJ", "TJ"}); }
+
+int parseSignal(std::string_view text, std::string_view what) {
+  const std::string given = lowerCased(trimmed(text));
+  for (int signal = 1; signal <= SIGSYS; ++signal) {
+    const std::string name = lowerCased(::sigabbrev_np(signal));
+    if (given != name && given != "sig" + name && given != std::to_string(signal)) continue;
+    if (signal != SIGKILL && signal != SIGSTOP) return signal;
+  }
+  throw Error(fmt::format("{} must be a signal that a program can catch, such as USR1, not '{}'", what,
+                          printable(text, 40)));
+}
 
 }  // namespace evenkeel

@@ -21,4 +21,7 @@ std::string toString(Seconds time);
 std::string toString(Bytes size);
 std::string toString(Joules energy);
 
+/// "USR1", "SIGUSR1" or "10", of a signal that a program can catch.
+int parseSignal(std::string_view text, std::string_view what);
+
 }  // namespace evenkeel

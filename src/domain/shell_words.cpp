@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 namespace evenkeel {
 namespace {
@@ -72,6 +73,28 @@ std::vector<std::string> commandWords(std::string_view command, std::size_t limi
     redirected = false;
   }
   return words;
+}
+
+std::optional<std::string> soleProgram(std::string_view command) {
+  std::optional<std::string> program;
+  bool redirected = false;
+  for (std::size_t at = 0; at < command.size();) {
+    if (endsWord(command[at])) {
+      const char mark = command[at++];
+      const bool joinsStreams = mark == '&' && (redirected || command.substr(at).starts_with('>'));
+      if (mark == '<' || mark == '>') {
+        redirected = true;
+      } else if (mark != ' ' && mark != '\t' && !joinsStreams) {
+        return std::nullopt;
+      }
+      continue;
+    }
+    std::string word = takeWord(command, at);
+    const bool assignment = word.find('=') < word.find('/');
+    if (!std::exchange(redirected, false) && !program && !assignment && word != "exec")
+      program = std::move(word);
+  }
+  return program;
 }
 
 std::string_view valueOfWord(std::string_view word) { return word.substr(word.find('=') + 1); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@ std::string shellQuoted(std::string_view text);
 /// The first `limit` words of a command with their quotes removed, as a reader would see them.
 /// Nothing is expanded; operators and the targets of output redirections are left out.
 std::vector<std::string> commandWords(std::string_view command, std::size_t limit = 64);
+
+/// The program of a command that is only that program, with its variables, arguments and redirections.
+std::optional<std::string> soleProgram(std::string_view command);
 
 /// What follows the "=" of "key=value" or "--key=value", or else the whole word.
 std::string_view valueOfWord(std::string_view word);

@@ -26,6 +26,7 @@ struct Quantity {
 using Bytes = Quantity<struct BytesTag, std::uint64_t>;
 using Watts = Quantity<struct WattsTag, double>;
 using Joules = Quantity<struct JoulesTag, double>;
+using Instructions = Quantity<struct InstructionsTag, std::uint64_t>;
 
 inline Joules operator*(Watts power, Seconds time) { return {power.value * time.count()}; }
 

@@ -47,6 +47,10 @@ if(EVENKEEL_LLVM)
   target_include_directories(evenkeel-features SYSTEM PRIVATE ${LLVM_INCLUDE_DIR})
 endif()
 
+if(EVENKEEL_CC)
+  add_subdirectory(cc)
+endif()
+
 if(EVENKEEL_TRAINING)
   find_package(Eigen3 REQUIRED)
   find_library(XGBOOST_LIBRARY xgboost REQUIRED)

@@ -21,7 +21,9 @@ struct Workload {
     std::uint32_t number = 0;  ///< Its row, or its number in its batch.
     JobSpec spec;
     Seconds arrival{};
-    std::vector<Cost> costs;  ///< One for each of `kinds`.
+    std::vector<Cost> costs;     ///< One for each of `kinds`.
+    double instructionRate = 0;  ///< A second, on its fastest kind; zero if not given.
+    Bytes checkpoint;
   };
 
   /// From `start` on, the device has that many other busy threads.

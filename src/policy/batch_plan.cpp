@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "domain/quantities.h"
+#include "policy/plan_moves.h"
 #include "policy/probes.h"
 
 namespace evenkeel {
@@ -32,13 +33,30 @@ double urgency(const Draft& draft, const Prices& prices, std::size_t job, std::s
   return prediction.high().count() * std::exp(4 * (std::clamp(lead, 0.0, kClearLead) - kClearLead));
 }
 
+/// Last, to make the most of its head start; but first if it might be long, as it would have started by now.
+double turnOfGuest(const Prediction& prediction) {
+  return prediction.runsOnKind == 0 && prediction.spread > 0 ? -kForever.count() : 1;
+}
+
+/// Its turn has come, but it may have got far enough where it is.
+bool recall(Round& round, AttemptId id, DeviceId device) {
+  const Board& board = round.board();
+  const auto attempt = board.attempts.find(id);
+  const auto guest = attempt == board.attempts.end() ? std::nullopt : asGuest(board, attempt->second);
+  return guest &&
+         guest->there[board.batches.at(attempt->second.job.batch).eligibility->poolOf(device)] < kForever &&
+         round.move(id, device, "its turn on this kind came, after a head start on a slower one");
+}
+
 /// Each lane runs its jobs that may be longest first, which leaves small ones to even out the end.
 std::vector<std::size_t> startingOrder(const Draft& draft, const Prices& prices,
                                        const Assignment& assignment) {
   const Packing& packing = draft.packing;
   const auto poolOf = [&](std::size_t job) { return packing.lanes[assignment[job]].pool; };
   std::vector<double> keys(packing.jobs);
-  for (std::size_t job = 0; job < packing.jobs; ++job) keys[job] = -urgency(draft, prices, job, poolOf(job));
+  for (std::size_t job = 0; job < packing.jobs; ++job)
+    keys[job] = draft.guests.contains(draft.jobs[job]) ? turnOfGuest(draft.of(job, poolOf(job)))
+                                                       : -urgency(draft, prices, job, poolOf(job));
   std::vector<std::size_t> order(packing.jobs);
   std::iota(order.begin(), order.end(), 0);
   const auto sortByKey = [&] {
@@ -120,7 +138,9 @@ bool BatchPlan::startNext(Round& round, const Batch& batch, DeviceId device) {
     const JobNumber job = inInputOrder_ ? batch.waiting.first() : step->job;
     if (job == 0) return false;
     if (!batch.waiting.contains(job)) {
+      const bool moved = step->running && recall(round, *step->running, device);
       queue.erase(step);
+      if (moved) return true;
     } else if (round.propose({batch.id, job}, device, reasonFor(round.board(), *step))) {
       queue.erase(step);
       ++startedSince_;
@@ -209,7 +229,8 @@ void BatchPlan::adopt(const Draft& draft, const Assignment& assignment) {
   const Packing& packing = draft.packing;
   const Outlook outlook = outlookOf(packing, assignment);
   end_ = planned_ + Seconds{outlook.end};
-  inInputOrder_ = !draft.anyBarred && (packing.lanes.size() == 1 || draft.jobsLookAlike());
+  inInputOrder_ =
+      !draft.anyBarred && draft.guests.empty() && (packing.lanes.size() == 1 || draft.jobsLookAlike());
   poolEnds_.assign(packing.pools, Instant{kForever});
   std::vector<std::size_t> lanes(packing.pools);
   for (std::size_t lane = 0; lane < packing.lanes.size(); ++lane) {
@@ -225,6 +246,8 @@ void BatchPlan::adopt(const Draft& draft, const Assignment& assignment) {
     if (leading[pool].size() < lanes[pool]) leading[pool].push_back(job);
     queues_[pool].push_back(
         {draft.jobs[job], Seconds{packing.time(job, pool)}, inInputOrder_ ? kInOrder : kPlanned});
+    if (const auto guest = draft.guests.find(draft.jobs[job]); guest != draft.guests.end())
+      queues_[pool].back().running = guest->second->id;
     work += draft.of(job, pool).median;
   }
   betweenStarts_ = work / (packing.jobs * packing.lanes.size());

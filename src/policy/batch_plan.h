@@ -18,12 +18,14 @@ class BatchPlan {
 
   void place(Round& round, const Batch& batch, const Backlog& backlog);
   [[nodiscard]] std::vector<Intention> intentions(const Batch& batch) const;
+  void outdate() { arrivals_ = 0; }
 
  private:
   struct Step {
     JobNumber job = 0;
     Seconds time{};
     const char* rule = nullptr;
+    std::optional<AttemptId> running;  ///< On a slower kind.
   };
 
   [[nodiscard]] bool outdated(const Board& board, const Batch& batch, bool deviceUnused) const;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "policy/plan_moves.h"
+#include "schedule/forecast.h"
 #include "schedule/lanes.h"
 
 namespace evenkeel {
@@ -34,6 +36,7 @@ Draft::Draft(const Board& board, const Batch& batch, std::size_t window, const s
   predictions.resize(jobs.size() * pools);
   for (std::size_t job = 0; job < jobs.size(); ++job)
     board.predict(batch, jobs[job], std::span(predictions).subspan(job * pools, pools));
+  if (batch.anyMovable && window >= batch.waiting.size()) addGuests(board, batch);
   addLanes(board, batch, backlog);
   dropJobsWithNoLane();
   packing.jobs = jobs.size();
@@ -46,6 +49,30 @@ Draft::Draft(const Board& board, const Batch& batch, std::size_t window, const s
   if (packing.pools == 1) return;
   handicapSlowLanes();
   if (doubt > 0 && batch.counts.ended() > 3 * batch.waiting.size()) chargeForBets();
+}
+
+/// A job that will not end in time on the slow device where it runs is planned as if it were waiting.
+void Draft::addGuests(const Board& board, const Batch& batch) {
+  std::vector<Guest> found;
+  Seconds end = queueTime(board, batch);
+  for (const AttemptId id : batch.attempts) {
+    const Attempt& attempt = board.attempts.at(id);
+    std::optional<Guest> guest = asGuest(board, attempt);
+    end += (guest ? *std::min_element(guest->there.begin(), guest->there.end()) : board.remaining(attempt)) /
+           batch.eligibility->mostAtOnce;
+    if (guest) found.push_back(std::move(*guest));
+  }
+  for (const Guest& guest : found) {
+    if (guest.here <= end) continue;
+    guests[jobs.emplace_back(guest.attempt->job.number)] = guest.attempt;
+    for (std::size_t pool = 0; Prediction prediction : board.predict(batch, jobs.back())) {
+      // It goes last, and works on until then.
+      prediction.median =
+          guest.there[pool] * std::max(1 - std::max(end - guest.there[pool], Seconds{0}) / guest.here, 0.0);
+      predictions.push_back(prediction);
+      ++pool;
+    }
+  }
 }
 
 /// A kind that a job has not been seen on may be far slower than it seems. Whatever then runs past the end
@@ -110,11 +137,17 @@ void Draft::addLanes(const Board& board, const Batch& batch, const std::vector<S
   std::erase_if(lanes, [&](const Lane& lane) {
     return board.health.suspected(lane.device, batch.id) && packing.pools > 1;
   });
+  for (const auto& guest : guests) {
+    const auto taken = std::find_if(lanes.rbegin(), lanes.rend(), [&](const Lane& lane) {
+      return lane.device == guest.second->devices[0];
+    });
+    if (taken != lanes.rend()) lanes.erase(std::next(taken).base());
+  }
   for (Lane& lane : lanes) {
     // What the batches ahead have left free is ours now; what is busy goes to them first.
     if (lane.freeIn > Seconds{0}) lane.freeIn += backlog[lane.pool];
   }
-  const std::size_t sampled = std::min<std::size_t>(jobs.size(), 64);
+  const std::size_t sampled = std::min<std::size_t>(jobs.size() - guests.size(), 64);
   std::vector<Seconds> typical(packing.pools);
   for (std::size_t i = 0; i < sampled * packing.pools; ++i)
     typical[i % packing.pools] += predictions[i].hopeful() / sampled;
@@ -130,7 +163,7 @@ void Draft::dropJobsWithNoLane() {
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     bool possible = false;
     for (std::size_t pool = 0; pool < packing.pools; ++pool) {
-      anyBarred = anyBarred || (hasLane[pool] && !of(job, pool).possible());
+      anyBarred = anyBarred || (hasLane[pool] && !of(job, pool).possible() && !guests.contains(jobs[job]));
       predictions[kept * packing.pools + pool] = hasLane[pool] ? of(job, pool) : Prediction{};
       possible = possible || of(kept, pool).possible();
     }

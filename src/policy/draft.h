@@ -22,6 +22,7 @@ struct Draft {
   [[nodiscard]] double margin() const;
 
   std::vector<JobNumber> jobs;
+  std::map<JobNumber, const Attempt*> guests;  ///< Those of the jobs that are running, and would be moved.
   std::vector<Prediction> predictions;
   Packing packing;
   /// Means over the predictions.
@@ -30,6 +31,7 @@ struct Draft {
   bool anyBarred = false;  ///< Some job cannot use some lane.
 
  private:
+  void addGuests(const Board& board, const Batch& batch);
   void addLanes(const Board& board, const Batch& batch, const std::vector<Seconds>& backlog);
   void dropJobsWithNoLane();
   void handicapSlowLanes();

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "policy/batch_plan.h"
+#include "policy/plan_moves.h"
 #include "policy/stream_plan.h"
 #include "schedule/earliest_finish.h"
 #include "schedule/forecast.h"
@@ -35,6 +36,16 @@ class Plan final : public Policy {
       } else if (lonesPlaced.insert(batch->eligibility.get()).second) {
         placeLones(round, turn);
       }
+    }
+  }
+
+  void placeAndMove(Round& round, const std::set<BatchId>& ready, const std::set<BatchId>& movable) override {
+    bringBack(round, movable, ready, ready.size());
+    if (ready.empty()) return;
+    place(round, ready);
+    bringBack(round, movable, {}, 0);
+    for (const BatchId batch : giveHeadStarts(round, ready, movable)) {
+      if (const auto plan = plans_.find(batch); plan != plans_.end()) plan->second.outdate();
     }
   }
 

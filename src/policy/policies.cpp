@@ -8,6 +8,7 @@
 #include "domain/quantities.h"
 #include "domain/text.h"
 #include "policy/first_free.h"
+#include "policy/lsf.h"
 #include "policy/plan.h"
 #include "policy/push_rules.h"
 #include "policy/split_policy.h"
@@ -36,6 +37,7 @@ constexpr std::array kPolicies{
     Entry{"adaptive", [] { return makeAdaptive(kUsualThreshold); }},
     Entry{"yalb", makeYalb},
     Entry{"neuro", makeNeuro},
+    Entry{"lsf", makeLsf},
 };
 
 }  // namespace

@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t kLeastIdle = 5;
 constexpr std::size_t kLeastLoaded = 20;
 constexpr int kStepsPerLesson = 400;
+constexpr double kFirstRate = 0.06;
 constexpr double kErrorMemory = 16;
 
 }  // namespace
@@ -41,7 +42,9 @@ void DelayModels::learn(const DelayLesson& lesson) {
   for (int step = 0; step < kStepsPerLesson && underLoad(lesson); ++step) {
     const std::deque<DelayLesson>& source = step % 4 == 0 && !model.idle.empty() ? model.idle : model.loaded;
     const DelayLesson& sample = source[model.random.below(source.size())];
-    model.net.train(sample.situation.inputs, sample.delay);
+    // The steps shrink to nothing, so that the last few samples do not decide where the net rests.
+    model.net.train(sample.situation.inputs, sample.delay,
+                    kFirstRate * (kStepsPerLesson - step) / kStepsPerLesson);
   }
 }
 

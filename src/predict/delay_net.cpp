@@ -9,7 +9,6 @@ namespace {
 
 /// Class c has its centre at this to the power c, so the classes reach from 1 to 18.
 constexpr double kClassRatio = 1.3;
-constexpr double kLearningRate = 0.03;
 
 template <class Row>
 double dot(const Row& a, const Row& b) {
@@ -48,7 +47,7 @@ double DelayNet::delay(const Inputs& inputs) const {
   return sum / weights;
 }
 
-void DelayNet::train(const Inputs& inputs, double delay) {
+void DelayNet::train(const Inputs& inputs, double delay, double rate) {
   const Activity activity = forward(inputs);
   // A delay between two centres belongs to both, in the shares that the weighted mean reads back.
   const double position = std::clamp(std::log(delay) / std::log(kClassRatio), 0.0, kClasses - 1.0);
@@ -57,12 +56,12 @@ void DelayNet::train(const Inputs& inputs, double delay) {
     const double error = activity.output[c] - std::max(0.0, 1 - std::abs(position - static_cast<double>(c)));
     for (std::size_t h = 0; h <= kHidden; ++h) {
       blame[h] += error * toOutput_[c][h];
-      toOutput_[c][h] -= kLearningRate * error * activity.hidden[h];
+      toOutput_[c][h] -= rate * error * activity.hidden[h];
     }
   }
   for (std::size_t h = 0; h < kHidden; ++h) {
     const double slope = blame[h] * (1 - activity.hidden[h] * activity.hidden[h]);
-    for (std::size_t i = 0; i <= kInputs; ++i) toHidden_[h][i] -= kLearningRate * slope * activity.input[i];
+    for (std::size_t i = 0; i <= kInputs; ++i) toHidden_[h][i] -= rate * slope * activity.input[i];
   }
 }
 

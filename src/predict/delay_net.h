@@ -16,7 +16,7 @@ class DelayNet {
   /// The weighted mean of the centres of the two strongest classes.
   [[nodiscard]] double delay(const Inputs& inputs) const;
   /// One step of gradient descent.
-  void train(const Inputs& inputs, double delay);
+  void train(const Inputs& inputs, double delay, double rate);
 
  private:
   static constexpr std::size_t kHidden = 12;

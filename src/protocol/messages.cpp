@@ -11,14 +11,17 @@ namespace evenkeel {
 EVENKEEL_FIELDS(JobId, batch, number)
 EVENKEEL_FIELDS(JobCounts, queued, running, done, failed, cancelled)
 EVENKEEL_FIELDS(AttemptResult, outcome, exitCode, signal, elapsed, cpuTime, peakMemory, stdoutSize,
-                stderrSize, systemTime, compiling, layerMissing, waits, folderMissing, fetched, fetching)
+                stderrSize, systemTime, compiling, layerMissing, waits, folderMissing, fetched, fetching,
+                counted, saving, fault)
+EVENKEEL_FIELDS(Pace, elapsed, counted, rate, memory)
 EVENKEEL_FIELDS(Load, runQueue, use, cores, systemShare, contextSwitches, interrupts, stalled, freeShare,
                 gpuMemoryUsed, power, weight, machineUse)
 EVENKEEL_FIELDS(Speeds, floatOperations, integerOperations, memoryBytes, cacheBytes)
 EVENKEEL_FIELDS(Lesson, command, kind, width, elapsed, lowerBound, power)
 EVENKEEL_FIELDS(Prediction, median, spread, doubt, runsOnKind, runs, power)
 EVENKEEL_FIELDS(Device, name, kind, type, slots, memory, gpuId, gpuOrdinal, vendor, cpus, cores, ghz, role,
-                env, idleWatts, activeWatts, opencl, isa, wrapper, openclIndex, openclDriver, busAddress)
+                env, idleWatts, activeWatts, opencl, isa, wrapper, openclIndex, openclDriver, busAddress,
+                emulated)
 EVENKEEL_FIELDS(Inventory, devices, memory, warnings)
 
 // NOLINTBEGIN(readability-identifier-naming, misc-use-anonymous-namespace): the library looks for these
@@ -48,7 +51,7 @@ EVENKEEL_FIELDS(Predict, spec, job)
 EVENKEEL_FIELDS(Shutdown, afterRunningJobs)
 EVENKEEL_FIELDS(Refused, cause)
 EVENKEEL_FIELDS(Accepted, batch, hints)
-EVENKEEL_FIELDS(Progress, counts, ended, exitStatus, remaining, guess, obstacle)
+EVENKEEL_FIELDS(Progress, counts, ended, exitStatus, remaining, guess, obstacle, rates)
 EVENKEEL_FIELDS(Done, summary, count, skipped)
 EVENKEEL_FIELDS(DeviceStatus, device, online, drained, setAside, usedSlots, speeds, load, delay,
                 foreignMemory, bytesPerSecond, probing)
@@ -57,8 +60,9 @@ EVENKEEL_FIELDS(Predictions, kinds, predictions)
 EVENKEEL_FIELDS(Hello, inventory, inventoryError, devicesStamp, attempts, answersRescan, instance, leavesIn,
                 cacheSize)
 EVENKEEL_FIELDS(OpenClChoice, name, index, driver, threads, expected)
+EVENKEEL_FIELDS(Moving, signal, identity, resumes, source, inputs)
 EVENKEEL_FIELDS(Launch, attempt, job, command, context, wrapper, cpus, timeout, opencl, unset, staged,
-                hasInputs, outputs, leaseEnd)
+                hasInputs, outputs, leaseEnd, moving)
 EVENKEEL_FIELDS(Stop, attempt, outcome)
 EVENKEEL_FIELDS(Ended, attempt, result, keeperRetires)
 EVENKEEL_FIELDS(Recorded, attempts)
@@ -71,6 +75,10 @@ EVENKEEL_FIELDS(Lease, end)
 EVENKEEL_FIELDS(Output, attempt, stream, offset, bytes)
 EVENKEEL_FIELDS(CheckFolder, folder, file, fault)
 EVENKEEL_FIELDS(LinkProbed, size, time)
+EVENKEEL_FIELDS(Move, job, device)
+EVENKEEL_FIELDS(Save, attempt)
+EVENKEEL_FIELDS(NotSaved, attempt, cause)
+EVENKEEL_FIELDS(Paced, attempt, pace)
 
 namespace {
 

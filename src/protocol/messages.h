@@ -8,6 +8,8 @@
 #include "domain/attempt.h"
 #include "domain/batch_spec.h"
 #include "domain/device.h"
+#include "domain/hash.h"
+#include "domain/journey.h"
 #include "domain/lesson.h"
 #include "domain/load.h"
 #include "domain/prediction.h"
@@ -47,6 +49,11 @@ struct Retry {
 struct Drain {
   std::string device;
   bool drained = true;
+};
+/// With no device, it asks how the move is going. Gets Done, whose count is 1 until the move has ended.
+struct Move {
+  JobId job;
+  std::string device;
 };
 struct Import {};
 struct Prune {
@@ -96,6 +103,8 @@ struct Progress {
   Seconds remaining{};
   bool guess = false;
   std::string obstacle;
+  /// With a forecast: the instructions a second of running jobs, by number, where known.
+  std::map<std::uint32_t, double> rates;
 };
 struct Done {
   std::string summary;
@@ -147,6 +156,15 @@ struct OpenClChoice {
   int threads = 0;        ///< For a driver that runs on CPUs; zero for its default.
   bool expected = false;  ///< The job was said to use OpenCL.
 };
+/// For a job that can be moved.
+struct Moving {
+  int signal = 0;    ///< Zero for a portable program.
+  Key identity = 0;  ///< Of the job, which its checkpoints are tied to.
+  std::optional<AttemptId> resumes;
+  /// On the coordinator's machine, a staged job's folder is made from these in `source`.
+  std::string source;
+  std::vector<std::string> inputs;
+};
 struct Launch {
   AttemptId attempt;
   JobId job;
@@ -162,11 +180,24 @@ struct Launch {
   bool hasInputs = false;
   std::vector<std::string> outputs;
   std::optional<Seconds> leaseEnd;  ///< Set by the agent; see Lease.
+  std::optional<Moving> moving;
 };
 /// Always answered by Ended, once no process of the attempt is left, even if the agent never knew it.
 struct Stop {
   AttemptId attempt;
   Outcome outcome = Outcome::Cancelled;
+};
+/// Asks for a checkpoint. It is answered by Ended, or by NotSaved if the job goes on.
+struct Save {
+  AttemptId attempt;
+};
+struct NotSaved {
+  AttemptId attempt;
+  std::string cause;
+};
+struct Paced {
+  AttemptId attempt;
+  Pace pace;
 };
 struct Ended {
   AttemptId attempt;
@@ -222,7 +253,8 @@ struct Goodbye {};
 using Any = std::variant<Refused, Shutdown, Done, Goodbye, Jobs, Lessons, Submit, Watch, Cancel, Retry, Drain,
                          Import, Prune, ListDevices, Predict, Accepted, Progress, DeviceList, Predictions,
                          Hello, Rescan, Launch, Stop, Ended, Recorded, Telemetry, Probed, ReloadModel, Probe,
-                         ReloadCluster, AskDemand, Joined, Beat, Lease, Output, CheckFolder, LinkProbed>;
+                         ReloadCluster, AskDemand, Joined, Beat, Lease, Output, CheckFolder, LinkProbed, Move,
+                         Save, NotSaved, Paced>;
 
 /// Goes up only when old and new programs would misunderstand each other. The first four messages
 /// are understood across all versions, so that an old coordinator can always be shut down.

@@ -35,6 +35,12 @@ const Command& Batch::learnedCommand(JobNumber number, int variant, Command& scr
   return spec.split ? scratch = learnedAs(*spec.split, own.range.size()) : own.commandFor(variant);
 }
 
+const Journey& Batch::journey(JobNumber number) const {
+  static const Journey kNone;
+  const auto found = journeys.find(number);
+  return found == journeys.end() ? kNone : found->second;
+}
+
 std::optional<int> haltStatus(const HaltRule& rule, const JobCounts& counts, int jobStatus) {
   if (rule.when == HaltRule::When::Never) return std::nullopt;
   const bool failures = rule.counting != HaltRule::Counting::Successes;

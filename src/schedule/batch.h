@@ -9,6 +9,7 @@
 
 #include "domain/batch_spec.h"
 #include "domain/job.h"
+#include "domain/journey.h"
 #include "schedule/eligibility.h"
 
 namespace evenkeel {
@@ -55,6 +56,7 @@ class WaitingList {
 struct Comeback {
   JobNumber job = 0;
   std::optional<DeviceId> restartOn;
+  const char* rule = "";  ///< Why there.
 };
 
 struct Batch {
@@ -67,11 +69,13 @@ struct Batch {
   std::deque<Comeback> comebacks;
   std::map<JobNumber, std::vector<DeviceId>> failedOn;
   std::set<AttemptId> attempts;
+  std::map<JobNumber, Journey> journeys;
   std::map<DeviceId, int> overbookedSlots;
   std::vector<bool> slotNumbers;  ///< Which values of {%} are taken.
   std::shared_ptr<const Eligibility> eligibility;
   bool held = false;  ///< Until the batches that it comes after have ended.
   bool warnedOfLayer = false;
+  bool anyMovable = false;
   std::optional<int> haltStatus;
 
   Job& job(JobNumber number) { return jobs.at(number - 1); }
@@ -79,6 +83,11 @@ struct Batch {
   [[nodiscard]] const std::vector<Pool>& pools() const { return eligibility->pools; }
   /// The command as the learner knows it. `scratch` holds it if it has to be made.
   [[nodiscard]] const Command& learnedCommand(JobNumber number, int variant, Command& scratch) const;
+  [[nodiscard]] bool movable(JobNumber number) const {
+    return spec.checkpointSignal != 0 || job(number).spec.portable;
+  }
+  /// Empty for most jobs.
+  [[nodiscard]] const Journey& journey(JobNumber number) const;
   /// Whether a policy has anything to place.
   [[nodiscard]] bool ready() const { return !held && !waiting.empty(); }
 };

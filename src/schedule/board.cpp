@@ -11,6 +11,38 @@ bool exceeds(Bytes inUse, Bytes needed, Bytes all) {
   return needed.value > 0 && all.value > 0 && inUse + needed > all;
 }
 
+/// A job that can be moved may use what is left of an allocation, but not go back to one that it has fled.
+bool worthALeg(const Batch& batch, JobNumber job, const Machine& host, Seconds left) {
+  const std::vector<Leg>& legs = batch.journey(job).legs;
+  const bool fled = !legs.empty() && machineOf(legs.back().device) == host.name;
+  return batch.movable(job) && left > Seconds{fled ? 600 : 30};
+}
+
+/// Rates show how slow a kind is for a portable program long before any run ends there.
+void applyPaces(const Board& board, const std::vector<Pool>& pools, std::span<Prediction> answers) {
+  const auto slowdown = [&](std::size_t from, std::size_t to) {
+    return board.paces.slowdown(answers[from].family, board.fleet.kindName(pools[from].kind),
+                                board.fleet.kindName(pools[to].kind), std::nullopt);
+  };
+  std::size_t anchor = 0;
+  for (std::size_t pool = 1; pool < pools.size(); ++pool) {
+    const bool neitherKnown =
+        answers[pool].runsOnKind + answers[anchor].runsOnKind == 0 && answers[pool].spread > 0;
+    if (neitherKnown ? slowdown(anchor, pool).value_or(1) < 1
+                     : answers[pool].runsOnKind > answers[anchor].runsOnKind)
+      anchor = pool;
+  }
+  for (std::size_t pool = 0; pool < pools.size(); ++pool) {
+    Prediction& answer = answers[pool];
+    if (answer.runsOnKind > 0 || answer.spread == 0 || pools[pool].kind == pools[anchor].kind) continue;
+    const std::optional<double> factor = slowdown(anchor, pool);
+    if (!factor) continue;
+    answer.median = answers[anchor].median * *factor;
+    if (board.paces.hasSeen(answer.family, board.fleet.kindName(pools[pool].kind)))
+      std::tie(answer.spread, answer.doubt) = std::tie(answers[anchor].spread, answers[anchor].doubt);
+  }
+}
+
 bool barred(const JobSpec& job, std::string_view kind) {
   return std::find(job.barredKinds.begin(), job.barredKinds.end(), kind) != job.barredKinds.end();
 }
@@ -52,13 +84,15 @@ void Board::predict(const Batch& batch, JobNumber job, std::span<Prediction> ans
                        std::span(kinds).first(count), answers.subspan(first, count));
   }
   if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, answers);
+  if (spec.portable) applyPaces(*this, pools, answers);
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     if (pools[pool].delay > 1) applyDelay(pools[pool].devices[0], answers[pool]);
     const Machine& host = fleet.hostOf(pools[pool].devices[0]);
     if (spec.staged && host.remote())
       answers[pool].median += answers[pool].transfer = host.transferTime(*spec.staged);
-    const bool outlasts =
-        host.leaves < Instant{kForever} && !answers[pool].guess() && now + answers[pool].high() > host.leaves;
+    const bool outlasts = host.leaves < Instant{kForever} && !answers[pool].guess() &&
+                          now + answers[pool].high() > host.leaves &&
+                          !worthALeg(batch, job, host, host.leaves - now);
     if (outlasts || barred(spec, fleet.kindName(pools[pool].kind))) answers[pool] = {};
     if (answers[pool].power.value == 0)
       answers[pool].power = fleet[pools[pool].devices[0]].device.activeWatts;
@@ -104,7 +138,8 @@ const Prediction& Board::predictionFor(const Attempt& attempt) const {
 }
 
 Seconds Board::remaining(const Attempt& attempt) const {
-  return attempt.stopping ? Seconds{0} : predictionFor(attempt).remainingAfter(now - attempt.started);
+  if (attempt.stopping || attempt.departure) return Seconds{0};
+  return predictionFor(attempt).remainingAfter(attempt.headStart + (now - attempt.started));
 }
 
 bool Board::hasRoom(const Batch& batch, DeviceId device) const {

@@ -7,11 +7,20 @@
 
 #include "domain/attempt.h"
 #include "predict/delay_models.h"
+#include "predict/pace_model.h"
 #include "predict/predictor.h"
 #include "schedule/batch.h"
 #include "schedule/device_health.h"
 
 namespace evenkeel {
+
+/// An attempt has been asked for a checkpoint, and works on until it has made one.
+struct Departure {
+  std::optional<DeviceId> to;
+  const char* rule = "";
+  std::optional<Holding> kept;  ///< The room that waits for it there.
+  Seconds timeThere{};
+};
 
 struct Attempt {
   AttemptId id;
@@ -24,6 +33,10 @@ struct Attempt {
   /// How it will be recorded, once it has been told to stop.
   std::optional<Outcome> stopping;
   std::optional<DeviceId> restartOn;
+  std::optional<Departure> departure;
+  bool stuck = false;  ///< A move has failed, so only the user asks for another.
+  std::optional<Pace> pace;
+  Seconds headStart{};  ///< What the work before its checkpoint would have taken here.
   /// Kept, with the time expected on the idle device, if that is known well enough to learn a delay from.
   std::optional<Situation> situation;
   Seconds idleTime{};
@@ -74,6 +87,10 @@ struct Board {
   Fleet fleet;
   DeviceHealth health;
   DelayModels delays;
+  PaceModel paces;
+  /// Of recent jobs that could be moved: their memory, and how fast it was saved.
+  double usualMemory = 0;
+  double savedBytesPerSecond = 300e6;
   std::vector<AbilityLesson> abilities;
   std::map<std::string, double> flops;  ///< Of one core of each kind that was probed.
   std::uint64_t fleetRevision = 0;      ///< Changes whenever the devices that some batch may use may have.

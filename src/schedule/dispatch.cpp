@@ -5,6 +5,7 @@
 #include "domain/limits.h"
 #include "domain/pieces.h"
 #include "schedule/earliest_finish.h"
+#include "schedule/moving.h"
 #include "schedule/reservation.h"
 #include "schedule/restarts.h"
 #include "schedule/scheduler.h"
@@ -26,9 +27,11 @@ class Scheduler::Dispatch final : public Round {
   void run() {
     reserve();
     for (auto& [key, tier] : scheduler_.tiers_) {
+      for (const BatchId id : tier.movable) wakeIn(scheduler_.evacuate(board_.batches.at(id)));
       placeComebacks(key.first);
-      if (tier.ready.empty()) continue;
-      tier.policy->place(*this, tier.ready);
+      if (tier.ready.empty() && tier.movable.empty()) continue;
+      tier.movable.empty() ? tier.policy->place(*this, tier.ready)
+                           : tier.policy->placeAndMove(*this, tier.ready, tier.movable);
       // The policy saw the set as it was; those that have now started all their jobs leave it.
       for (const BatchId batch : std::exchange(touched_, {})) scheduler_.reindex(board_.batches.at(batch));
       served_.push_back(&tier);
@@ -70,10 +73,26 @@ class Scheduler::Dispatch final : public Round {
                                   .predictionRevision = board_.predictor->revision()});
     noteSituation(attempt, reason);
     describeOptions(batch, predictions, pool, reason);
-    scheduler_.effects_.emplace_back(effect::Start{attempt.id, id, gang, attempt.variant, attempt.slotNumber,
-                                                   board_.now, prediction, std::move(reason)});
+    effect::Start start{attempt.id,         id,         gang,       attempt.variant,
+                        attempt.slotNumber, board_.now, prediction, std::move(reason)};
+    for (const Leg& leg : batch.journey(id.number).legs) start.follows.push_back(leg.attempt);
+    if (!start.follows.empty()) start.prediction.median = board_.remaining(attempt);
+    scheduler_.effects_.emplace_back(std::move(start));
     touched_.insert(batch.id);
     startedAny_ = true;
+    return true;
+  }
+
+  bool move(AttemptId id, DeviceId device, const char* rule) override {
+    Attempt& attempt = board_.attempts.at(id);
+    const Batch& batch = board_.batches.at(attempt.job.batch);
+    if (!freeToMove(board_, attempt) || device == attempt.devices[0] ||
+        !hasRoomForMove(board_, batch, device) || !board_.accepts(batch, attempt.job.number, device) ||
+        board_.reservedAgainst(batch, device) != nullptr)
+      return false;
+    const Seconds there = remainingByPool(board_, attempt)[batch.eligibility->poolOf(device)];
+    if (there == kForever) return false;
+    scheduler_.depart(attempt, {.to = device, .rule = rule, .timeThere = there});
     return true;
   }
 
@@ -173,7 +192,8 @@ class Scheduler::Dispatch final : public Round {
       if (startedAny_) return;
       const Batch& batch = *reservation.batch;
       const JobNumber job = batch.comebacks.empty() ? batch.waiting.first() : batch.comebacks.front().job;
-      propose({batch.id, job}, reservation.devices[0], {.rule = "its reservation came free"});
+      if (batch.journey(job).pinnedTo.empty())
+        propose({batch.id, job}, reservation.devices[0], {.rule = "its reservation came free"});
     }
   }
 
@@ -192,17 +212,34 @@ class Scheduler::Dispatch final : public Round {
     const auto& returning = scheduler_.returning_;
     for (auto next = returning.lower_bound({rank, {}}); next != returning.end() && next->first == rank;
          ++next) {
-      const Batch& batch = board_.batches.at(next->second);
+      Batch& batch = board_.batches.at(next->second);
       for (std::size_t skipped = 0; skipped < std::min(batch.comebacks.size(), kComebacksTried);) {
         const Comeback comeback = batch.comebacks[skipped];
-        const bool started =
-            (comeback.restartOn && propose({batch.id, comeback.job}, *comeback.restartOn,
-                                           {.rule = "it ends sooner started afresh here"})) ||
-            startWhereItEndsFirst(*this, batch, comeback.job, batch.comebacks.size() - 1,
-                                  "another try, where it ends first");
-        if (!started) ++skipped;
+        if (!placeComeback(batch, comeback)) ++skipped;
       }
     }
+  }
+
+  bool placeComeback(Batch& batch, const Comeback& comeback) {
+    const JobId id{batch.id, comeback.job};
+    const Journey& journey = batch.journey(comeback.job);
+    const auto pin = board_.fleet.find(journey.pinnedTo);
+    if (pin && board_.fleet[*pin].listed && !board_.fleet[*pin].drained) {
+      Needs needs = batch.spec.needs;
+      needs.on = {needs.gpus > 1 ? board_.fleet[*pin].device.kind : journey.pinnedTo};
+      const auto usual = std::exchange(batch.eligibility, scheduler_.eligibility(needs));
+      const bool started = propose(
+          id, *pin,
+          {.rule = journey.fault.empty() ? "it was moved here by hand" : "its move failed, and it was here"});
+      batch.eligibility = usual;
+      return started;
+    }
+    const char* rule = journey.legs.empty() ? "another try, where it ends first"
+                                            : "it goes on from its checkpoint, where it ends first";
+    if (!journey.pinnedTo.empty())
+      scheduler_.changeJourney(batch, comeback.job, [](Journey& changed) { changed.pinnedTo.clear(); });
+    return (comeback.restartOn && propose(id, *comeback.restartOn, {.rule = comeback.rule})) ||
+           startWhereItEndsFirst(*this, batch, comeback.job, batch.comebacks.size() - 1, rule);
   }
 
   Scheduler& scheduler_;

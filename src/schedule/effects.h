@@ -7,6 +7,7 @@
 #include "domain/attempt.h"
 #include "domain/delay_lesson.h"
 #include "domain/job.h"
+#include "domain/journey.h"
 #include "domain/lesson.h"
 #include "domain/prediction.h"
 
@@ -22,12 +23,28 @@ struct Start {
   Instant at;
   Prediction prediction;
   Reason reason;
+  std::vector<AttemptId> follows;  ///< It resumes the checkpoint of the last of these.
 };
 
 /// The attempt holds its place until the host reports that it has ended.
 struct Stop {
   AttemptId attempt;
   Outcome outcome = Outcome::Cancelled;
+};
+
+/// Asks for a checkpoint. The host reports the attempt's end, or that it goes on.
+struct Save {
+  AttemptId attempt;
+};
+
+struct JourneyChanged {
+  JobId job;
+  Journey journey;
+  std::optional<AttemptId> obsolete;  ///< Whose checkpoint is not needed once this is recorded.
+};
+
+struct LearnedPace {
+  PaceLesson lesson;
 };
 
 struct AttemptClosed {
@@ -85,7 +102,8 @@ struct LearnedAbility {
   AbilityLesson lesson;
 };
 
-using Any = std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, BatchReleased, BatchEnded,
-                         Notice, Learned, LearnedDelay, Cut, LearnedAbility>;
+using Any =
+    std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, BatchReleased, BatchEnded, Notice,
+                 Learned, LearnedDelay, Cut, LearnedAbility, Save, JourneyChanged, LearnedPace>;
 
 }  // namespace evenkeel::effect

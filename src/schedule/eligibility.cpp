@@ -37,6 +37,10 @@ bool selected(const DeviceState& state, const Needs& needs) {
   const Device& device = state.device;
   if (!state.listed || maskedOut(device, needs)) return false;
   if (needs.gpusOnly && device.type != DeviceType::Gpu) return false;
+  const auto singlesOut = [&](const std::string& name) { return name == device.kind || name == device.name; };
+  if (device.emulated && !needs.portable && std::none_of(needs.on.begin(), needs.on.end(), singlesOut) &&
+      std::none_of(needs.variants.begin(), needs.variants.end(), singlesOut))
+    return false;
   if (!needs.on.empty()) return namedByAny(needs.on, state);
   return device.type == DeviceType::Cpu || namedByAny(needs.variants, state);
 }

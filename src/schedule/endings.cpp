@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "schedule/moving.h"
 #include "schedule/scheduler.h"
 
 namespace evenkeel {
@@ -10,15 +11,19 @@ namespace evenkeel {
 void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   auto node = board_.attempts.extract(id);
   if (node.empty()) return;
-  const Attempt& attempt = node.mapped();
+  Attempt& attempt = node.mapped();
   Batch& batch = board_.batches.at(attempt.job.batch);
   // A job that finished its work just before the stop reached it has still finished.
   if (attempt.stopping && !result.succeeded()) result.outcome = *attempt.stopping;
   vacate(batch, attempt);
   board_.fleet.editHostOf(attempt.devices[0]).noteTransfer(result.fetched, result.fetching);
   if (result.power.value == 0) result.power = meteredPower(attempt);
-  learnFrom(batch, attempt, result);
-  learnDelay(attempt, result);
+  if (!batch.journey(attempt.job.number).legs.empty()) {
+    learnFromLegs(batch, attempt, result);
+  } else {
+    learnFrom(batch, attempt, result);
+    learnDelay(attempt, result);
+  }
   tiers_.at(tierOf(batch)).policy->attemptEnded(board_, attempt, result);
   if (result.layerMissing && !std::exchange(batch.warnedOfLayer, true)) {
     effects_.emplace_back(effect::Notice{
@@ -29,7 +34,15 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
             toString(attempt.job))});
   }
 
-  const JobState state = settle(batch, attempt, result);
+  const std::optional<Comeback> onward = travel(batch, attempt, result);
+  callOffDeparture(attempt);
+  if (onward && !batch.haltStatus) batch.comebacks.push_front(*onward);
+  const JobState state = !onward            ? settle(batch, attempt, result)
+                         : batch.haltStatus ? JobState::Cancelled
+                                            : JobState::Queued;
+  // A portable program may be mended before it is retried, and its checkpoint holds the old one.
+  if (state == JobState::Done || (state == JobState::Failed && batch.spec.checkpointSignal == 0))
+    changeJourney(batch, attempt.job.number, [](Journey& journey) { journey = {}; });
   setState(batch, attempt.job.number, state);
   const bool settled = state == JobState::Done || state == JobState::Failed;
   effects_.emplace_back(effect::AttemptClosed{id, attempt.job, result, settled});
@@ -58,7 +71,7 @@ JobState Scheduler::settle(Batch& batch, const Attempt& attempt, const AttemptRe
   }
   if (result.outcome == Outcome::Restarted) {
     ++job.restarts;
-    batch.comebacks.push_front({number, attempt.restartOn});
+    batch.comebacks.push_front({number, attempt.restartOn, "it ends sooner started afresh here"});
   } else {
     batch.comebacks.push_back({number});
   }

@@ -17,6 +17,8 @@ class Round {
   [[nodiscard]] virtual const Board& board() const = 0;
   /// Starts the job if the rules allow it there and now.
   virtual bool propose(JobId job, DeviceId device, Reason reason) = 0;
+  /// Asks the attempt to go on there, if the rules allow it, and keeps room for it meanwhile.
+  virtual bool move(AttemptId attempt, DeviceId device, const char* rule) = 0;
   /// Asks for another round by then, even if nothing happens.
   virtual void wakeIn(Seconds delay) = 0;
   /// Leaves a split's last job that many units, and queues the rest as a new last job.
@@ -43,6 +45,11 @@ class Policy {
 
   /// `ready` holds its batches that have waiting jobs, oldest first.
   virtual void place(Round& round, const std::set<BatchId>& ready) = 0;
+  /// In place of place(), while it has batches whose jobs can be moved. `ready` may then be empty.
+  virtual void placeAndMove(Round& round, const std::set<BatchId>& ready,
+                            const std::set<BatchId>& /*movable*/) {
+    if (!ready.empty()) place(round, ready);
+  }
   /// It has joined the ready batches, or has had jobs queued again.
   virtual void batchReady(BatchId /*batch*/) {}
   virtual void attemptEnded(const Board& /*board*/, const Attempt& /*attempt*/,

@@ -38,7 +38,8 @@ Restarts findRestarts(const Board& board, const Batch& batch) {
   for (const AttemptId id : batch.attempts) {
     const Attempt& attempt = board.attempts.at(id);
     if (attempt.restartOn) std::erase(idle, *attempt.restartOn);
-    if (!attempt.stopping && batch.job(attempt.job.number).restarts < kMostRestarts)
+    if (!attempt.stopping && batch.job(attempt.job.number).restarts < kMostRestarts &&
+        !batch.movable(attempt.job.number) && batch.journey(attempt.job.number).pinnedTo.empty())
       running.emplace_back(board.remaining(attempt), id);
   }
   std::sort(running.rbegin(), running.rend());

@@ -8,6 +8,7 @@
 #include "domain/error.h"
 #include "domain/hash.h"
 #include "domain/quantities.h"
+#include "schedule/moving.h"
 
 namespace evenkeel {
 namespace {
@@ -85,6 +86,7 @@ void Scheduler::submit(Submission submission, std::span<const Survivor> survivor
            .spec = std::move(submission.spec),
            .submitted = submission.submitted,
            .jobs = std::move(submission.jobs),
+           .journeys = std::move(submission.journeys),
            .haltStatus = submission.haltStatus};
   batch.eligibility = eligibility(batch.spec.needs);
   if (batch.spec.needs.mayOverbook()) ++board_.batchesThatMayOverbook;
@@ -100,6 +102,7 @@ void Scheduler::submit(Submission submission, std::span<const Survivor> survivor
   batch.waiting.resize(batch.jobs.size());
   for (JobNumber job = 1; job <= batch.jobs.size(); ++job) {
     ++batch.counts.of(batch.job(job).state);
+    batch.anyMovable = batch.anyMovable || batch.movable(job);
     if (batch.job(job).state == JobState::Queued) enqueue(batch, job);
   }
   for (const Survivor& survivor : survivors) {
@@ -146,6 +149,7 @@ void Scheduler::reindex(const Batch& batch) {
   Tier& tier = tiers_.at(tierOf(batch));
   if (batch.ready() && !tier.ready.contains(batch.id)) tier.policy->batchReady(batch.id);
   setMembership(tier.ready, batch.id, batch.ready());
+  setMembership(tier.movable, batch.id, batch.anyMovable && batch.counts.ended() < batch.jobs.size());
   setMembership(wide_, rank, batch.spec.needs.wide() && !batch.held && batch.counts.queued > 0);
   setMembership(returning_, rank, !batch.comebacks.empty());
   setMembership(restartable_, batch.id, batch.spec.restartable && batch.counts.ended() < batch.jobs.size());
@@ -162,7 +166,8 @@ void Scheduler::setState(Batch& batch, JobNumber job, JobState state) {
 
 void Scheduler::enqueue(Batch& batch, JobNumber job) {
   const std::optional<DeviceId> device = batch.job(job).lastFailedOn;
-  if (!device) return batch.waiting.append(job);
+  if (!device)
+    return batch.journey(job).empty() ? batch.waiting.append(job) : batch.comebacks.push_back({job});
   batch.failedOn[job].push_back(*device);
   board_.health.failed(*device, {batch.id, job});
   batch.comebacks.push_back({job});
@@ -190,6 +195,7 @@ Attempt& Scheduler::occupy(Batch& batch, Attempt attempt) {
   batch.attempts.insert(attempt.id);
   leaveQueue(batch, attempt.job.number);
   setState(batch, attempt.job.number, JobState::Running);
+  attempt.headStart = legsTimeOn(board_, attempt, device.kind);
   continueAfter(attempt.id);
   return board_.attempts[attempt.id] = attempt;
 }
@@ -291,6 +297,7 @@ void Scheduler::endIfComplete(BatchId id) {
     effects_.emplace_back(effect::BatchEnded{ended.id, board_.now, succeeded});
     if (ended.spec.needs.mayOverbook()) --board_.batchesThatMayOverbook;
     Tier& tier = tiers_.at(tierOf(ended));
+    tier.movable.erase(ended.id);
     tier.policy->batchEnded(ended.id);
     // An idle tier is kept where it can be, as a round-robin must remember whose turn it is.
     if (--tier.members == 0 && tiers_.size() > kIdleTiersKept) tiers_.erase(tierOf(ended));
@@ -343,6 +350,10 @@ std::optional<std::string> Scheduler::obstacle(BatchId id) const {
     if (batch.held && board_.batches.contains(earlier))
       return fmt::format("waiting for batch {} to end", earlier.value);
   }
+  if (const auto* pin = batch.waiting.empty() ? &batch.journey(batch.comebacks[0].job).pinnedTo : nullptr;
+      pin && !pin->empty())
+    return fmt::format("waiting for {}, to which job {} was moved", *pin,
+                       toString(JobId{id, batch.comebacks[0].job}));
   if (const auto refusal = refusalOf(board_.fleet, batch.spec.needs))
     return "waiting for a device that fits: " + *refusal;
   if (batch.eligibility->mostAtOnce == 0)

@@ -19,6 +19,7 @@ struct Submission {
   Instant submitted;
   std::vector<Job> jobs;
   std::optional<int> haltStatus;
+  std::map<JobNumber, Journey> journeys;
 };
 
 /// An attempt that was started before a restart, and may still be running.
@@ -53,6 +54,7 @@ class Scheduler {
   /// For what was learned before a restart.
   void recall(const DelayLesson& lesson) { board_.delays.learn(lesson); }
   void recall(const AbilityLesson& lesson);
+  void recall(const PaceLesson& lesson) { board_.paces.learn(lesson); }
   void assumeFlops(const std::string& kind, double flops) { board_.flops[kind] = flops; }
   /// Resuming also ends a device's being set aside.
   void setDrained(DeviceId device, bool drained);
@@ -66,6 +68,11 @@ class Scheduler {
 
   /// A repeated or unknown report is ignored.
   void attemptEnded(AttemptId id, AttemptResult result);
+  void observePace(AttemptId id, const Pace& pace);
+  /// The attempt was asked for a checkpoint, and goes on without one.
+  void notSaved(AttemptId id, const std::string& cause);
+  /// The job is to run on that device alone, whatever --on says. Throws an Error that says why if it cannot.
+  void pin(JobId id, DeviceId device);
   void cancel(BatchId id);
   void cancel(JobId id);
   /// For a batch that comes after one which had failed before it was submitted.
@@ -92,6 +99,7 @@ class Scheduler {
   struct Tier {
     std::unique_ptr<Policy> policy;
     std::set<BatchId> ready;
+    std::set<BatchId> movable;
     std::size_t members = 0;
   };
   using TierKey = std::pair<int, std::string>;
@@ -115,6 +123,19 @@ class Scheduler {
   [[nodiscard]] Seconds idleTimeOf(const Attempt& attempt, const AttemptResult& result) const;
   void learnDelay(const Attempt& attempt, const AttemptResult& result);
   static Watts meteredPower(const Attempt& attempt);
+
+  // In journeys.cpp.
+  void depart(Attempt& attempt, Departure departure);
+  void callOffDeparture(Attempt& attempt);
+  /// Moves attempts off drained devices and ending allocations, and to where they are pinned.
+  /// Returns how soon to look again.
+  Seconds evacuate(const Batch& batch);
+  void changeJourney(Batch& batch, JobNumber job, const std::function<void(Journey&)>& change);
+  /// Returns where the job goes next, if this is no ordinary ending.
+  std::optional<Comeback> travel(Batch& batch, const Attempt& attempt, AttemptResult& result);
+  Comeback turnBack(Batch& batch, const Attempt& attempt, const std::string& fault);
+  void learnFromLegs(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
+
   void blame(BatchId batch, DeviceId device);
   void haltIfDue(Batch& batch, JobId job, int jobStatus);
   void cancelQueue(Batch& batch);

@@ -38,6 +38,8 @@ std::optional<double> amount(const Table& table, std::size_t row, std::optional<
 
 Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
   Workload workload;
+  // The table says where a job can run.
+  for (Device& device : devices) device.emulated = false;
   workload.setDevices(std::move(devices));
   if (table.size() == 0) throw Error(table.name() + " lists no jobs");
   if (table.size() > limits::kJobsPerBatch)
@@ -46,7 +48,9 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
   const std::size_t command = table.require("command");
   const auto arrival = table.find("arrival");
   std::vector<std::pair<std::size_t, std::optional<std::size_t>>> columns;
-  std::vector<std::string> optional{"arrival"};
+  std::vector<std::string> optional{"arrival", "instructions_per_s", "checkpoint_bytes"};
+  const auto rate = table.find("instructions_per_s");
+  const auto checkpoint = table.find("checkpoint_bytes");
   for (const std::string& kind : workload.kinds) {
     optional.push_back("watts:" + lowerCased(kind));
     columns.emplace_back(table.require("seconds:" + lowerCased(kind)), table.find(optional.back()));
@@ -64,6 +68,10 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
       table.fail(row, command, "this looks like a row of totals, not a job; remove it");
     }
     job.arrival = Seconds{amount(table, row, arrival).value_or(0)};
+    job.instructionRate = amount(table, row, rate).value_or(0);
+    const std::optional<double> size = amount(table, row, checkpoint);
+    job.spec.portable = size.has_value();
+    job.checkpoint = {static_cast<std::uint64_t>(size.value_or(0))};
     for (const auto& [seconds, watts] : columns) {
       job.costs.push_back({Seconds{amount(table, row, seconds).value_or(kForever.count())},
                            {amount(table, row, watts).value_or(0)}});

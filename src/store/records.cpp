@@ -13,10 +13,11 @@ namespace {
 constexpr std::size_t kPageSize = 2048;
 
 // Both listings select these columns, so that one pair of functions reads them.
-#define EVENKEEL_JOB_AND_ATTEMPT                                                                      \
-  "SELECT j.number, j.state, j.failures, j.sequence, j.command, j.details, a.id, a.devices, a.kind, " \
-  "a.variant, a.slot, a.started, a.predicted, a.spread, a.runs_known, a.cancelling, a.outcome, "      \
-  "a.exit_code, a.signal, a.elapsed, a.cpu_time, a.peak_memory, a.stdout_size, a.stderr_size, a.watts "
+#define EVENKEEL_JOB_AND_ATTEMPT                                                                         \
+  "SELECT j.number, j.state, j.failures, j.sequence, j.command, j.details, a.id, a.devices, a.kind, "    \
+  "a.variant, a.slot, a.started, a.predicted, a.spread, a.runs_known, a.cancelling, a.outcome, "         \
+  "a.exit_code, a.signal, a.elapsed, a.cpu_time, a.peak_memory, a.stdout_size, a.stderr_size, a.watts, " \
+  "a.follows "
 
 JobRecord readJob(const Query& row, BatchId batch) {
   JobRecord job{
@@ -39,6 +40,9 @@ void readAttempt(const Query& row, JobRecord& job) {
       .started = Instant{row.seconds(11)},
       .prediction = {.median = row.seconds(12), .spread = row.real(13), .runs = row.as<std::uint32_t>(14)},
       .cancelling = row.as<bool>(15)});
+  for (const std::string& earlier : split(row.bytes(25), ',')) {
+    if (!earlier.empty()) attempt.follows.push_back({std::strtoull(earlier.c_str(), nullptr, 10)});
+  }
   if (row.isNull(16)) {
     // A start costs one write less by leaving the job's own row as it is.
     job.state = JobState::Running;
@@ -232,6 +236,21 @@ std::vector<AbilityLesson> Records::abilityLessons() {
   while (rows.step())
     lessons.push_back({{rows.real(1), rows.real(2), rows.real(3), rows.real(4), rows.real(5)}, rows.real(6)});
   return lessons;
+}
+
+std::vector<PaceLesson> Records::paceLessons() {
+  Query rows = database_.query("SELECT * FROM pace_lessons ORDER BY id");
+  std::vector<PaceLesson> lessons;
+  while (rows.step())
+    lessons.push_back({std::string(rows.bytes(1)), std::string(rows.bytes(2)), rows.real(3), rows.real(4)});
+  return lessons;
+}
+
+std::map<std::uint32_t, Journey> Records::journeys(BatchId batch) {
+  Query rows = database_.query("SELECT number, journey FROM journeys WHERE batch = ?", batch);
+  std::map<std::uint32_t, Journey> byJob;
+  while (rows.step()) byJob[rows.as<std::uint32_t>(0)] = decodeJourney(rows.bytes(1));
+  return byJob;
 }
 
 std::vector<MachineRecord> Records::machines() {

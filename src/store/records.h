@@ -9,6 +9,7 @@
 #include "domain/batch_spec.h"
 #include "domain/delay_lesson.h"
 #include "domain/device.h"
+#include "domain/journey.h"
 #include "domain/lesson.h"
 #include "domain/load.h"
 #include "domain/prediction.h"
@@ -42,6 +43,8 @@ struct AttemptRecord {
   Prediction prediction;
   bool cancelling = false;
   std::optional<AttemptResult> result;  ///< Empty while it runs.
+  std::vector<AttemptId>
+      follows;  ///< The attempts whose work it goes on with, and whose output comes before its own.
 };
 
 /// Another machine, as it last was.
@@ -100,6 +103,9 @@ class Records {
   std::vector<std::string> drainedDevices();
   std::vector<MachineRecord> machines();
   std::vector<AbilityLesson> abilityLessons();
+  std::vector<PaceLesson> paceLessons();
+  /// By job number.
+  std::map<std::uint32_t, Journey> journeys(BatchId batch);
 
  protected:
   Records(const std::string& path, Database::Access access) : database_(path, access) {}

@@ -114,6 +114,22 @@ CREATE TABLE speeds (
     compute_occupancy REAL NOT NULL,
     memory_occupancy REAL NOT NULL,
     ability REAL NOT NULL);
+)sql",
+                            R"sql(
+ALTER TABLE attempts ADD COLUMN follows TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE journeys (
+  batch INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  journey BLOB NOT NULL,
+  PRIMARY KEY (batch, number)) WITHOUT ROWID;
+
+CREATE TABLE pace_lessons (
+  id INTEGER PRIMARY KEY,
+  kind_from TEXT NOT NULL,
+  kind_to TEXT NOT NULL,
+  rate_from REAL NOT NULL,
+  rate_to REAL NOT NULL);
 )sql"};
 
 void inspect(Database& database, const std::string& path, off_t size) {

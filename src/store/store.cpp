@@ -104,13 +104,16 @@ AttemptId Store::lastAttempt() {
 }
 
 void Store::addAttempt(const AttemptRecord& attempt, const Reason& reason) {
+  std::string follows;
+  for (const AttemptId earlier : attempt.follows)
+    follows += (follows.empty() ? "" : ",") + std::to_string(earlier.value);
   database_.run(
       "INSERT INTO attempts (id, batch, number, devices, kind, variant, slot, started, predicted, spread, "
-      "runs_known, reason) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "runs_known, reason, follows) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       attempt.id, attempt.job.batch, attempt.job.number, join(attempt.devices, ","), attempt.kind,
       attempt.variant, attempt.slotNumber, attempt.started, attempt.prediction.median,
-      attempt.prediction.spread, attempt.prediction.runs, Blob{encodeReason(reason)});
+      attempt.prediction.spread, attempt.prediction.runs, Blob{encodeReason(reason)}, follows);
 }
 
 void Store::markCancelling(AttemptId attempt) {
@@ -163,6 +166,18 @@ void Store::addAbilityLesson(const AbilityLesson& lesson, std::size_t kept) {
   database_.run("DELETE FROM ability_lessons WHERE id <= last_insert_rowid() - ?", kept);
 }
 
+void Store::addPaceLesson(const PaceLesson& lesson) {
+  database_.run("INSERT INTO pace_lessons VALUES (NULL, ?, ?, ?, ?)", lesson.from, lesson.to, lesson.rateFrom,
+                lesson.rateTo);
+  database_.run("DELETE FROM pace_lessons WHERE id <= last_insert_rowid() - ?", PaceLesson::kKept);
+}
+
+void Store::setJourney(JobId id, const Journey& journey) {
+  if (journey.empty())
+    return database_.run("DELETE FROM journeys WHERE batch = ? AND number = ?", id.batch, id.number);
+  database_.run("REPLACE INTO journeys VALUES (?, ?, ?)", id.batch, id.number, Blob{encodeJourney(journey)});
+}
+
 void Store::setSpeeds(const std::string& kind, const Speeds& speeds) {
   database_.run("REPLACE INTO speeds VALUES (?, ?, ?, ?, ?)", kind, speeds.floatOperations,
                 speeds.integerOperations, speeds.memoryBytes, speeds.cacheBytes);
@@ -193,7 +208,7 @@ std::vector<BatchId> Store::batchesEndedBefore(Instant time) {
 void Store::removeBatch(BatchId batch) {
   for (const char* sql : {"DELETE FROM results WHERE batch = ?", "DELETE FROM attempts WHERE batch = ?",
                           "DELETE FROM jobs WHERE batch = ?", "DELETE FROM notices WHERE batch = ?",
-                          "DELETE FROM batches WHERE id = ?"}) {
+                          "DELETE FROM journeys WHERE batch = ?", "DELETE FROM batches WHERE id = ?"}) {
     database_.run(sql, batch);
   }
 }

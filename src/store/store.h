@@ -46,6 +46,8 @@ class Store : public Records {
   /// Of each kind's lessons under load, and of the others, only the latest `kept` stay.
   void addDelayLesson(const DelayLesson& lesson, bool loaded, std::size_t kept);
   void addAbilityLesson(const AbilityLesson& lesson, std::size_t kept);
+  void addPaceLesson(const PaceLesson& lesson);
+  void setJourney(JobId id, const Journey& journey);
   void setSpeeds(const std::string& kind, const Speeds& speeds);
   void addNotice(BatchId batch, const std::string& text);
   /// One with no devices is removed.

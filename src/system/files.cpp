@@ -135,6 +135,11 @@ void writeFileOfParts(const std::string& path, std::initializer_list<std::string
   replaceFile(path, parts, 0666, false);
 }
 
+void renameDurably(const std::string& from, const std::string& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) throwSystemError("cannot write " + to);
+  ::fsync(tryOpen(to.substr(0, to.rfind('/')), O_RDONLY).get());
+}
+
 bool fileExists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 std::string fileIdentity(const std::string& path) {

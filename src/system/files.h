@@ -59,6 +59,8 @@ void writeFile(const std::string& path, std::string_view content, unsigned mode 
 
 /// The same, but it does not wait for the disk.
 void writeFileOfParts(const std::string& path, std::initializer_list<std::string_view> parts);
+/// Returns once the new name is on the disk.
+void renameDurably(const std::string& from, const std::string& to);
 bool fileExists(const std::string& path);
 /// Differs between any two files that exist at once; empty if there is none.
 std::string fileIdentity(const std::string& path);

@@ -57,9 +57,10 @@ std::string Home::outputFolder(BatchId batch) const {
 
 std::string Home::output(JobId job, AttemptId attempt, Stream stream) const {
   return fmt::format("{}/{}-{}.{}", outputFolder(job.batch), job.number, attempt.value,
-                     stream == Stream::Out   ? "out"
-                     : stream == Stream::Err ? "err"
-                                             : "opencl");
+                     stream == Stream::Out     ? "out"
+                     : stream == Stream::Err   ? "err"
+                     : stream == Stream::Trace ? "opencl"
+                                               : "checkpoint");
 }
 
 std::string Home::devicesStamp() const {

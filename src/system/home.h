@@ -7,7 +7,7 @@
 namespace evenkeel {
 
 /// Trace is what the OpenCL layer records.
-enum class Stream { Out, Err, Trace };
+enum class Stream { Out, Err, Trace, Checkpoint };
 
 /// Where one user's settings and state live.
 struct Home {
@@ -29,6 +29,8 @@ struct Home {
   [[nodiscard]] std::string scratch(AttemptId attempt) const {
     return state + "/scratch/" + std::to_string(attempt.value);
   }
+  /// What a movable job's keeper needs only while the attempt lasts.
+  [[nodiscard]] std::string luggage(AttemptId attempt) const { return scratch(attempt) + "-moving"; }
   [[nodiscard]] std::string serviceLog() const { return state + "/evenkeel.log"; }
   [[nodiscard]] std::string lock(const char* name) const { return state + "/" + name + ".lock"; }
   [[nodiscard]] std::string outputFolder(BatchId batch) const;

@@ -71,6 +71,12 @@ std::vector<ProcessInfo> allProcesses() {
   return processes;
 }
 
+std::uint64_t statusField(pid_t id, std::string_view name, int base) {
+  const std::string status = tryReadFile(fmt::format("/proc/{}/status", id)).value_or("");
+  const std::size_t at = status.find(fmt::format("\n{}:", name));
+  return at == std::string::npos ? 0 : std::strtoull(&status[at + name.size() + 2], nullptr, base);
+}
+
 std::vector<pid_t> descendantsOf(const std::vector<pid_t>& roots, const std::vector<ProcessInfo>& processes) {
   std::multimap<pid_t, pid_t> children;
   for (const ProcessInfo& process : processes) children.emplace(process.parent, process.id);

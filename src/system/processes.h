@@ -22,6 +22,8 @@ std::optional<ProcessInfo> processInfo(pid_t id);
 std::vector<ProcessInfo> allProcesses();
 /// The children of `roots`, their children, and so on.
 std::vector<pid_t> descendantsOf(const std::vector<pid_t>& roots, const std::vector<ProcessInfo>& processes);
+/// A number from /proc/PID/status, such as VmRSS; zero if there is none.
+std::uint64_t statusField(pid_t id, std::string_view name, int base);
 
 /// Runs this program again as `evenkeel ROLE`, with `passed` as its descriptors 3, 4 and so on.
 pid_t spawnSelf(const char* role, const std::vector<int>& passed);

@@ -83,8 +83,9 @@ void replaceProcess(std::vector<std::string> words) {
 
 std::string helperPath(const std::string& name) {
   std::error_code failure;
-  return std::filesystem::read_symlink("/proc/self/exe", failure).parent_path().parent_path() /
-         "libexec/evenkeel" / name;
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe", failure).parent_path();
+  const bool isHelper = folder.native().ends_with("/libexec/evenkeel");
+  return (isHelper ? folder : folder.parent_path() / "libexec/evenkeel") / name;
 }
 
 std::string requireHelper(const std::string& name, const char* package) {

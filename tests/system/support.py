@@ -64,13 +64,13 @@ class Case(unittest.TestCase):
         finally:
             kill(self.processes())
 
-    def set_devices(self, *devices):
+    def set_devices(self, *devices, home=None):
         def value(item):
             if isinstance(item, dict):
                 return "{" + ", ".join(f"{key} = {value(inner)}" for key, inner in item.items()) + "}"
             return json.dumps(item)
 
-        (self.home / "devices.toml").write_text("".join(
+        ((home or self.home) / "devices.toml").write_text("".join(
             "[[device]]\n" + "".join(f"{key} = {value(item)}\n" for key, item in device.items()) for device in devices))
 
     def processes(self, role=None, home=None):

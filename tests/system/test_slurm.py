@@ -4,6 +4,7 @@ import socket
 import subprocess
 
 from cluster_support import ClusterCase, free_port
+from moving_support import SELF_SAVING
 from support import GATED, until
 
 
@@ -69,6 +70,17 @@ class Slurm(ClusterCase):
         self.assertEqual(self.output("run", "--estimate", "1", ":::", "printf short"), "short")
         self.assertEqual(self.states(), ["queued"])
         self.assertIn("outlast", self.json("status", "1")["waiting_for"])
+
+    def test_a_job_that_can_move_outlives_its_allocation(self):
+        (self.folder / "train.py").write_text(SELF_SAVING)
+        self.evenkeel("cluster", "slurm", "--", "--time=1")
+        self.submit("--estimate", "1h", "--checkpoint-signal", "USR1", "python3 train.py", ":::", "gate")
+        until(lambda: self.output("logs", "1"))
+        until(lambda: self.jobs()[0]["attempts"][0]["outcome"] == "moved")
+        self.open_gate()
+        self.evenkeel("devices", "resume", "here")
+        self.evenkeel("wait", "1")
+        self.assertEqual((self.jobs()[0]["attempts"][-1].get("resumed"), self.output("logs", "1")[:4]), (True, "0\n1\n"))
 
     def test_a_failing_sbatch_is_shown_and_not_hammered(self):
         self.assertIn("invalid partition", self.refusal("cluster", "slurm", "--", "--partition=none").lower())

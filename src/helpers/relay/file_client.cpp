@@ -108,6 +108,17 @@ std::uint64_t complete(FileClient& client, AttemptId attempt, const FileEntry& f
   return complete(client, attempt, file, entry);
 }
 
+void upload(FileClient& client, AttemptId attempt, const std::string& folder, const std::string& path,
+            Action write, Action finish) {
+  const FileEntry file = describeFile(folder, path);
+  for (std::uint64_t offset = 0; offset < file.size.value;) {
+    const std::string bytes = readChunk(fmt::format("{}/{}", folder, path), offset, client.chunk);
+    if (bytes.empty()) break;
+    offset = client.ask({write, attempt, {path}, offset, 0, bytes}).held;
+  }
+  client.ask({finish, attempt, file});
+}
+
 /// The entry may be dropped between opening and locking it.
 Descriptor lockEntry(const std::string& entry) {
   for (;;) {
@@ -157,15 +168,29 @@ int sendOutputs(const Home& home, AttemptId attempt, const std::vector<std::stri
   for (const std::string& output : outputs) {
     if (!fileExists(fmt::format("{}/{}", scratch, output)))
       throw Error("the job did not make its output " + printable(output));
-    for (const InputFile& listed : filesOf(scratch, output)) {
-      const FileEntry file = describeFile(scratch, listed.path);
-      for (std::uint64_t offset = 0; offset < file.size.value;) {
-        const std::string bytes = readChunk(fmt::format("{}/{}", scratch, file.path), offset, client.chunk);
-        if (bytes.empty()) break;
-        offset = client.ask({Action::Write, attempt, {file.path}, offset, 0, bytes}).held;
-      }
-      client.ask({Action::Finish, attempt, file});
-    }
+    for (const InputFile& listed : filesOf(scratch, output))
+      upload(client, attempt, scratch, listed.path, Action::Write, Action::Finish);
+  }
+  return 0;
+}
+
+int sendCheckpoint(const Home& home, AttemptId attempt, const std::string& path) {
+  FileClient client(home);
+  upload(client, attempt, fs::path(path).parent_path(), fs::path(path).filename(), Action::WriteCheckpoint,
+         Action::FinishCheckpoint);
+  return 0;
+}
+
+/// It has checksums of its own.
+int fetchCheckpoint(const Home& home, AttemptId attempt, const std::string& path) {
+  FileClient client(home);
+  makeParentFolders(path);
+  const Descriptor file = openFile(path, O_WRONLY | O_CREAT | O_TRUNC);
+  std::string bytes;
+  for (std::uint64_t offset = 0;
+       !(bytes = client.ask({Action::ReadCheckpoint, attempt, {}, offset, client.chunk}).bytes).empty();
+       offset += bytes.size()) {
+    if (writeFully(file.get(), bytes) != bytes.size()) throwSystemError("cannot write " + path);
   }
   return 0;
 }

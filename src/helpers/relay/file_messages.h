@@ -20,7 +20,8 @@ struct FileEntry {
 };
 
 struct FileRequest {
-  enum class Action { List, Read, Write, Finish, Probe };
+  /// The last three are for the checkpoint that the attempt resumes, and the one that it makes.
+  enum class Action { List, Read, Write, Finish, Probe, ReadCheckpoint, WriteCheckpoint, FinishCheckpoint };
 
   Action action = Action::List;
   AttemptId attempt;

@@ -34,10 +34,13 @@ std::string FileServer::answer(const std::string& machine, std::string_view requ
 FileServer::Grant FileServer::grantFor(const std::string& machine, AttemptId attempt) {
   const std::lock_guard lock(mutex_);
   const std::optional<JobRecord> job = records_.jobRunning(attempt);
-  if (!job || machineOf(job->attempts.back().devices[0]) != machine || !job->spec.staged)
+  if (!job || machineOf(job->attempts.back().devices[0]) != machine)
     throw Error("that attempt is not running on this machine");
   const LaunchContext context = records_.batch(job->id.batch).spec.launch;
-  return {context.folder, *job->spec.staged, context.umask};
+  const std::vector<AttemptId>& follows = job->attempts.back().follows;
+  return {context.folder, job->spec.staged ? *job->spec.staged : StagedFiles{}, context.umask,
+          follows.empty() ? "" : home_.output(job->id, follows.back(), Stream::Checkpoint),
+          home_.output(job->id, attempt, Stream::Checkpoint)};
 }
 
 FileReply FileServer::serve(const std::string& machine, const FileRequest& request) {
@@ -46,6 +49,16 @@ FileReply FileServer::serve(const std::string& machine, const FileRequest& reque
     return {.bytes = std::string(std::min<std::size_t>(request.length, kLargestChunk), 'x')};
   const Grant grant = grantFor(machine, request.attempt);
   if (request.action == Action::List) return list(grant, request.offset);
+  if (request.action == Action::ReadCheckpoint)
+    return {.bytes = readChunk(grant.resumed, request.offset, request.length)};
+  if (request.action == Action::WriteCheckpoint) return receive(grant.saved + ".part", false, 077, request);
+  if (request.action == Action::FinishCheckpoint) {
+    // The request may be repeated.
+    if (fileExists(grant.saved) && digestOf(grant.saved) == request.file.digest) return {};
+    receive(grant.saved + ".part", true, 077, request);
+    renameDurably(grant.saved + ".part", grant.saved);
+    return {};
+  }
   const std::string& path = request.file.path;
   const auto& [inputs, outputs] = grant.files;
   if (request.action == Action::Read &&
@@ -53,7 +66,8 @@ FileReply FileServer::serve(const std::string& machine, const FileRequest& reque
     return {.bytes = readChunk(grant.folder + "/" + path, request.offset, request.length)};
   if (request.action != Action::Read &&
       std::any_of(outputs.begin(), outputs.end(), [&](const std::string& out) { return covers(out, path); }))
-    return receive(grant, request);
+    return receive(arrivalFolder(grant.folder, request.attempt) + "/" + path,
+                   request.action == Action::Finish, grant.umask, request);
   throw Error(fmt::format("{} is not among the job's files", printable(path, 200)));
 }
 
@@ -85,13 +99,14 @@ FileEntry FileServer::describe(const std::string& folder, const std::string& pat
   return entry.get();
 }
 
-FileReply FileServer::receive(const Grant& grant, const FileRequest& request) {
-  const std::string path = arrivalFolder(grant.folder, request.attempt) + "/" + request.file.path;
+FileReply FileServer::receive(const std::string& path, bool finishes, unsigned umask,
+                              const FileRequest& request) {
   makeParentFolders(path);
   const Descriptor file = openFile(path, O_WRONLY | O_CREAT | O_NOFOLLOW);
   const auto held = static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END));
-  if (request.action == FileRequest::Action::Write) {
-    // A chunk that was sent twice, or too early, changes nothing, and the answer says where to go on.
+  if (!finishes) {
+    // The answer says where to go on. A first chunk starts afresh; any other out of turn changes nothing.
+    if (request.offset == 0 && held > 0 && ::ftruncate(file.get(), 0) == 0) return {};
     if (request.offset != held) return {.held = held};
     if (writeFully(file.get(), request.bytes) != request.bytes.size())
       throwSystemError("cannot write " + request.file.path);
@@ -99,7 +114,7 @@ FileReply FileServer::receive(const Grant& grant, const FileRequest& request) {
   }
   if (digestOf(path) != request.file.digest)
     throw Error(printable(request.file.path) + " changed while it was sent");
-  ::fchmod(file.get(), (request.file.executable ? 0777 : 0666) & ~grant.umask);
+  ::fchmod(file.get(), (request.file.executable ? 0777 : 0666) & ~umask);
   if (::fdatasync(file.get()) != 0) throwSystemError("cannot write " + request.file.path);
   return {.held = held};
 }

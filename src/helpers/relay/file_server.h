@@ -14,7 +14,7 @@ namespace evenkeel::relay {
 /// Several threads may call it.
 class FileServer {
  public:
-  explicit FileServer(const Home& home) : records_(home.database()) {}
+  explicit FileServer(const Home& home) : home_(home), records_(home.database()) {}
 
   std::string answer(const std::string& machine, std::string_view request);
 
@@ -23,14 +23,18 @@ class FileServer {
     std::string folder;
     StagedFiles files;
     unsigned umask = 0;
+    std::string resumed;
+    std::string saved;
   };
 
   Grant grantFor(const std::string& machine, AttemptId attempt);
   FileReply serve(const std::string& machine, const FileRequest& request);
   FileReply list(const Grant& grant, std::size_t skipped);
   FileEntry describe(const std::string& folder, const std::string& path);
-  static FileReply receive(const Grant& grant, const FileRequest& request);
+  static FileReply receive(const std::string& path, bool finishes, unsigned umask,
+                           const FileRequest& request);
 
+  Home home_;
   std::mutex mutex_;
   Records records_;
   /// By path and version, so that a file which many jobs need is read once for its digest.

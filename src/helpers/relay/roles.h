@@ -15,6 +15,8 @@ int runSpoke(const Home& home);
 /// seconds taken.
 int fetchInputs(const Home& home, AttemptId attempt);
 int sendOutputs(const Home& home, AttemptId attempt, const std::vector<std::string>& outputs);
+int fetchCheckpoint(const Home& home, AttemptId attempt, const std::string& path);
+int sendCheckpoint(const Home& home, AttemptId attempt, const std::string& path);
 /// Prints the same two numbers for a second's download.
 int measureLink(const Home& home);
 

@@ -1,0 +1,94 @@
+#include "agent/luggage.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cluster/staged_paths.h"
+#include "system/files.h"
+
+namespace evenkeel {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::map<std::string, std::string> versionsIn(const std::string& folder) {
+  std::map<std::string, std::string> versions;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    struct stat status {};
+    ::lstat(entry.path().c_str(), &status);
+    versions[entry.path().native().substr(folder.size() + 1)] = fmt::format(
+        "{} {} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  }
+  return versions;
+}
+
+FileSet changesIn(const std::string& folder, const std::map<std::string, std::string>& before) {
+  FileSet changes{folder};
+  for (const auto& [path, version] : versionsIn(folder)) {
+    if (const auto known = before.find(path); known == before.end() || known->second != version)
+      changes.paths.push_back(path);
+  }
+  return changes;
+}
+
+}  // namespace
+
+Luggage::Luggage(const Home& home, const message::Launch& launch)
+    : home_(home), launch_(launch), moving_(*launch.moving), folder_(home.luggage(launch.attempt)) {
+  removeTree(folder_);
+  makeFolders(folder_);
+}
+
+Luggage::~Luggage() { removeTree(folder_); }
+
+void Luggage::linkInputs() const {
+  const std::string& scratch = launch_.context.folder;
+  ::umask(launch_.context.umask);
+  makeFolders(scratch);
+  for (const std::string& output : launch_.outputs) makeParentFolders(fmt::format("{}/{}", scratch, output));
+  for (const std::string& input : moving_.inputs) {
+    for (const InputFile& file : filesOf(moving_.source, input)) {
+      const std::string from = fmt::format("{}/{}", moving_.source, file.path);
+      const std::string to = fmt::format("{}/{}", scratch, file.path);
+      const bool rewritten =
+          std::any_of(launch_.outputs.begin(), launch_.outputs.end(), [&](const std::string& output) {
+            return file.path == output || file.path.starts_with(output + "/");
+          });
+      makeParentFolders(to);
+      if (rewritten || ::linkat(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), AT_SYMLINK_FOLLOW) != 0)
+        fs::copy_file(from, to, fs::copy_options::skip_existing);
+    }
+  }
+}
+
+void Luggage::noteInputs() {
+  if (launch_.staged) inputs_ = versionsIn(launch_.context.folder);
+}
+
+std::string Luggage::pathOf(AttemptId attempt) const {
+  return home_.output(launch_.job, attempt, Stream::Checkpoint);
+}
+
+void Luggage::pack(const StateSource& state) const {
+  std::vector sets{changesIn(folder_, {})};
+  if (launch_.staged) sets.push_back(changesIn(launch_.context.folder, inputs_));
+  writeCheckpoint(pathOf(launch_.attempt), {moving_.identity, launch_.attempt}, sets, state);
+}
+
+void Luggage::unpack() const {
+  std::vector folders{folder_};
+  if (launch_.staged) folders.push_back(launch_.context.folder);
+  ::umask(launch_.context.umask);
+  unpackFiles(pathOf(*moving_.resumes), {moving_.identity, *moving_.resumes}, folders);
+}
+
+void Luggage::unpackState(const StateSink& sink) const {
+  evenkeel::unpackState(pathOf(*moving_.resumes), {moving_.identity, *moving_.resumes}, sink);
+}
+
+}  // namespace evenkeel

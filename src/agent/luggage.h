@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include "portable/checkpoint_file.h"
+#include "protocol/messages.h"
+#include "system/home.h"
+
+namespace evenkeel {
+
+/// The files that go with a movable job: the folder that it saves itself in, or else its program, and
+/// what it has changed in its scratch folder.
+class Luggage {
+ public:
+  Luggage(const Home& home, const message::Launch& launch);
+  Luggage(const Luggage&) = delete;
+  Luggage& operator=(const Luggage&) = delete;
+  ~Luggage();
+
+  [[nodiscard]] const std::string& folder() const { return folder_; }
+  /// A job goes on with the program that it began with, whatever becomes of that file.
+  [[nodiscard]] std::string program() const { return folder_ + "/program"; }
+
+  /// On the coordinator's machine, in place of fetching them.
+  void linkInputs() const;
+  /// What stays as it is now need not be carried.
+  void noteInputs();
+
+  void pack(const StateSource& state) const;
+  void unpack() const;
+  void unpackState(const StateSink& sink) const;
+
+ private:
+  /// Each path in the scratch folder, with what changes when its file does.
+  using Versions = std::map<std::string, std::string>;
+  [[nodiscard]] std::string pathOf(AttemptId attempt) const;
+
+  const Home& home_;
+  const message::Launch& launch_;
+  const message::Moving& moving_;
+  std::string folder_;
+  Versions inputs_;
+};
+
+}  // namespace evenkeel

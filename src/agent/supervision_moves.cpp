@@ -1,0 +1,170 @@
+// Saving a job, and resuming one. A job is let go only once its checkpoint is with the coordinator.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+
+#include "agent/supervision.h"
+#include "domain/environment.h"
+#include "domain/error.h"
+#include "domain/shell_words.h"
+#include "domain/text.h"
+#include "portable/program_file.h"
+#include "system/service_log.h"
+
+namespace evenkeel {
+namespace {
+
+/// For a job to get ready for its signal, or a program to reach a check.
+constexpr Seconds kReadyPatience{30};
+constexpr Seconds kSavingPatience{30 * 60};
+constexpr Seconds kLookAgain{0.05};
+
+/// The processes that would catch the signal, leaving out those below another that would. The job's own
+/// shell counts only if no other does, as shells catch some signals for their own ends.
+std::vector<pid_t> catchersOf(int signal, pid_t job, const std::string& shell) {
+  const std::vector<ProcessInfo> processes = allProcesses();
+  std::vector<pid_t> catchers = descendantsOf({::getpid()}, processes);
+  std::erase_if(catchers, [&](pid_t process) {
+    return ((statusField(process, "SigCgt", 16) >> (signal - 1)) & 1) == 0;
+  });
+  const std::string words = tryReadFile(fmt::format("/proc/{}/cmdline", job)).value_or("");
+  if (catchers.size() > 1 && words.starts_with(shell + '\0' + "-c")) std::erase(catchers, job);
+  for (const pid_t below : descendantsOf(catchers, processes)) std::erase(catchers, below);
+  return catchers;
+}
+
+}  // namespace
+
+bool Supervision::unpack() {
+  const message::Moving& moving = *launch_.moving;
+  try {
+    luggage_.emplace(home_, launch_);
+    if (moving.signal == 0) link_.emplace();
+    if (!moving.source.empty() && !require(runChore([&] { luggage_->linkInputs(); }))) return false;
+    luggage_->noteInputs();
+  } catch (const std::exception& failure) {
+    fail(failure.what(), 1);
+    return false;
+  }
+  if (!moving.resumes) return true;
+  const std::string path = home_.output(launch_.job, *moving.resumes, Stream::Checkpoint);
+  ChoreReport report = launch_.leaseEnd ? runRelay("fetch-checkpoint", {path}) : ChoreReport{true};
+  if (report.succeeded) report = runChore([&] { luggage_->unpack(); });
+  if (!report.succeeded) refuseToResume(report.text);
+  resuming_ = report.succeeded && link_;
+  return report.succeeded;
+}
+
+void Supervision::equip(message::Launch& launch) {
+  VariableChanges changes{{"EVENKEEL_CHECKPOINT", luggage_->folder()}};
+  if (link_)
+    changes = {
+        {"EVENKEEL_CONTROL", ProgramLink::variable(spools_[0].writer(), spools_[1].writer(), resuming_)}};
+  launch.context.environment = withChanges(launch.context.environment, changes);
+  // Running the command again would empty the files that it redirects to. The checkpoint has them, and
+  // the arguments. Nor may the state's folder allow running programs.
+  if (resuming_) launch.command = "exec /bin/sh " + shellQuoted(luggage_->program());
+}
+
+void Supervision::hearProgram() {
+  const auto [type, content] = link_->receive();
+  if (type == PacketHello && resuming_) return resumeProgram();
+  if (type == PacketStopped) return saveProgram(std::string(content));
+  if (type == PacketFailed) {
+    resuming_ ? refuseToResume(std::string(content)) : giveUpSaving(std::string(content));
+  } else if (type == PacketHello || type == PacketResumed) {
+    std::error_code checkedWhenSaving;
+    if (!resuming_) std::filesystem::copy_file(content, luggage_->program(), checkedWhenSaving);
+    if (resuming_) stalledFor_ = awakeTime() - started_;
+    resuming_ = false;
+    greeted_ = true;
+    reportPace();
+  }
+}
+
+void Supervision::resumeProgram() {
+  const ChoreReport report = runChore([&] {
+    // If the program has gone, its own last words say why.
+    luggage_->unpackState([&](std::string_view piece) { link_->send(PacketState, piece); });
+  });
+  report.succeeded ? void(link_->send(PacketCommit)) : refuseToResume(report.text);
+}
+
+void Supervision::refuseToResume(const std::string& cause) {
+  if (stopAs_) return;
+  stopAs_ = Outcome::NotResumed;
+  result_.fault = cause;
+}
+
+Seconds Supervision::askToSave() {
+  if (!saveAsked_ || saved_ || resuming_) return kForever;
+  if (signalDue_ && link_ && greeted_) {
+    link_->askToStop();
+    saveAsked_ = awakeTime();
+    signalDue_ = false;
+  } else if (signalDue_ && !link_) {
+    for (const pid_t process : catchersOf(launch_.moving->signal, job_, launch_.context.shell)) {
+      ::kill(process, launch_.moving->signal);
+      signalled_ = runTime();
+      signalDue_ = false;
+    }
+  }
+  const Seconds left = *saveAsked_ + (signalDue_ || link_ ? kReadyPatience : kSavingPatience) - awakeTime();
+  if (left > Seconds{0}) return signalDue_ ? kLookAgain : left;
+  giveUpSaving(link_        ? "it did not stop, as it is waiting for input or output"
+               : signalDue_ ? "it does not catch the signal"
+                            : "it did not exit after the signal");
+  return kForever;
+}
+
+void Supervision::giveUpSaving(const std::string& cause) {
+  if (std::exchange(saveAsked_, std::nullopt) && !stopAs_)
+    keeper_.agent.send(message::NotSaved{launch_.attempt, cause});
+}
+
+bool Supervision::secure(const StateSource& state) {
+  const std::string path = home_.output(launch_.job, launch_.attempt, Stream::Checkpoint);
+  ChoreReport report = runChore([&] { luggage_->pack(state); });
+  if (report.succeeded && launch_.leaseEnd) report = runRelay("send-checkpoint", {path});
+  if (!report.succeeded || launch_.leaseEnd) {
+    for (const std::string& file : {path, path + ".part"}) ::unlink(file.c_str());
+  }
+  if (!report.succeeded) giveUpSaving(report.text);
+  return saved_ = report.succeeded;
+}
+
+void Supervision::saveProgram(const std::string& identity) {
+  const Seconds stopped = awakeTime();
+  const Seconds worked = runTime();
+  logEvent(fmt::format("job {} stopped {:.1f} ms after it was asked to", toString(launch_.job),
+                       (stopped - saveAsked_.value_or(stopped)).count() * 1000));
+  if (identityOfProgram(luggage_->program()) != identity)
+    giveUpSaving("no copy of its program could be kept");
+  // After a failure, the rest of its state is read and dropped as the job is watched.
+  const bool safe =
+      saveAsked_ && secure([&] {
+        const auto [type, content] = link_->receive();
+        if (type == PacketState || type == PacketWhole) return content;
+        throw Error(type == PacketFailed ? std::string(content) : "it ended while it was being saved");
+      });
+  link_->send(safe ? PacketCommit : PacketGoOn);
+  result_.saving = awakeTime() - stopped;
+  stalledFor_ = awakeTime() - started_ - worked;
+}
+
+bool Supervision::packItsFolder() {
+  if (result_.shellStatus() != SavedStatus) return false;
+  const Seconds worked = *std::exchange(signalled_, std::nullopt);
+  // Its helpers, such as a tee, may still be writing.
+  awaitUntil(Seconds{2}, [&] { return !anyProcess_; });
+  endAllProcesses();
+  if (!secure({})) return !stopAs_;
+  result_.saving = runTime() - worked;
+  result_.elapsed = worked;
+  return false;
+}
+
+}  // namespace evenkeel

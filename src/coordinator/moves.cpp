@@ -1,0 +1,94 @@
+// Moving jobs, as the coordinator sees it.
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "coordinator/core.h"
+#include "domain/error.h"
+#include "domain/text.h"
+#include "system/clock.h"
+
+namespace evenkeel {
+namespace {
+
+DeviceId deviceNamed(const Fleet& fleet, const std::string& name) {
+  std::vector<std::string> names;
+  std::optional<DeviceId> best;
+  const auto preference = [&](DeviceId id) {
+    return std::tuple(fleet[id].online && !fleet[id].drained, fleet[id].device.slots - fleet[id].usedSlots);
+  };
+  for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
+    const Device& device = fleet[id].device;
+    if (!fleet[id].listed) continue;
+    if (device.name == name) return id;
+    names.push_back(device.name);
+    if ((device.kind == name || machineOf(device.name) == name) &&
+        (!best || preference(id) > preference(*best)))
+      best = id;
+  }
+  if (best) return *best;
+  throw Error(fmt::format("no device is named '{}'{}", printable(name, 60), suggestion(name, names)));
+}
+
+}  // namespace
+
+message::Done Core::move(const message::Move& request) {
+  if (request.device.empty()) return moveProgress(request.job);
+  recordOrRefuse();
+  const JobState state = store_.job(request.job).state;
+  if (state != JobState::Queued && state != JobState::Running)
+    throw Error(fmt::format("job {} is {}, so it cannot be moved", toString(request.job), stateName(state)));
+  scheduler_.pin(request.job, deviceNamed(board().fleet, request.device));
+  recordOrRefuse();
+  return {"", 1};
+}
+
+message::Done Core::moveProgress(JobId id) {
+  const std::string name = "job " + toString(id);
+  const JobRecord record = store_.job(id);
+  const auto live = board().batches.find(id.batch);
+  if (live == board().batches.end() ||
+      (record.state != JobState::Queued && record.state != JobState::Running))
+    return {fmt::format("{} is {}", name, stateName(record.state))};
+  const Batch& batch = live->second;
+  const Journey& journey = batch.journey(id.number);
+  if (!journey.fault.empty()) throw Error(journey.fault);
+  for (const AttemptId running : batch.attempts) {
+    const Attempt& attempt = board().attempts.at(running);
+    if (attempt.job != id) continue;
+    const std::string& device = board().fleet[attempt.devices[0]].device.name;
+    const bool settled = !attempt.departure && !attempt.stopping && (attempt.pace || journey.legs.empty());
+    const bool arrived = settled && (device == journey.pinnedTo || journey.pinnedTo.empty());
+    return {fmt::format("{} runs on {}", name, device), arrived ? 0U : 1U};
+  }
+  return {fmt::format("{} waits for room on {}", name, journey.pinnedTo),
+          dispatchDue_ && pause_.empty() ? 1U : 0U};
+}
+
+void Core::observe(const std::string& machine, const message::Paced& paced) {
+  const Attempt* attempt = attemptOn(machine, paced.attempt);
+  if (attempt == nullptr || !std::isfinite(paced.pace.rate + paced.pace.elapsed.count())) return;
+  scheduler_.advanceTo(currentTime());
+  scheduler_.observePace(paced.attempt, paced.pace);
+  dispatchDue_ = dispatchDue_ || board().batches.at(attempt->job.batch).anyMovable;
+}
+
+void Core::observe(const std::string& machine, const message::NotSaved& refusal) {
+  if (attemptOn(machine, refusal.attempt) != nullptr)
+    scheduler_.notSaved(refusal.attempt, printable(refusal.cause, 500));
+}
+
+/// It queues behind the attempt's launch, which may still wait for the record.
+void Core::absorb(const effect::Save& save) {
+  if (const auto attempt = board().attempts.find(save.attempt); attempt != board().attempts.end())
+    awaitingRecord_.push_back({hostName(attempt->second), message::Save{save.attempt}});
+}
+
+void Core::absorb(const effect::JourneyChanged& changed) {
+  changes_.emplace_back([this, changed] { store_.setJourney(changed.job, changed.journey); });
+  syncDue_ = true;
+  if (changed.obsolete)
+    obsoleteCheckpoints_.push_back(home_.output(changed.job, *changed.obsolete, Stream::Checkpoint));
+}
+
+}  // namespace evenkeel

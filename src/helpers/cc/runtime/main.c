@@ -1,0 +1,135 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "runtime.h"
+
+struct Carried carried;
+struct Buffer arguments;
+struct Buffer variables;
+
+static bool rewinding;
+static bool resumes;
+
+/// Asyncify's own header, at the start of its buffer.
+struct UnwindBounds {
+  uint32_t used;
+  uint32_t end;
+};
+
+void append(struct Buffer* buffer, const void* bytes, size_t size) {
+  buffer->bytes = realloc(buffer->bytes, buffer->size + size + 1);
+  if (buffer->bytes == NULL) abort();
+  memcpy(buffer->bytes + buffer->size, bytes, size);
+  buffer->size += size;
+}
+
+bool endRewind(void) {
+  if (!rewinding) return false;
+  rewinding = false;
+  moduleRewind(false);
+  return true;
+}
+
+bool unwindIfWanted(void) {
+  if (!controlPage->stopWanted) return false;
+  controlPage->stopWanted = 0;
+  if (!surveyFiles()) return false;
+  *(struct UnwindBounds*)AT(UNWIND_BUFFER) = (struct UnwindBounds){UNWIND_BUFFER + 8, UINT32_MAX};
+  moduleUnwind(true);
+  rewinding = true;
+  return true;
+}
+
+void yieldAfter(int64_t instructions) {
+  if (endRewind()) return;
+  controlPage->instructions = carried.instructions += (uint64_t)instructions;
+  unwindIfWanted();
+}
+
+static void save(void) {
+  sendPacket(PacketStopped, moduleIdentity, strlen(moduleIdentity));
+  struct Carried now = carried;
+  for (uint32_t clock = 0; clock < 2; ++clock) now.clockOffsets[clock] = clockNow(clock + 1);
+  uint32_t globals[MostGlobals] = {0};
+  moduleSaveGlobals(globals);
+  put(moduleIdentity, strlen(moduleIdentity));
+  put(&now, sizeof now);
+  put(globals, sizeof globals);
+  putBuffer(arguments);
+  putBuffer(variables);
+  saveMemory();
+  putBuffer(
+      (struct Buffer){AT(UNWIND_BUFFER), ((struct UnwindBounds*)AT(UNWIND_BUFFER))->used - UNWIND_BUFFER});
+  saveFiles();
+  sendPacket(PacketWhole, "", 0);
+}
+
+static void restore(void) {
+  char identity[64] = {0};
+  take(identity, strlen(moduleIdentity));
+  if (strcmp(identity, moduleIdentity) != 0) refuse("the checkpoint is another program's", "");
+  struct Carried then;
+  uint32_t globals[MostGlobals];
+  take(&then, sizeof then);
+  take(globals, sizeof globals);
+  takeBuffer(&arguments);
+  takeBuffer(&variables);
+  restoreMemory();
+  struct Buffer stack = {0};
+  takeBuffer(&stack);
+  takeFiles();
+  if (!awaitCommit()) refuse("the checkpoint is damaged", "");
+  reopenFiles();
+  memcpy(AT(UNWIND_BUFFER), stack.bytes, stack.size);
+  free(stack.bytes);
+  moduleRestoreGlobals(globals);
+  for (uint32_t clock = 0; clock < 2; ++clock) then.clockOffsets[clock] -= clockNow(clock + 1);
+  carried = then;
+  controlPage->instructions = carried.instructions;
+  rewinding = true;
+  sendPacket(PacketResumed, "", 0);
+}
+
+static void run(void) {
+  moduleInstantiate();
+  mapMemory(UNWIND_BUFFER, (uint64_t)UINT32_MAX + 1 - UNWIND_BUFFER);
+  if (resumes) restore();
+  for (;;) {
+    if (rewinding) moduleRewind(true);
+    moduleRun();
+    if (!rewinding) _exit(0);
+    moduleUnwind(false);
+    save();
+    if (awaitCommit()) _exit(SavedStatus);
+  }
+}
+
+int main(int count, char** words) {
+  // The script that starts this cannot set the first argument.
+  const char* name = getenv("EVENKEEL_PROGRAM");
+  if (name == NULL) name = words[0];
+  append(&arguments, name, strlen(name) + 1);
+  for (int i = 1; i < count; ++i) append(&arguments, words[i], strlen(words[i]) + 1);
+  noteStartingFolder();
+  resumes = meetKeeper(name);
+  unsetenv("EVENKEEL_PROGRAM");
+  unsetenv("EVENKEEL_CONTROL");
+  for (char** entry = environ; *entry != NULL; ++entry) append(&variables, *entry, strlen(*entry) + 1);
+
+  // Translated functions have larger frames than native ones, so they get a stack of their own.
+  static ucontext_t context;
+  getcontext(&context);
+  context.uc_stack.ss_size = (size_t)128 << 20;
+  context.uc_stack.ss_sp = mmap(NULL, context.uc_stack.ss_size, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (context.uc_stack.ss_sp != MAP_FAILED && mprotect(context.uc_stack.ss_sp, PAGE_BYTES, PROT_NONE) == 0) {
+    makecontext(&context, run, 0);
+    setcontext(&context);
+  }
+  perror("cannot make the program's stack");
+  return 126;
+}

@@ -1,0 +1,59 @@
+// Reports what a program sees of its surroundings. Its native and portable builds must agree.
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static int compare(const void* a, const void* b) { return *(const int*)a - *(const int*)b; }
+
+static void useFiles(void) {
+  char path[4096];
+  mkdir("inner", 0777);
+  if (chdir("inner") == 0) puts(getcwd(path, sizeof path));
+  FILE* file = fopen("../inner/note", "w");
+  fputs("seven..", file);
+  fclose(file);
+  struct stat status;
+  if (rename("note", "kept") != 0 || stat(realpath("kept", path), &status) != 0) return;
+  printf("%d %d\n", (int)status.st_size, fopen("note", "r") == NULL && errno == ENOENT);
+  DIR* folder = opendir(".");
+  int entries = 0;
+  while (readdir(folder) != NULL) ++entries;
+  closedir(folder);
+  printf("%d %d\n", entries, remove("kept"));
+}
+
+/// It waits for the file in many short sleeps, and then reads on.
+static int copyLines(const char* gate) {
+  char line[100];
+  setvbuf(stdin, NULL, _IONBF, 0);
+  for (int i = 0; fgets(line, sizeof line, stdin) != NULL; ++i) {
+    fputs(line, i % 2 == 0 ? stdout : stderr);
+    fflush(stdout);
+    while (i == 1 && access(gate, F_OK) != 0) usleep(10000);
+  }
+  return 0;
+}
+
+int main(int count, char** words, char** variables) {
+  if (count == 3 && strcmp(words[1], "copy") == 0) return copyLines(words[2]);
+  if (count == 2 && strcmp(words[1], "abort") == 0) abort();
+  for (int i = 1; i < count; ++i) printf("[%s]\n", words[i]);
+  printf("%s %d %d\n", getenv("GREETING"), variables[0] != NULL, isatty(1));
+  useFiles();
+  const time_t moment = 1720000000;
+  char date[64];
+  strftime(date, sizeof date, "%F %T %z", localtime(&moment));
+  int numbers[] = {3, 1, 2};
+  qsort(numbers, 3, sizeof *numbers, compare);
+  printf("%s %d %d %.3Lf %d\n", date, mktime(localtime(&moment)) == moment, numbers[0], 1.5L,
+         time(NULL) > moment);
+  const clock_t before = clock();
+  usleep(300000);
+  printf("sleeping is no work: %d\n", clock() - before < CLOCKS_PER_SEC / 5);
+  return copyLines(".") + 7;
+}
