@@ -8,6 +8,7 @@
 #include <map>
 
 #include "agent/membership.h"
+#include "agent/monitor.h"
 #include "agent/orphans.h"
 #include "agent/stocktaking.h"
 #include "domain/error.h"
@@ -133,7 +134,9 @@ class Agent {
     for (const auto& [attempt, ended] : orphaned_) hello.attempts.push_back(attempt);
     for (const auto& [attempt, ended] : unrecorded_) hello.attempts.push_back(attempt);
     if (membership_) membership_->describe(hello);
-    coordinator_->send(hello);
+    coordinator_->queue(hello);
+    // Together, so that no job starts on a GPU before its free memory is known.
+    coordinator_->send(telemetry_);
     if (membership_) return answersRescan ? void() : membership_->begin();
     for (const auto& [attempt, ended] : unrecorded_) coordinator_->send(ended);
   }
@@ -148,11 +151,16 @@ class Agent {
     try {
       auto [ours, theirs] = makeSocketPair();
       spawnSelf("monitor", {theirs.get()});
-      const auto forward = [this](const message::Any& news) { tell(news); };
+      theirs = {};
+      telemetry_ = briefMonitor(ours, orders.inventory);
+      const auto forward = [this](const message::Any& news) {
+        if (const auto* telemetry = std::get_if<message::Telemetry>(&news)) telemetry_ = *telemetry;
+        tell(news);
+      };
       monitor_ = std::make_unique<Link>(loop_, std::move(ours), forward, [this, withGpus] {
         withGpus ? startMonitor(false) : monitor_.reset();
       });
-      monitor_->send(orders);
+
     } catch (const Error& failure) {
       logEvent(fmt::format("load is not watched: {}", failure.what()));
     }
@@ -291,7 +299,9 @@ class Agent {
     if (killOrphans(markers, orphanedSessions_)) return orphanTimer_.fireWithin(Seconds{0.05});
     orphanedSessions_.clear();
     for (const auto& [attempt, ended] : std::exchange(orphaned_, {})) {
-      for (const std::string& folder : {home_.scratch(attempt), home_.luggage(attempt)}) removeTree(folder);
+      for (const std::string& folder :
+           {home_.scratch(attempt), home_.luggage(attempt), home_.manifest(attempt)})
+        removeTree(folder);
       report(ended);
     }
   }
@@ -312,6 +322,7 @@ class Agent {
   EventLoop::Timer reapTimer_{loop_, reap};
   std::unique_ptr<Link> coordinator_;
   std::unique_ptr<Link> monitor_;
+  message::Telemetry telemetry_;
   Seconds lostContact_ = awakeTime();
   std::list<Keeper> keepers_;
   std::vector<KeeperRef> idle_;

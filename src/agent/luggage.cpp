@@ -49,8 +49,8 @@ Luggage::~Luggage() { removeTree(folder_); }
 void Luggage::linkInputs() const {
   const std::string& scratch = launch_.context.folder;
   ::umask(launch_.context.umask);
-  makeFolders(scratch);
-  for (const std::string& output : launch_.outputs) makeParentFolders(fmt::format("{}/{}", scratch, output));
+  makeParentFolders(scratch + "/");
+
   for (const std::string& input : moving_.inputs) {
     for (const InputFile& file : filesOf(moving_.source, input)) {
       const std::string from = fmt::format("{}/{}", moving_.source, file.path);
@@ -68,6 +68,13 @@ void Luggage::linkInputs() const {
 
 void Luggage::noteInputs() {
   if (launch_.staged) inputs_ = versionsIn(launch_.context.folder);
+}
+
+void Luggage::dropInputs() const {
+  for (const auto& [path, version] : versionsIn(launch_.context.folder)) {
+    if (inputs_.contains(path) && inputs_.at(path) == version)
+      ::unlink(fmt::format("{}/{}", launch_.context.folder, path).c_str());
+  }
 }
 
 std::string Luggage::pathOf(AttemptId attempt) const {

@@ -25,6 +25,8 @@ class Luggage {
   void linkInputs() const;
   /// What stays as it is now need not be carried.
   void noteInputs();
+  /// Those that are unchanged would undo what other jobs have written since.
+  void dropInputs() const;
 
   void pack(const StateSource& state) const;
   void unpack() const;

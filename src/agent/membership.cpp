@@ -107,8 +107,8 @@ std::optional<AttemptResult> Membership::admit(message::Launch& launch) {
   if (launch.staged) {
     context.folder = home_.scratch(launch.attempt);
     makeFolders(context.folder);
-    std::erase_if(launch.outputs, [](const std::string& path) { return !isInnerPath(path); });
-    for (const std::string& output : launch.outputs) makeParentFolders(context.folder + "/" + output);
+    for (auto* paths : {&launch.outputs, &launch.outputFolders})
+      std::erase_if(*paths, std::not_fn(isInnerPath));
   } else if (::access(context.folder.c_str(), X_OK) != 0) {
     return AttemptResult{.outcome = Outcome::Interrupted, .folderMissing = true};
   }

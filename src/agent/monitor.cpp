@@ -53,7 +53,7 @@ class Monitor {
   std::vector<int> allowed_ = allowedCpus();
   CpuLoad cpus_{"", ::getppid()};
   RaplMeter rapl_{""};
-  GpuMeter gpus_{""};
+  GpuMeter gpus_{"", ::getppid()};
 };
 
 /// Only an agent on another machine is asked to.
@@ -66,6 +66,19 @@ void probeMachine(Channel& agent, const std::vector<Device>& devices) {
 
 }  // namespace
 
+message::Telemetry briefMonitor(const Descriptor& socket, const Inventory& inventory) {
+  constexpr int kPatienceMilliseconds = 5000;
+  Channel monitor(Descriptor(::dup(socket.get())));
+  monitor.send(message::Hello{.inventory = inventory});
+  const auto isGpu = [](const Device& device) { return device.type == DeviceType::Gpu; };
+  pollfd answer{socket.get(), POLLIN, 0};
+  if (std::none_of(inventory.devices.begin(), inventory.devices.end(), isGpu) ||
+      ::poll(&answer, 1, kPatienceMilliseconds) <= 0)
+    return {};
+  const auto received = monitor.receive();
+  return received ? std::get<message::Telemetry>(*received) : message::Telemetry{};
+}
+
 int runMonitor() {
   enterService();
   Channel agent(passedDescriptor(0));
@@ -73,8 +86,11 @@ int runMonitor() {
   if (!hello) return 0;
   const std::vector<Device>& devices = std::get<message::Hello>(*hello).inventory.devices;
   Monitor monitor;
-  monitor.sample(devices, Seconds{1});
-  // The first report comes early, since the first batch is probably waiting.
+  std::vector<Device> gpus = devices;
+  std::erase_if(gpus, [](const Device& device) { return device.type != DeviceType::Gpu; });
+  // A GPU's reading needs no earlier one, and the agent waits for it.
+  if (const message::Telemetry first = monitor.sample(gpus, Seconds{1}); !gpus.empty()) agent.send(first);
+  // The first full report comes early, since the first batch is probably waiting.
   Seconds pause{0.25};
   pollfd orders{agent.descriptor(), POLLIN, 0};
   for (Seconds last = awakeTime();;) {

@@ -21,6 +21,9 @@ message::Launch withOpenClLayer(message::Launch launch, const Home& home) {
     changes["OPENCL_LAYERS"] = layers.empty() ? kLayer : fmt::format("{}:{}", kLayer, layers);
   // Then no other driver is loaded, and a broken one cannot take the job with it.
   if (!choice.driver.empty()) changes["OCL_ICD_VENDORS"] = choice.driver;
+  // Mesa offers it only when asked to.
+  if (choice.name.find("llvmpipe") != std::string::npos && !valueIn(environment, "RUSTICL_ENABLE"))
+    changes["RUSTICL_ENABLE"] = "llvmpipe";
   for (const char* name : {"POCL_MAX_PTHREAD_COUNT", "LP_NUM_THREADS"}) {
     if (choice.threads > 0 && !valueIn(environment, name)) changes[name] = std::to_string(choice.threads);
   }

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "discovery/discovery.h"
+#include "discovery/opencl.h"
 #include "domain/error.h"
 #include "protocol/channel.h"
 #include "protocol/local_socket.h"
@@ -53,6 +54,7 @@ message::Hello takeStock(const Home& home) {
   message::Hello hello{.devicesStamp = home.devicesStamp()};
   try {
     hello.inventory = hello.devicesStamp.empty() ? discover() : inventoryFromFile(home.devicesFile());
+    if (!hello.devicesStamp.empty()) findOpenClDrivers(hello.inventory.devices);
   } catch (const Error& failure) {
     hello.inventoryError = failure.what();
   }

@@ -61,8 +61,7 @@ message::Ended Supervision::run() {
   readAgent(false);
   if (prepare() && !stopAs_) runJob();
   for (OutputSpool& spool : spools_) spool.closeWriter();
-  if (ran_ && !stopAs_ && result_.succeeded() && !launch_.outputs.empty() && launch_.leaseEnd)
-    require(runRelay("send", launch_.outputs));
+  if (ran_ && !stopAs_ && result_.succeeded() && !launch_.outputs.empty()) handInOutputs();
   // Without its outputs, a job that finished just as it was stopped has not finished.
   if (stopAs_ && (!ran_ || launch_.staged)) result_.outcome = *stopAs_;
   if (saved_) result_.outcome = Outcome::Moved;
@@ -70,7 +69,10 @@ message::Ended Supervision::run() {
   if (launch_.leaseEnd && launch_.moving && launch_.moving->resumes)
     ::unlink(home_.output(launch_.job, *launch_.moving->resumes, Stream::Checkpoint).c_str());
   luggage_.reset();
-  if (launch_.staged) removeTree(home_.scratch(launch_.attempt));
+  if (launch_.staged) {
+    for (const std::string& path : {home_.scratch(launch_.attempt), home_.manifest(launch_.attempt)})
+      removeTree(path);
+  }
   if (launch_.opencl) readTrace(launch_, home_, result_);
   return {launch_.attempt, result_, anyProcess_};
 }
@@ -121,7 +123,22 @@ bool Supervision::require(const ChoreReport& report) {
   return report.succeeded;
 }
 
+void Supervision::handInOutputs() {
+  for (const std::string& output : launch_.outputs) {
+    if (!fileExists(fmt::format("{}/{}", launch_.context.folder, output)))
+      return fail("the job did not make its output " + printable(output), 1);
+  }
+  if (launch_.leaseEnd) return void(require(runRelay("send", launch_.outputs)));
+  if (launch_.staged) require(runChore([&] { luggage_->dropInputs(); }));
+}
+
 bool Supervision::prepare() {
+  const auto makeRoomForOutputs = [&] {
+    ::umask(launch_.context.umask);
+    for (const std::string& folder : launch_.outputFolders)
+      makeParentFolders(fmt::format("{}/{}/", launch_.context.folder, folder));
+  };
+  if (!launch_.outputFolders.empty() && !require(runChore(makeRoomForOutputs))) return false;
   if (launch_.hasInputs) {
     const ChoreReport fetch = runRelay("fetch");
     if (!require(fetch)) return false;

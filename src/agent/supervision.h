@@ -42,6 +42,7 @@ class Supervision {
   ChoreReport runRelay(const char* action, const std::vector<std::string>& words = {});
   /// A chore that the attempt cannot do without.
   bool require(const ChoreReport& report);
+  void handInOutputs();
   bool prepare();
   void start();
   void fail(std::string_view cause, int exitCode);

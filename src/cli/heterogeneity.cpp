@@ -5,6 +5,8 @@
 #include "cli/client.h"
 #include "cli/console.h"
 #include "cli/subcommands.h"
+#include "domain/quantities.h"
+#include "domain/text.h"
 #include "report/text_table.h"
 #include "table/table.h"
 
@@ -15,9 +17,15 @@ namespace {
 using Measures = std::vector<std::pair<std::string, std::vector<double>>>;
 
 Measures fromTable(const Table& table) {
+  if (table.columns().size() > 1 && std::all_of(table.columns().begin() + 1, table.columns().end(), toNumber))
+    throw Error(table.name() + " starts with numbers; its first row must name the columns");
+  if (table.size() > 1 && isListed(lowerCased(trimmed(table.text(table.size() - 1, 0))),
+                                   "total totals sum total: sum: mean average"))
+    table.fail(table.size() - 1, 0, "this looks like a row of totals, not a machine; remove it");
   Measures measures;
   for (std::size_t column = 1; column < table.columns().size(); ++column) {
-    const bool time = table.columns()[column].ends_with("seconds");
+    const std::string& name = table.columns()[column];
+    const bool time = name.substr(0, name.find_last_not_of(")] ") + 1).ends_with("seconds");
     std::vector<double> values;
     for (std::size_t row = 0; row < table.size(); ++row) {
       const auto value = table.number(row, column);

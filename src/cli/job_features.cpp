@@ -26,19 +26,21 @@ std::optional<double> sizeIn(const Command& command) {
 
 std::vector<Option> featureOptions() {
   return {{"kernel", "FILE.cl", "the jobs' OpenCL source, for the model in use to predict from"},
+          {"kernel-options", "'-D...'", "the options that it is built with"},
           {"features", "FILE.json", "the same from 'kernel features --json', without the source"}};
 }
 
 FeatureSource::FeatureSource(const Arguments& arguments)
     : pattern_(arguments.value("kernel").value_or(arguments.value("features").value_or(""))),
-      fromSource_(arguments.has("kernel")) {
+      fromSource_(arguments.has("kernel")),
+      options_(commandWords(arguments.value("kernel-options").value_or(""), kAnySize)) {
   if (fromSource_ && arguments.has("features")) throw Error("give --kernel or --features, not both");
 }
 
 void FeatureSource::describe(Command& command, const std::string& path) {
   KernelFile& kernels = files_[path];
   if (kernels.empty()) {
-    kernels = fromSource_ ? analyseKernelFile(Home::fromEnvironment(), path, {})
+    kernels = fromSource_ ? analyseKernelFile(Home::fromEnvironment(), path, options_)
                           : parseKernelFile(readFile(path, kLargestFile), printable(path));
   }
   const auto [entry, added] = packed_.try_emplace({path, sizeIn(command)});

@@ -23,6 +23,7 @@ class FeatureSource {
  private:
   std::string pattern_;
   bool fromSource_;
+  std::vector<std::string> options_;
   std::map<std::string, KernelFile> files_;
   std::map<std::pair<std::string, std::optional<double>>, std::string> packed_;
 };

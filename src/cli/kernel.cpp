@@ -7,6 +7,7 @@
 #include "cli/subcommands.h"
 #include "cli/traced_runs.h"
 #include "domain/quantities.h"
+#include "domain/shell_words.h"
 #include "domain/text.h"
 #include "kernel/analysis.h"
 #include "report/text_table.h"
@@ -62,7 +63,7 @@ void estimateCounts(const Arguments& arguments, KernelFile& kernels) {
 
 int features(const Arguments& arguments) {
   arguments.expectWords(2, 2);
-  std::vector<std::string> options;
+  std::vector<std::string> options = commandWords(arguments.value("kernel-options").value_or(""), kAnySize);
   for (const char* letter : {"D", "I"}) {
     for (const std::string& value : arguments.values(letter))
       options.insert(options.end(), {fmt::format("-{}", letter), value});
@@ -110,6 +111,8 @@ int kernel(const Arguments& arguments) {
   arguments.expectWords(1, kAnySize);
   const std::string& action = arguments.words()[0];
   if (action == "features") return features(arguments);
+  if (arguments.has("json") && isListed(action, "profile runs"))
+    throw Error("kernel " + action + " writes CSV, and has no --json");
   if (action == "profile") return profileKernels(arguments);
   if (action == "runs") return recordedRuns(arguments);
   throw Error(fmt::format("kernel has no action '{}'{}", printable(action, 40),
@@ -127,6 +130,7 @@ Subcommand kernelCommand() {
           "evenkeel kernel features gemm.cl -D TILE=16 --size 1024 --json",
           {{"D", "NAME=VALUE", "features: define a macro"},
            {"I", "FOLDER", "features: look there for included files"},
+           {"kernel-options", "'-cl-...'", "features: any other options that it is built with"},
            {"size", "N", "features: estimate the work with N for each integer argument and dimension"},
            {"global", "X,Y,Z", "features: the launch's work-items"},
            {"local", "X,Y,Z", "features: its work-group"},

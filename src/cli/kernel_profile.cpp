@@ -93,7 +93,9 @@ class Profiler {
           (on.empty() || std::any_of(on.begin(), on.end(), names)))
         devices.try_emplace(device.kind, device.name);
     }
-    if (devices.empty()) throw Error("there is no OpenCL device to profile; see 'evenkeel devices'");
+    if (devices.empty())
+      throw Error(fmt::format("there is no OpenCL device to profile{}; see 'evenkeel devices'",
+                              !on.empty() ? " that --on names" : ""));
     return devices;
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 #include "cli/batch_options.h"
 #include "cli/console.h"
@@ -83,11 +84,17 @@ int splitRange(const Arguments& arguments) {
   if (!arguments.has("retries")) spec.tries = kUsualTries;
   for (const std::string& given : arguments.values("input")) {
     InputFile& input = spec.splitFiles.inputs.emplace_back(InputFile{innerPath(given, "--input")});
-    if (withRange(input.path, range) != input.path) continue;
+    if (withRange(input.path, range) != input.path || (!spec.after.empty() && !fileExists(input.path)))
+      continue;
     for (const InputFile& file : filesOf(".", input.path)) input.size += file.size;
   }
-  for (const std::string& given : arguments.values("output"))
-    spec.splitFiles.outputs.push_back(innerPath(given, "--output"));
+  for (const std::string& given : arguments.values("output")) {
+    const std::string& path = spec.splitFiles.outputs.emplace_back(innerPath(given, "--output"));
+    if (withRange(path, range) == path && !std::filesystem::is_directory(path))
+      throw Error(
+          fmt::format("each piece would replace --output {}; put {{from}} in its name, or make it a folder",
+                      printable(path)));
+  }
   batch.jobs = {pieceOf(spec, range, 1)};
   if (!arguments.has("detach")) return runBatch(std::move(batch), arguments.has("bar"));
   Client client;

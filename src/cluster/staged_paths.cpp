@@ -1,6 +1,7 @@
 #include "cluster/staged_paths.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -21,12 +22,14 @@ bool isInnerPath(std::string_view path) {
 }
 
 std::string innerPath(const std::string& given, const char* option) {
+  if (given.find(kSlotMarker) != std::string::npos)
+    throw Error(fmt::format("{} cannot have {{%}}, which is not known until the job starts", option));
   std::string path = fs::path(given).lexically_normal();
   if (path.size() > 1 && path.back() == '/') path.pop_back();
   if (isInnerPath(path)) return path;
   throw Error(fmt::format(
       "{} '{}' must be a relative path below the current folder, as the job runs in a copy of that", option,
-      printable(withSlot(given, "{%}"), 200)));
+      printable(given, 200)));
 }
 
 std::vector<InputFile> filesOf(const std::string& folder, const std::string& path) {
@@ -35,7 +38,8 @@ std::vector<InputFile> filesOf(const std::string& folder, const std::string& pat
   try {
     if (!fs::is_directory(whole)) return {{path, {fs::file_size(whole)}}};
     std::vector<InputFile> files;
-    for (const auto& entry : fs::recursive_directory_iterator(whole)) {
+    for (const auto& entry :
+         fs::recursive_directory_iterator(whole, fs::directory_options::follow_directory_symlink)) {
       if (entry.is_regular_file())
         files.push_back({entry.path().native().substr(folder.size() + 1), {entry.file_size()}});
       if (files.size() > kMostFiles)
@@ -75,6 +79,7 @@ void deliverOutputs(const std::string& folder, AttemptId attempt, const std::vec
       const std::string from = fmt::format("{}/{}", arrived, file.path);
       const std::string to = fmt::format("{}/{}", folder, file.path);
       makeParentFolders(to);
+      if (struct stat old{}; ::stat(to.c_str(), &old) == 0) ::chmod(from.c_str(), old.st_mode & 0777);
       if (::rename(from.c_str(), to.c_str()) == 0) continue;
       // Another file system, mounted or linked below the folder.
       const std::string draft = fmt::format("{}.{}.part", to, attempt.value);

@@ -14,7 +14,7 @@ bool isInnerPath(std::string_view path);
 std::string innerPath(const std::string& given, const char* option);
 
 /// The regular files that `path`, a file or a folder, stands for. Their paths start with it.
-/// Links to files are followed, and links to folders inside it are not.
+/// Links are followed.
 std::vector<InputFile> filesOf(const std::string& folder, const std::string& path);
 
 /// Where an attempt's outputs gather, in the batch's folder so that they can be renamed into place.

@@ -127,6 +127,7 @@ class Core {
   void recordOrRefuse();
   void checkDiskSpace();
   void setPause(std::string cause);
+  [[nodiscard]] std::optional<std::string> whyUnmodelled(const Command& command) const;
   void requireDevices() const;
   [[nodiscard]] std::vector<std::string> hintsFor(const BatchSpec& spec) const;
 

@@ -1,6 +1,9 @@
 #include "coordinator/launch.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "cluster/staged_paths.h"
@@ -30,10 +33,23 @@ void maskGpus(const Board& board, const effect::Start& start, VariableChanges& c
 std::optional<message::OpenClChoice> openClChoice(const Device& device, const Needs& needs) {
   const bool asked = std::count(needs.on.begin(), needs.on.end(), "opencl") > 0;
   // A name from devices.toml binds every job. A discovered one binds those that were given a device.
-  if (device.opencl.empty() || (needs.on.empty() && !device.openclDriver.empty())) return std::nullopt;
+  if (device.opencl.empty() || (needs.on.empty() && !device.openclBinds)) return std::nullopt;
   const bool shared = device.type == DeviceType::Cpu && device.slots > 1;
   return message::OpenClChoice{device.opencl, device.openclIndex, device.openclDriver,
                                shared ? needs.slots : 0, asked};
+}
+
+/// An output that is a folder here is one wherever the job runs.
+void describeOutputs(const StagedFiles& files, message::Launch& launch) {
+  launch.outputs = files.outputs;
+  for (const std::string& output : files.outputs) {
+    std::error_code absent;
+    if (std::filesystem::is_directory(fmt::format("{}/{}", launch.context.folder, output), absent)) {
+      launch.outputFolders.push_back(output);
+    } else if (const std::size_t slash = output.rfind('/'); slash != std::string::npos) {
+      launch.outputFolders.push_back(output.substr(0, slash));
+    }
+  }
 }
 
 /// A portable program is a script, which puts the wrapper before the code that it picks.
@@ -59,7 +75,7 @@ void prepareToMove(const Batch& batch, const effect::Start& start, bool remote, 
   if (remote || !job.staged) return;
   moving.source = std::exchange(launch.context.folder, arrivalFolder(launch.context.folder, start.attempt));
   for (const InputFile& input : job.staged->inputs) moving.inputs.push_back(input.path);
-  launch.outputs = job.staged->outputs;
+
   launch.staged = true;
   changes["PWD"] = launch.context.folder;
 }
@@ -78,7 +94,6 @@ void prepareToTravel(const BatchSpec& spec, const JobSpec& job, VariableChanges 
   }
   launch.staged = job.staged != nullptr;
   launch.hasInputs = job.staged && !job.staged->inputs.empty();
-  if (job.staged) launch.outputs = job.staged->outputs;
 }
 
 }  // namespace
@@ -119,6 +134,7 @@ message::Launch launchFor(const Board& board, const effect::Start& start, const 
                          .timeout = batch.spec.timeout,
                          .opencl = openClChoice(device, needs)};
   const bool remote = board.fleet.hostOf(start.devices[0]).remote();
+  if (job.staged) describeOutputs(*job.staged, launch);
   if (job.portable) passWrapper(device, changes);
   if (batch.movable(start.job.number)) prepareToMove(batch, start, remote, changes, launch);
   if (remote) {

@@ -289,10 +289,19 @@ message::Done Core::demand(const message::AskDemand& request) {
   for (const auto& [id, batch] : board().batches) {
     if (batch.held || batch.counts.queued == 0 || batch.spec.needs.nested) continue;
     const int cap = batch.spec.needs.maxRunning;
-    if (cap == 0 || static_cast<int>(batch.counts.running) < cap) waiting += batch.counts.queued;
+    const auto uncut = batch.spec.split && batch.jobs.back().state == JobState::Queued
+                           ? batch.jobs.back().spec.range.size() - 1
+                           : 0;
+    if (cap == 0 || static_cast<int>(batch.counts.running) < cap)
+      waiting += batch.counts.queued + std::min<std::size_t>(uncut, limits::kDevices);
     if (news) notify(id, request.trouble);
   }
-  return {"", waiting, slurmStarts_};
+  // Agents that are at work do nothing for those that wait.
+  std::set<std::string> busy;
+  for (const auto& [id, attempt] : board().attempts) {
+    if (hostName(attempt).starts_with("slurm")) busy.insert(hostName(attempt));
+  }
+  return {"", waiting == 0 ? 0 : waiting + busy.size(), slurmStarts_};
 }
 
 }  // namespace evenkeel

@@ -56,15 +56,20 @@ std::vector<std::string> Core::hintsFor(const BatchSpec& spec) const {
   return hints;
 }
 
+std::optional<std::string> Core::whyUnmodelled(const Command& command) const {
+  if (command.features.empty() || predictor_.covers(command)) return std::nullopt;
+  if (predictor_.hasModel()) return "the model in use was trained on none of these features";
+  return modelFault_.empty() ? "features need a model, and no model is in use (see 'evenkeel model --help')"
+                             : modelFault_;
+}
+
 message::Accepted Core::submit(const message::Submit& request, std::vector<JobSpec> jobs) {
   if (const auto known = store_.batchWithToken(request.token)) return {*known, {}};
   BatchSpec spec = request.spec;
   requireDevices();
   std::vector<std::string> hints = hintsFor(spec);
-  if (!jobs.empty() && !jobs[0].command.features.empty() && !predictor_.hasModel())
-    hints.push_back(modelFault_.empty()
-                        ? "no model is in use, so the features are only recorded; see 'evenkeel model --help'"
-                        : modelFault_);
+  if (const auto fault = jobs.empty() ? std::nullopt : whyUnmodelled(jobs[0].command))
+    hints.push_back(*fault + "; the features are only recorded");
   const bool configured = hello_ && !hello_->devicesStamp.empty();
   if (configured && dropForeignMasks(board().fleet, spec.needs) && !spec.needs.on.empty()) {
     hints.emplace_back("your GPU mask names none of the cards in devices.toml, so the file decides");
@@ -244,8 +249,7 @@ message::Done Core::prune(Seconds olderThan, const std::set<BatchId>& inUse) {
 message::Predictions Core::predict(const message::Predict& request) {
   requireDevices();
   scheduler_.check(request.spec);
-  if (!request.job.command.features.empty() && !predictor_.hasModel())
-    throw Error(modelFault_.empty() ? "features need a model; see 'evenkeel model --help'" : modelFault_);
+  if (const auto fault = whyUnmodelled(request.job.command)) throw Error(*fault);
   Fleet fleet = board().fleet;
   for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
     fleet.setDrained(id, false);

@@ -14,6 +14,14 @@ struct NvmlMemory {
   unsigned long long used = 0;
 };
 
+/// nvmlProcessInfo_v2_t.
+struct NvmlProcess {
+  unsigned id = 0;
+  unsigned long long memory = 0;  ///< All ones where it is not available.
+  unsigned gpuInstance = 0;
+  unsigned computeInstance = 0;
+};
+
 /// A driver library. It stays loaded, as these do not all survive being unloaded.
 class DriverLibrary {
  public:

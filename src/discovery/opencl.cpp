@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <future>
+#include <optional>
 #include <set>
 
 #include "discovery/discovery.h"
@@ -110,6 +111,22 @@ std::vector<OpenClDevice> listOpenCl(std::vector<std::string>& warnings) {
     }
   }
   return found;
+}
+
+void findOpenClDrivers(std::vector<Device>& devices) {
+  std::optional<std::vector<OpenClDevice>> found;
+  std::vector<std::string> warnings;
+  for (Device& device : devices) {
+    device.openclBinds = !device.opencl.empty();
+    // Its own variables may change what the drivers offer.
+    if (!device.openclBinds || !device.env.empty()) continue;
+    if (!found) found = listOpenCl(warnings);
+    std::set<std::string> drivers;
+    for (const OpenClDevice& offered : *found) {
+      if (offered.name == device.opencl) drivers.insert(offered.driver);
+    }
+    if (drivers.size() == 1) device.openclDriver = *drivers.begin();
+  }
 }
 
 void mergeOpenCl(const std::vector<OpenClDevice>& found, std::vector<Device>& devices) {

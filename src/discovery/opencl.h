@@ -19,6 +19,9 @@ struct OpenClDevice {
 /// Asks each installed driver in a process of its own.
 std::vector<OpenClDevice> listOpenCl(std::vector<std::string>& warnings);
 
+/// For devices that devices.toml gives an OpenCL name, so that their jobs load no other driver.
+void findOpenClDrivers(std::vector<Device>& devices);
+
 /// Gives each piece of hardware the first OpenCL device that stands for it, and adds GPUs that are new.
 void mergeOpenCl(const std::vector<OpenClDevice>& found, std::vector<Device>& devices);
 

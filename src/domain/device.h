@@ -37,7 +37,8 @@ struct Device {
   std::string isa;
   std::vector<std::string> wrapper;
   int openclIndex = 0;       ///< Among the OpenCL devices with that name.
-  std::string openclDriver;  ///< Its .icd file, if it was discovered.
+  std::string openclDriver;  ///< Its .icd file, where known.
+  bool openclBinds = false;  ///< Every job sees only that device, as devices.toml names it.
   std::string busAddress;    ///< DOMAIN:BUS:DEVICE in hex, where known.
   bool emulated = false;     ///< Its wrapper runs another instruction set than its machine's.
 

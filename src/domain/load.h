@@ -25,6 +25,7 @@ struct Load {
   std::optional<Watts> power;
   double weight = 1;      ///< What the system gives each of those threads, against one of our jobs.
   double machineUse = 0;  ///< Over all CPUs.
+  std::optional<Bytes> ownGpuMemory;  ///< Our jobs' part of gpuMemoryUsed, where the driver tells.
 
   /// The run queue, in threads that compete as equals.
   [[nodiscard]] double rivals() const { return runQueue * weight; }

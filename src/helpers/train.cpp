@@ -1,5 +1,6 @@
 // evenkeel-train: `evenkeel model evaluate` and `train`, apart so that only they load XGBoost.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -35,8 +36,8 @@ int evaluateAll(const Arguments& arguments, const Dataset& data, const std::stri
   } else {
     print(evaluationText(evaluation));
   }
-  if (const auto page = arguments.value("output")) writeFile(*page, evaluationPage(data, evaluation));
   if (const auto path = arguments.value("save")) save(data, evaluation.winner.recipe, *path);
+  if (const auto page = arguments.value("output")) writeFile(*page, evaluationPage(data, evaluation));
   return 0;
 }
 
@@ -65,12 +66,17 @@ int runTrainer(const std::vector<std::string>& words) {
     const std::string path = arguments.value(option).value_or("");
     if (fileExists(path) && fileIdentity(path) == fileIdentity(arguments.words()[1]))
       throw Error(printable(path) + " is the table of runs; write to another file");
+    const std::string folder =
+        path.find('/') == std::string::npos ? "." : path.substr(0, path.rfind('/') + 1);
+    if (!path.empty() && !fileExists(path) && ::access(folder.c_str(), W_OK) != 0)
+      throwSystemError("cannot write " + printable(path));
   }
   Dataset data(Table::read(arguments.words()[1], "device"));
   const std::string group =
       arguments.has("group") ? columnNamed(data, arguments.value("group").value_or(""), "--group") : "";
   for (const std::string& unwanted : arguments.list("without")) {
     const std::string name = columnNamed(data, unwanted, "--without");
+    if (name == "device") throw Error("--without cannot leave out the device, which every model needs");
     std::erase_if(data.columns, [&](const Dataset::Column& column) { return column.name == name; });
   }
   return arguments.words()[0] == "train" ? train(arguments, data, group)

@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t kLargestSource = 16 << 20;
 constexpr Seconds kPatience{60};
 /// Part of the cache's key. Raise it when the helper would answer differently.
-constexpr int kAnalysisVersion = 1;
+constexpr int kAnalysisVersion = 2;
 
 std::string outputOf(const Invocation& invocation, const std::string& name) {
   Captured result = runCaptured(invocation);

@@ -30,7 +30,7 @@ class SplitPolicy final : public Policy {
   void attemptEnded(const Board& board, const Attempt& attempt, const AttemptResult& result) override {
     const Batch& batch = board.batches.at(attempt.job.batch);
     const auto split = splits_.find(batch.id);
-    if (split == splits_.end() || !result.succeeded() ||
+    if (split == splits_.end() || (!result.succeeded() && result.outcome != Outcome::TimedOut) ||
         !split->second.splitter.workers.contains(attempt.devices[0].value))
       return;
     // From start to report, so that it includes the transfers and all else that each piece costs.
@@ -95,11 +95,17 @@ class SplitPolicy final : public Policy {
     worker.memoryOccupancy = 1 - state.load.latest.freeShare;
     const SplitSpec& spec = *batch.spec.split;
     worker.largestPiece = spec.largestPiece;
+    const auto limitTo = [&](double units) {
+      const auto most = static_cast<std::int64_t>(std::clamp(units, 1.0, 1e18));
+      worker.largestPiece = worker.largestPiece > 0 ? std::min(worker.largestPiece, most) : most;
+    };
+    // With room to run late.
+    if (batch.spec.timeout && worker.cost.known())
+      limitTo((*batch.spec.timeout - worker.cost.startUp) / 2 / worker.cost.perUnit);
     if (spec.unitMemory.value == 0 || memory.value == 0) return;
-    const auto fitting = static_cast<std::int64_t>(memory.value / spec.unitMemory.value *
-                                                   batch.spec.needs.slots / device.slots);
-    worker.largestPiece =
-        std::max<std::int64_t>(spec.largestPiece > 0 ? std::min(spec.largestPiece, fitting) : fitting, 1);
+    const std::uint64_t fitting =
+        memory.value / spec.unitMemory.value * batch.spec.needs.slots / device.slots;
+    limitTo(static_cast<double>(fitting));
   }
 
   static std::vector<Splitter::Seat> seatsOf(const Board& board, const Batch& batch, Splitter& splitter) {

@@ -18,6 +18,18 @@ void ModelPredictor::use(std::shared_ptr<const TimeModel> model) {
   ++modelsUsed_;
 }
 
+bool ModelPredictor::covers(const Command& command) const {
+  if (!model_ || command.features.empty()) return false;
+  const auto given = [&](const auto& column) {
+    const std::size_t at = command.features.find(column.name + '\t');
+    return at == 0 || (at != std::string::npos &&
+                       command.features.find('\n' + column.name + '\t', at - 1) != std::string::npos);
+  };
+  const Encoder& encoder = model_->encoder;
+  return std::any_of(encoder.numbers.begin(), encoder.numbers.end(), given) ||
+         std::any_of(encoder.texts.begin(), encoder.texts.end(), given);
+}
+
 double ModelPredictor::modelSeconds(const Command& command, std::string_view kind) {
   if (answers_.size() == kAnswersKept) answers_.clear();
   const auto [entry, added] = answers_.try_emplace(mix(keyOf(command.features), keyOf(kind)));

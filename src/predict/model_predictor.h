@@ -18,6 +18,8 @@ class ModelPredictor final : public Predictor {
   void use(std::shared_ptr<const TimeModel> model);
   void correct(const Lesson& lesson);
   [[nodiscard]] bool hasModel() const { return model_ != nullptr; }
+  /// Whether the command has any feature that the model was trained on.
+  [[nodiscard]] bool covers(const Command& command) const;
 
   void predict(const Question& question, std::span<const std::string_view> kinds,
                std::span<Prediction> answers) override;
@@ -26,7 +28,6 @@ class ModelPredictor final : public Predictor {
   [[nodiscard]] std::uint64_t revision() const override { return learner_.revision() + modelsUsed_; }
 
  private:
-  [[nodiscard]] bool covers(const Command& command) const { return model_ && !command.features.empty(); }
   double modelSeconds(const Command& command, std::string_view kind);
 
   Learner& learner_;

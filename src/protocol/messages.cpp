@@ -15,13 +15,13 @@ EVENKEEL_FIELDS(AttemptResult, outcome, exitCode, signal, elapsed, cpuTime, peak
                 counted, saving, fault)
 EVENKEEL_FIELDS(Pace, elapsed, counted, rate, memory)
 EVENKEEL_FIELDS(Load, runQueue, use, cores, systemShare, contextSwitches, interrupts, stalled, freeShare,
-                gpuMemoryUsed, power, weight, machineUse)
+                gpuMemoryUsed, power, weight, machineUse, ownGpuMemory)
 EVENKEEL_FIELDS(Speeds, floatOperations, integerOperations, memoryBytes, cacheBytes)
 EVENKEEL_FIELDS(Lesson, command, kind, width, elapsed, lowerBound, power)
 EVENKEEL_FIELDS(Prediction, median, spread, doubt, runsOnKind, runs, power)
 EVENKEEL_FIELDS(Device, name, kind, type, slots, memory, gpuId, gpuOrdinal, vendor, cpus, cores, ghz, role,
                 env, idleWatts, activeWatts, opencl, isa, wrapper, openclIndex, openclDriver, busAddress,
-                emulated)
+                emulated, openclBinds)
 EVENKEEL_FIELDS(Inventory, devices, memory, warnings)
 
 // NOLINTBEGIN(readability-identifier-naming, misc-use-anonymous-namespace): the library looks for these
@@ -62,7 +62,7 @@ EVENKEEL_FIELDS(Hello, inventory, inventoryError, devicesStamp, attempts, answer
 EVENKEEL_FIELDS(OpenClChoice, name, index, driver, threads, expected)
 EVENKEEL_FIELDS(Moving, signal, identity, resumes, source, inputs)
 EVENKEEL_FIELDS(Launch, attempt, job, command, context, wrapper, cpus, timeout, opencl, unset, staged,
-                hasInputs, outputs, leaseEnd, moving)
+                hasInputs, outputs, leaseEnd, moving, outputFolders)
 EVENKEEL_FIELDS(Stop, attempt, outcome)
 EVENKEEL_FIELDS(Ended, attempt, result, keeperRetires)
 EVENKEEL_FIELDS(Recorded, attempts)

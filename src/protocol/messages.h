@@ -181,6 +181,7 @@ struct Launch {
   std::vector<std::string> outputs;
   std::optional<Seconds> leaseEnd;  ///< Set by the agent; see Lease.
   std::optional<Moving> moving;
+  std::vector<std::string> outputFolders;  ///< To be made before it starts.
 };
 /// Always answered by Ended, once no process of the attempt is left, even if the agent never knew it.
 struct Stop {

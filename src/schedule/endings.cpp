@@ -115,6 +115,15 @@ void Scheduler::blame(BatchId batch, DeviceId device) {
 
 void Scheduler::haltIfDue(Batch& batch, JobId job, int jobStatus) {
   if (batch.haltStatus) return;
+  // Otherwise a command that never works would be tried on thousands of small pieces.
+  constexpr std::uint32_t kHopelessPieces = 3;
+  if (batch.spec.split && batch.counts.done == 0 && batch.counts.failed >= kHopelessPieces &&
+      batch.counts.queued > 0) {
+    batch.haltStatus = batch.counts.failed;
+    effects_.emplace_back(effect::Notice{
+        batch.id, "the first pieces have all failed, so no more start; 'evenkeel retry' goes on"});
+    return cancelQueue(batch);
+  }
   batch.haltStatus = haltStatus(batch.spec.halt, batch.counts, jobStatus);
   if (!batch.haltStatus) return;
   const bool now = batch.spec.halt.when == HaltRule::When::Now;

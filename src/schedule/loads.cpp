@@ -20,11 +20,11 @@ double steppedDelay(double delay, double current) {
   return near ? current : std::pow(kDelayStep, std::round(steps));
 }
 
-/// A GPU's memory is ours as far as our jobs declared it; for jobs that declared none, all that is new is
-/// ours.
-Bytes foreignMemory(const DeviceState& state, Bytes used) {
-  if (!state.attempts.empty() && state.usedMemory.value == 0) return std::min(state.foreignMemory, used);
-  return used - std::min(used, state.usedMemory);
+/// Where the driver cannot tell, all that is new is ours, up to what our jobs have declared.
+Bytes foreignMemory(const DeviceState& state, Bytes used, std::optional<Bytes> own) {
+  if (own || state.attempts.empty()) return used - std::min(used, own.value_or(Bytes{}));
+  const Bytes undeclared = state.usedMemory.value == 0 ? Bytes{} : used - std::min(used, state.usedMemory);
+  return std::max(std::min(state.foreignMemory, used), undeclared);
 }
 
 }  // namespace
@@ -58,7 +58,8 @@ bool Scheduler::observeLoad(DeviceId id, Load load) {
 
   const double delay =
       steppedDelay(sharingDelay(state.load.rivalsNow, state.device.slots, load.cores), state.delay);
-  const Bytes foreign = load.gpuMemoryUsed ? foreignMemory(state, *load.gpuMemoryUsed) : Bytes{};
+  const Bytes foreign =
+      load.gpuMemoryUsed ? foreignMemory(state, *load.gpuMemoryUsed, load.ownGpuMemory) : Bytes{};
   const Bytes moved = std::max(foreign, state.foreignMemory) - std::min(foreign, state.foreignMemory);
   if (delay == state.delay && moved.value <= state.device.memory.value / 100) return false;
   if (moved.value > state.device.memory.value / 100) {

@@ -29,6 +29,8 @@ struct Home {
   [[nodiscard]] std::string scratch(AttemptId attempt) const {
     return state + "/scratch/" + std::to_string(attempt.value);
   }
+  /// The digests of the inputs that were fetched.
+  [[nodiscard]] std::string manifest(AttemptId attempt) const { return scratch(attempt) + "-inputs"; }
   /// What a movable job's keeper needs only while the attempt lasts.
   [[nodiscard]] std::string luggage(AttemptId attempt) const { return scratch(attempt) + "-moving"; }
   [[nodiscard]] std::string serviceLog() const { return state + "/evenkeel.log"; }

@@ -9,6 +9,7 @@
 #include "domain/quantities.h"
 #include "domain/text.h"
 #include "system/files.h"
+#include "system/processes.h"
 
 namespace evenkeel {
 namespace {
@@ -64,6 +65,7 @@ std::optional<Load> GpuMeter::readNvidia(const Device& gpu, Seconds interval) {
     load.use = percentOfCoresAndMemory[0] / 100.0;
   if (NvmlMemory memory; nvml_->call("nvmlDeviceGetMemoryInfo", card, &memory) == 0)
     load.gpuMemoryUsed = Bytes{memory.total - memory.free};
+  load.ownGpuMemory = ownMemoryOn(card);
   // The energy counter misses no peak, but only newer cards have it, and a driver reload resets it.
   unsigned long long total = 0;
   unsigned milliwatts = 0;
@@ -75,6 +77,23 @@ std::optional<Load> GpuMeter::readNvidia(const Device& gpu, Seconds interval) {
     load.power = Watts{milliwatts / 1000.0};
   }
   return load;
+}
+
+std::optional<Bytes> GpuMeter::ownMemoryOn(NvmlDevice card) const {
+  std::array<NvmlProcess, 256> users;
+  auto count = static_cast<unsigned>(users.size());
+  if (nvml_->call("nvmlDeviceGetComputeRunningProcesses_v2", card, &count, users.data()) != 0)
+    return std::nullopt;
+  Bytes own;
+  for (unsigned i = 0; i < count; ++i) {
+    auto process = processInfo(static_cast<pid_t>(users.at(i).id));
+    // In a container the driver's ids are not ours.
+    if (!process || users[i].memory == ~0ULL) return std::nullopt;
+    while (process && process->id != agent_) process = processInfo(process->parent);
+    if (process) own += {users[i].memory};
+  }
+  // Some containers are shown no process at all.
+  return count > 0 ? std::optional(own) : std::nullopt;
 }
 
 std::optional<Load> GpuMeter::readAmd(const Device& gpu) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <map>
 #include <optional>
 #include <string>
@@ -25,15 +27,17 @@ class RaplMeter {
 
 class GpuMeter {
  public:
-  explicit GpuMeter(std::string root) : root_(std::move(root)) {}
+  explicit GpuMeter(std::string root, pid_t agent = 0) : root_(std::move(root)), agent_(agent) {}
   /// Empty for a card that its driver does not know. What the card does not support is left out.
   std::optional<Load> read(const Device& gpu, Seconds interval);
 
  private:
   std::optional<Load> readNvidia(const Device& gpu, Seconds interval);
+  [[nodiscard]] std::optional<Bytes> ownMemoryOn(NvmlDevice card) const;
   [[nodiscard]] std::optional<Load> readAmd(const Device& gpu) const;
 
   std::string root_;
+  pid_t agent_;
   std::optional<DriverLibrary> nvml_;
   bool nvmlStarted_ = false;
   std::map<std::string, unsigned long long> millijoules_;

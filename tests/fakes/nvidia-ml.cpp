@@ -82,6 +82,22 @@ int nvmlDeviceGetMemoryInfo(Handle handle, unsigned long long* totalFreeUsed) {
   return status;
 }
 
+struct Process {
+  unsigned id;
+  unsigned long long memory;
+  unsigned gpuInstance;
+  unsigned computeInstance;
+};
+
+/// The file FAKE_USERS has a process id and its gibibytes on each line.
+int nvmlDeviceGetComputeRunningProcesses_v2(Handle /*handle*/, unsigned* count, Process* processes) {
+  const char* path = std::getenv("FAKE_USERS");
+  std::ifstream users(path == nullptr ? "" : path);
+  for (*count = 0; users >> processes[*count].id >> processes[*count].memory;)
+    processes[(*count)++].memory <<= 30;
+  return path == nullptr ? kNotSupported : 0;
+}
+
 int nvmlDeviceGetUtilizationRates(Handle handle, unsigned* percent) {
   return report(handle, Busy, 1, percent);
 }

@@ -117,3 +117,28 @@ class Staging(ClusterCase):
                                     ("--input", "nothing", "cannot read nothing")):
             self.assertIn(cause, self.refusal("run", option, "{}", "true", ":::", path))
         self.assertEqual(self.json("status"), [])
+
+
+class Outputs(ClusterCase):
+    def test_an_unchanged_input_is_not_sent_back_over_newer_work(self):
+        self.join("a", slots=2)
+        (self.folder / "data").mkdir()
+        for name in "xy":
+            (self.folder / "data" / name).write_text("old")
+        (self.folder / "data" / "x").chmod(0o600)
+        meet = f"touch {self.folder}/at-{{}}; until [ -e {self.folder}/at-x -a -e {self.folder}/at-y ]; do sleep 0.01; done"
+        self.evenkeel("run", "--on", "a", "--input", "data", "--output", "data", meet + "; echo new > data/{}", ":::", *"xy")
+        self.assertEqual((self.lines("data/x"), self.lines("data/y")), (["new"], ["new"]))
+        self.assertEqual((self.folder / "data" / "x").stat().st_mode & 0o777, 0o600)
+
+    def test_they_behave_the_same_wherever_the_job_runs(self):
+        self.join("a")
+        for name in ("made", "real", "in"):
+            (self.folder / name).mkdir()
+        (self.folder / "real" / "file").write_text("1")
+        (self.folder / "in" / "link").symlink_to("../real")
+        for place in ("here", "a"):
+            run = ["run", "--on", place, "--input", "in"]
+            self.assertIn(b"did not make its output", self.evenkeel(*run, "--output", "none", ":::", "true", status=1).stderr)
+            self.evenkeel(*run, "--output", "new-{}/x", "--output", "made", "cat in/link/file | tee new-{}/x made/{}", ":::", place)
+            self.assertEqual(self.lines(f"new-{place}/x") + self.lines(f"made/{place}"), ["1", "1"])

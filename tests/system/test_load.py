@@ -62,6 +62,28 @@ class Cards(Case):
         (self.folder / "next").write_text(f"{busy} {gibibytes} {watts} {millijoules}")
         (self.folder / "next").rename(self.folder / "state")
 
+    def test_the_first_job_after_a_start_heeds_a_full_card(self):
+        self.set_card(gibibytes=12)
+        self.submit("--on", "v100-0", "--gpu-memory", "8G", ":::", "true")
+        self.assertEqual(self.jobs()[0]["attempts"], [])
+
+    def test_a_neighbour_is_seen_while_our_jobs_hold_the_card(self):
+        self.env["FAKE_USERS"] = str(self.folder / "users")
+        self.set_card()
+        self.submit("--on", "v100-0", "echo $$ > pid; " + GATED, ":::", "a")
+        self.await_files("started-a")
+        (self.folder / "users").write_text(f"{self.lines('pid')[0]} 3\n{os.getpid()} 9\n")
+        self.set_card(gibibytes=12)
+        until(lambda: self.card()["load"]["foreign_gpu_bytes"] == 9 << 30)
+
+    def test_memory_that_is_declared_but_not_yet_taken_hides_no_neighbour(self):
+        self.set_card(gibibytes=10)
+        self.submit("--on", "v100-0", "--gpu-memory", "5G", GATED, ":::", "a")
+        self.await_files("started-a")
+        self.set_card(gibibytes=10, watts=77)
+        until(lambda: self.card()["watts"] == 77)
+        self.assertEqual(self.card()["load"]["foreign_gpu_bytes"], 10 << 30)
+
     def test_a_job_avoids_or_waits_for_a_card_whose_memory_is_taken(self):
         self.set_card(gibibytes=12)
         until(lambda: (self.card()["load"] or {}).get("foreign_gpu_bytes") == 12 << 30)

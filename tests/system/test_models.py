@@ -53,6 +53,14 @@ class Features(Case):
         for name, accesses in expected.items():
             self.assertAlmostEqual(found[name]["estimated_memory_accesses"] / accesses, 1, delta=0.01, msg=name)
 
+    def test_unrolled_loops_and_vector_accesses_are_counted(self):
+        (self.folder / "v.cl").write_text("""kernel void v(global T* a, int n) {
+            for (int i = 0; i + 3 < (n & ~3); i += 4) vstore4(vload4(0, a + i), 1, a + i); }""")
+        options = ["--kernel-options", "-D T=float -cl-std=CL2.0", "--global", "1", "--arg", "n=10000"]
+        found = self.json("kernel", "features", "v.cl", *options)["v"]
+        self.assertAlmostEqual(found["estimated_memory_accesses"], 5000, delta=10)
+        self.assertEqual(found["estimated_float_operations"], 0)
+
     def test_the_cache_follows_included_files_and_survives_damage(self):
         before = self.features("--size", "100")
         for entry in (self.home / "kernels").iterdir():

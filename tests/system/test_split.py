@@ -74,6 +74,16 @@ def reference(image, levels):
                         [band(across, 1, 0), band(both, 1, 1)]])
 
 
+class Guards(Case):
+    def test_a_command_that_never_works_is_given_up_early(self):
+        result = self.evenkeel("split", "--range", "0:100000", "exit 3; echo {from} {to}", status=3)
+        self.assertIn(b"the first pieces have all failed", result.stderr)
+        self.assertLess(len(self.jobs()), 10)
+
+    def test_pieces_may_not_share_an_output_file(self):
+        self.assertIn("each piece would replace", self.refusal("split", "--range", "0:6", "--output", "x", "echo {from} {to}"))
+
+
 class Wavelet(Case):
     def setUp(self):
         super().setUp()

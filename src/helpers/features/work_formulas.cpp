@@ -6,6 +6,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <array>
 #include <optional>
 
 namespace evenkeel {
@@ -29,6 +30,13 @@ StringRef builtinName(const CallInst& call) {
   StringRef name = call.getCalledFunction() == nullptr ? "" : call.getCalledFunction()->getName();
   unsigned length = 0;
   return name.consume_front("_Z") && !name.consumeInteger(10, length) ? name.take_front(length) : name;
+}
+
+bool isMemoryAccess(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  if (call == nullptr) return isa<LoadInst, StoreInst>(instruction);
+  const std::array starts{"vload", "vstore", "atom", "read_image", "write_image"};
+  return any_of(starts, [&](const char* start) { return builtinName(*call).startswith(start); });
 }
 
 std::optional<int> dimensionOf(const CallInst& call) {
@@ -90,6 +98,9 @@ class Analysis {
       case Instruction::Add: return combine(a, b, "+");
       case Instruction::Sub: return combine(a, b, "-");
       case Instruction::Mul: return combine(a, b, "*");
+      // A mask of the high bits rounds down a little.
+      case Instruction::And:
+        return b && b->starts_with('-') && isa<ConstantInt>(operation.getOperand(1)) ? a : std::nullopt;
       case Instruction::SDiv:
       case Instruction::UDiv: return combine(a, b, "/");
       case Instruction::SRem:
@@ -134,6 +145,12 @@ class Analysis {
     const auto otherOperand = [&](Instruction& user) -> Value* {
       for (unsigned side = 0; side < 2; ++side) {
         Value* operand = withoutCasts(user.getOperand(side));
+        auto* offset = dyn_cast<BinaryOperator>(operand);
+        // As in `i + 3 < n`.
+        if (&user == &test && operand != step && offset != nullptr &&
+            isa<ConstantInt>(offset->getOperand(1)) &&
+            (offset->getOpcode() == Instruction::Add || offset->getOpcode() == Instruction::Sub))
+          operand = withoutCasts(offset->getOperand(0));
         if (operand == &variable || operand == step) return user.getOperand(1 - side);
       }
       return nullptr;
@@ -183,7 +200,7 @@ bool isBookkeeping(const Instruction& instruction) {
 
 bool isFloatOperation(const Instruction& instruction) {
   return isa<BinaryOperator, UnaryOperator, CallInst>(instruction) &&
-         instruction.getType()->isFPOrFPVectorTy();
+         instruction.getType()->isFPOrFPVectorTy() && !isMemoryAccess(instruction);
 }
 
 WorkFormulas workFormulasOf(Function& kernel) {
@@ -191,8 +208,7 @@ WorkFormulas workFormulasOf(Function& kernel) {
   const auto total = [&](const auto& counts) { return analysis.total(kernel, nullptr, counts); };
   WorkFormulas work{{{"estimated_operations", total([](const Instruction& i) { return !isBookkeeping(i); })},
                      {"estimated_float_operations", total(isFloatOperation)},
-                     {"estimated_memory_accesses",
-                      total([](const Instruction& i) { return isa<LoadInst, StoreInst>(i); })}}};
+                     {"estimated_memory_accesses", total(isMemoryAccess)}}};
   for (BasicBlock& block : kernel) {
     for (Instruction& instruction : block) {
       if (auto* call = dyn_cast<CallInst>(&instruction))

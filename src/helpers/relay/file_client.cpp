@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "cluster/staged_paths.h"
 #include "domain/text.h"
@@ -108,9 +109,9 @@ std::uint64_t complete(FileClient& client, AttemptId attempt, const FileEntry& f
   return complete(client, attempt, file, entry);
 }
 
-void upload(FileClient& client, AttemptId attempt, const std::string& folder, const std::string& path,
+void upload(FileClient& client, AttemptId attempt, const std::string& folder, const FileEntry& file,
             Action write, Action finish) {
-  const FileEntry file = describeFile(folder, path);
+  const std::string& path = file.path;
   for (std::uint64_t offset = 0; offset < file.size.value;) {
     const std::string bytes = readChunk(fmt::format("{}/{}", folder, path), offset, client.chunk);
     if (bytes.empty()) break;
@@ -136,6 +137,7 @@ int fetchInputs(const Home& home, AttemptId attempt) {
   makeFolders(cache);
   std::uint64_t fetched = 0;
   Seconds time{};
+  std::string manifest;
   std::vector<FileEntry> page;
   for (std::size_t listed = 0; !(page = client.ask({Action::List, attempt, {}, listed}).files).empty();
        listed += page.size()) {
@@ -155,8 +157,10 @@ int fetchInputs(const Home& home, AttemptId attempt) {
       makeParentFolders(target);
       fs::copy_file(entry, target, fs::copy_options::overwrite_existing);
       ::chmod(target.c_str(), file.executable ? 0755 : 0644);
+      manifest.append(file.digest).append(file.path) += '\0';
     }
   }
+  writeFileOfParts(home.manifest(attempt), {manifest});
   if (fetched > 0) trimCache(cache, std::stoull(environmentValue("EVENKEEL_CACHE_BYTES")));
   fmt::print("{} {}", fetched, time.count());
   return 0;
@@ -164,19 +168,26 @@ int fetchInputs(const Home& home, AttemptId attempt) {
 
 int sendOutputs(const Home& home, AttemptId attempt, const std::vector<std::string>& outputs) {
   const std::string scratch = home.scratch(attempt);
+  const std::vector<std::string> entries = split(tryReadFile(home.manifest(attempt)).value_or(""), '\0');
+  const std::set inputs(entries.begin(), entries.end());
   FileClient client(home);
   for (const std::string& output : outputs) {
     if (!fileExists(fmt::format("{}/{}", scratch, output)))
       throw Error("the job did not make its output " + printable(output));
-    for (const InputFile& listed : filesOf(scratch, output))
-      upload(client, attempt, scratch, listed.path, Action::Write, Action::Finish);
+    for (const InputFile& listed : filesOf(scratch, output)) {
+      // An input that is unchanged would undo what other jobs have written since.
+      const FileEntry file = describeFile(scratch, listed.path);
+      if (!inputs.contains(file.digest + file.path))
+        upload(client, attempt, scratch, file, Action::Write, Action::Finish);
+    }
   }
   return 0;
 }
 
 int sendCheckpoint(const Home& home, AttemptId attempt, const std::string& path) {
   FileClient client(home);
-  upload(client, attempt, fs::path(path).parent_path(), fs::path(path).filename(), Action::WriteCheckpoint,
+  const std::string folder = fs::path(path).parent_path();
+  upload(client, attempt, folder, describeFile(folder, fs::path(path).filename()), Action::WriteCheckpoint,
          Action::FinishCheckpoint);
   return 0;
 }

@@ -5,7 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <regex>
 
@@ -53,6 +55,18 @@ Converter converterFor(std::string_view type) {
     if (type == name) return converter;
   }
   return nullptr;
+}
+
+/// The transform is good to about 1e-6 of the largest value, and is meant to be good to 1e-4 of the range.
+void checkPrecision(const Image& image, const std::string& name) {
+  const auto [least, most] =
+      std::minmax_element(image.values.get(), image.values.get() + image.height * image.width);
+  const float largest = std::max(std::abs(*least), std::abs(*most));
+  if (std::isinf(largest)) throw Error(name + " has values that are too large for float32; scale it first");
+  if (*most > *least && largest > 100 * (*most - *least))
+    fmt::print(stderr,
+               "evenkeel: float32 blurs {}, whose values are far from zero; subtract their mean first\n",
+               name);
 }
 
 struct Header {
@@ -129,6 +143,7 @@ Image readNpy(const std::string& path) {
       (header.byColumns ? image.view().row(inner)[outer] : image.view().row(outer)[inner]) =
           convert(&line[inner * size]);
   }
+  if (size >= 4 && header.type != "<f4") checkPrecision(image, name);
   return image;
 }
 
