@@ -51,7 +51,8 @@ def follow(program: str) -> None:
                         last_wrong = now
                     time.sleep(0.1)
             delays.append(last_wrong - start)
-    report("moves of the load, of 10, after which lone jobs missed for over 8 s", sum(d > 8 for d in delays[1:]), most=1)
+    report("moves of the load, of 10, after which lone jobs missed for over 8 s", sum(d > 8 for d in delays[1:]),
+           most=1)
     report("the longest time until they followed", max(delays[1:]), "s")
 
 
@@ -105,6 +106,9 @@ def delay(program: str) -> None:
                     runs[command] += [attempt] * held_out
     medians = {command: statistics.median(times) for command, times in idle.items()}
     judge("held-out runs", {command: runs[command] for command in known}, medians)
+    for name, command in PROGRAMS.items():
+        pairs = [(run["reason"]["neuro_delay"], run["elapsed_s"] / medians[command]) for run in runs[command]]
+        report(f"  the {name} program alone, neuro_delay", statistics.correlation(*map(ranks, zip(*pairs))))
     judge("held-out program", {NEW_PROGRAM: runs[NEW_PROGRAM]}, medians)
 
 

@@ -1,7 +1,6 @@
 """Agents on loopback, through a real nats-server. All share this machine's cores with the coordinator."""
 import json
 import os
-import socket
 import statistics
 import subprocess
 import time
@@ -12,17 +11,15 @@ from pathlib import Path
 
 import draws
 from overhead import TWO_SLOTS, numbers
+from peers import free_port
 from simulated import bound
 from support import Home, fresh_home, report
 
 
 @contextmanager
 def cluster(program: str, device_files: Sequence[str]) -> Iterator[Home]:
-    with fresh_home(program, TWO_SLOTS) as home, socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
-        home.run("cluster", "init", "--listen", f"127.0.0.1:{port}")
+    with fresh_home(program, TWO_SLOTS) as home:
+        home.run("cluster", "init", "--listen", f"127.0.0.1:{free_port()}")
         invitations = [home.run("cluster", "invite", f"m{index}") for index in range(len(device_files))]
         agents = []
         try:
@@ -31,7 +28,8 @@ def cluster(program: str, device_files: Sequence[str]) -> Iterator[Home]:
                 folder.mkdir()
                 (folder / "devices.toml").write_text(devices)
                 (folder / "invite").write_text(invitation)
-                agents.append(subprocess.Popen([program, "agent", "--join", "invite"], cwd=folder, stderr=subprocess.DEVNULL,
+                agents.append(subprocess.Popen([program, "agent", "--join", "invite"], cwd=folder,
+                                               stderr=subprocess.DEVNULL,
                                                env=os.environ | {"EVENKEEL_HOME": str(folder)}))
             while len({d["machine"] for d in json.loads(home.run("devices", "--json")) if d["online"]}) <= len(agents):
                 time.sleep(0.2)
@@ -47,7 +45,8 @@ def processes_under(folder: Path) -> Iterator[tuple[str, Path]]:
     for process in Path("/proc").glob("[0-9]*"):
         try:
             if f"EVENKEEL_HOME={folder}".encode() in (process / "environ").read_bytes():
-                yield " ".join(os.path.basename(word) for word in (process / "cmdline").read_text().split("\0")[:2]), process
+                yield " ".join(os.path.basename(word)
+                               for word in (process / "cmdline").read_text().split("\0")[:2]), process
         except OSError:
             continue
 
@@ -71,7 +70,8 @@ def agents(program: str) -> None:
             report(f"  CPU time a job: {name}", (seconds - before[name]) / 12_000 * 1000, "ms")
         before = central_seconds(home)
         time.sleep(5)
-        report("  those three with 200 idle agents", (sum(central_seconds(home).values()) - sum(before.values())) * 20, "%")
+        report("  those three with 200 idle agents", (sum(central_seconds(home).values()) - sum(before.values())) * 20,
+               "%")
 
 
 def staging(program: str) -> None:
@@ -98,7 +98,8 @@ def spread(program: str, data: Path) -> None:
     kinds = [entry["kind"] for entry in tomllib.loads((scenario / "devices.toml").read_text())["device"]]
     results = []
     for parts in (1, 3):
-        files = ["".join(f'[[device]]\nkind = "{kind}"\ncount = 4\n' for kind in kinds[index::parts]) for index in range(parts)]
+        files = ["".join(f'[[device]]\nkind = "{kind}"\ncount = 4\n' for kind in kinds[index::parts])
+                 for index in range(parts)]
         with fresh_home(program, files[0]) if parts == 1 else cluster(program, files) as home:
             (home.folder / "train").write_text('#!/bin/sh\nread -r s <"times/$EVENKEEL_KIND $*"; exec sleep "$s"\n')
             (home.folder / "train").chmod(0o755)
@@ -109,8 +110,10 @@ def spread(program: str, data: Path) -> None:
                 for row in rows:
                     for kind in kinds:
                         seconds = float(row[f"seconds:{kind}"]) * 20 / bound(scenario / "first.csv")
-                        (home.folder / "times" / f"{kind} {row['command'].split(' ', 1)[1]}").write_text(f"{seconds:.4f}\n")
-                seconds = home.timed("run", "--on", ",".join(kinds), text="".join(f"./{row['command']}\n" for row in rows))
+                        words = row["command"].split(" ", 1)[1]
+                        (home.folder / "times" / f"{kind} {words}").write_text(f"{seconds:.4f}\n")
+                seconds = home.timed("run", "--on", ",".join(kinds),
+                                     text="".join(f"./{row['command']}\n" for row in rows))
                 results[-1].append(seconds)
     for state, one, three in zip(("cold", "warm"), *results):
         report(f"gpu-training on three agents over one machine, {state}", three / one, most=1.05)

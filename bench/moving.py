@@ -18,7 +18,8 @@ WITH_BOARD = TWO_CORES + 'role = "board"\nisa = "riscv64"\nwrapper = ["qemu-risc
 def compile_both(home: Home, name: str) -> None:
     source = next(SOURCES.glob(f"{name}.c*"))
     home.run("cc", "-O2", str(source), "-o", name, "-lm")
-    subprocess.run(["g++" if source.suffix == ".cpp" else "gcc", "-O2", source, "-o", f"{name}.native", "-lm"], cwd=home.folder, check=True)
+    subprocess.run(["g++" if source.suffix == ".cpp" else "gcc", "-O2", source, "-o", f"{name}.native", "-lm"],
+                   cwd=home.folder, check=True)
 
 
 def seconds_of(home: Home, *words: str) -> float:
@@ -46,7 +47,8 @@ def programs(program: str) -> None:
             report(f"{name}, over gcc -O2", ratios[-1])
             timed_moves(home, " ".join([f"./{name} 1000000", *words[1:]]), 4)
         report("geometric mean", statistics.geometric_mean(ratios), most=1.5)
-        report("moving 256 MB of noise, the longest of five", max(timed_moves(home, "./stride 1000000 4160 256", 5)), "s", most=2)
+        report("moving 256 MB of noise, the longest of five", max(timed_moves(home, "./stride 1000000 4160 256", 5)),
+               "s", most=2)
         stops = re.findall(r"stopped ([\d.]+) ms", (home.folder / "evenkeel.log").read_text())
         report(f"the longest of {len(stops)} stops", max(map(float, stops)), "ms", most=100)
         live(home)
@@ -71,13 +73,15 @@ KINDS_OF_JOB = 8
 def job_list(seed: int, count: int, gap: float = 0) -> str:
     dice = random.Random(seed)
     slowdowns = [3.6 * (38 / 3.6) ** (kind / (KINDS_OF_JOB - 1)) for kind in range(KINDS_OF_JOB)]
-    kinds = [(dice.uniform(20, 200), slowdown, 1e8 * slowdown * dice.lognormvariate(0, 0.2), dice.uniform(1e7, 3e8)) for slowdown in slowdowns]
+    kinds = [(dice.uniform(20, 200), slowdown, 1e8 * slowdown * dice.lognormvariate(0, 0.2), dice.uniform(1e7, 3e8))
+             for slowdown in slowdowns]
     rows = ["command,arrival,seconds:server,seconds:board,instructions_per_s,checkpoint_bytes"]
     for job in range(count):
         kind = dice.randrange(KINDS_OF_JOB)
         seconds, slowdown, rate, size = kinds[kind]
         seconds *= dice.lognormvariate(0, 0.03)
-        rows.append(f"program-{'abcdefgh'[kind]},{job * gap},{seconds:.3f},{seconds * slowdown:.3f},{rate:.0f},{size:.0f}")
+        rows.append(f"program-{'abcdefgh'[kind]},{job * gap},{seconds:.3f},{seconds * slowdown:.3f},"
+                    f"{rate:.0f},{size:.0f}")
     return "\n".join(rows) + "\n"
 
 
@@ -92,11 +96,12 @@ def offloading(program: str) -> None:
     with fresh_home(program) as home:
         for label, count, gap in (("400 jobs", 400, 0), ("400 jobs, 10 s apart", 400, 10), ("12 jobs", 12, 0)):
             lists = [job_list(seed, count, gap) for seed in range(10)]
-            for options in (["--policy", "lsf"], [], ["--exact"]):
+            for options in (["--policy", "lsf"], [], ["--history", "jobs.csv"], ["--exact"]):
                 gains = []
                 for jobs in lists:
-                    alone = simulated(home, jobs, SERVER, *[word for word in options if word == "--exact"])
+                    alone = simulated(home, jobs, SERVER, *([] if "lsf" in options else options))
                     both = simulated(home, jobs, SERVER + BOARD, *options)
                     gains.append([alone[key] / both[key] - 1 for key in ("makespan_s", "energy_j")])
                 speed, thrift = map(statistics.mean, zip(*gains))
-                print(f"| {label} | {' '.join(options) or 'plan'} | {speed:+.1%} | {thrift:+.1%} | {min(gains)[0]:+.1%} |")
+                print(f"| {label} | {' '.join(options) or 'plan'} | {speed:+.1%} | {thrift:+.1%} | "
+                      f"{min(gains)[0]:+.1%} |")

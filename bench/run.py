@@ -8,15 +8,18 @@ import loaded
 import machines
 import moving
 import overhead
+import peers
 import rahmani
 import simulated
+import soak
 import splitting
 
 ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": overhead.idle,
                 "harmless": simulated.harmless, "follow": loaded.follow, "delay": loaded.delay,
                 "jacobi": loaded.jacobi, "telemetry": loaded.telemetry, "pipeline": kernels.pipeline,
                 "agents": machines.agents, "staging": machines.staging, "split": splitting.methods,
-                "wavelet": splitting.wavelet, "portable": moving.programs, "offloading": moving.offloading}
+                "wavelet": splitting.wavelet, "portable": moving.programs, "offloading": moving.offloading,
+                "peers": peers.peers, "soak": soak.soak}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
            "rahmani": rahmani.comparison, "models": kernels.models, "spread": machines.spread}

@@ -16,7 +16,8 @@ SECONDS = 5
 def split_seconds(home: Home, method: str, units: int, slow_after: float = 1e9) -> float:
     home.run("devices")
     return home.timed("split", "--range", f"0:{units}", "--method", method, "--", "/usr/bin/python3", "-IS",
-                      str(HERE / "programs" / "piece.py"), "{from}", "{to}", env={"SLOW_AT": str(time.time() + slow_after)})
+                      str(HERE / "programs" / "piece.py"), "{from}", "{to}",
+                      env={"SLOW_AT": str(time.time() + slow_after)})
 
 
 def devices(**speeds: int) -> str:
@@ -37,13 +38,15 @@ def methods(program: str) -> None:
             shares.append(1.5 * SECONDS / split_seconds(home, method, 1200 * SECONDS, SECONDS / 2))
         print(f"| `{method}` | {' | '.join(f'{share:.2f}' for share in shares)} |", flush=True)
     with fresh_home(program, devices(slow=1, fast=1000)) as home:
-        report("with a device 1,000 times slower, over the fastest alone", split_seconds(home, "plan", 10_000) / 10, most=1.03)
+        report("with a device 1,000 times slower, over the fastest alone", split_seconds(home, "plan", 10_000) / 10,
+               most=1.03)
 
 
 def transform_seconds(home: Home, *options: str, runs: int = 5) -> float:
     return statistics.median(
         json.loads(home.run("wavelet", "forward", "in.npy", "/dev/null", "--json", *options,
-                            env={"POCL_DEVICES": "basic", "RUSTICL_ENABLE": "llvmpipe", "LP_NUM_THREADS": "1"}))["transform_s"]
+                            env={"POCL_DEVICES": "basic", "RUSTICL_ENABLE": "llvmpipe",
+                                 "LP_NUM_THREADS": "1"}))["transform_s"]
         for _ in range(runs))
 
 

@@ -33,6 +33,8 @@ evenkeel_embed(report report/page.h kPageStyle ${page}/page.css)
 evenkeel_embed(report report/page.h kPageCharts ${page}/charts.js)
 evenkeel_embed(report report/page.h kPageTimeline ${page}/timeline.js)
 evenkeel_embed(report report/page.h kPageScript ${page}/page.js)
+evenkeel_embed(report report/page.h kDashboardMarkup ${page}/dashboard.html)
+evenkeel_embed(report report/page.h kDashboardScript ${page}/dashboard.js)
 evenkeel_module(cli USES coordinator agent simulate report)
 
 add_executable(evenkeel main.cpp)

@@ -18,18 +18,27 @@ namespace fs = std::filesystem;
 
 std::map<std::string, std::string> versionsIn(const std::string& folder) {
   std::map<std::string, std::string> versions;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+  // The job may be changing it.
+  std::error_code gone;
+  for (fs::recursive_directory_iterator next(folder, gone), end; !gone && next != end; next.increment(gone)) {
+    const fs::directory_entry& entry = *next;
     struct stat status {};
     ::lstat(entry.path().c_str(), &status);
     versions[entry.path().native().substr(folder.size() + 1)] = fmt::format(
         "{} {} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   }
+  if (gone && gone != std::errc::no_such_file_or_directory)
+    throw fs::filesystem_error("cannot list", folder, gone);
   return versions;
 }
 
 FileSet changesIn(const std::string& folder, const std::map<std::string, std::string>& before) {
   FileSet changes{folder};
-  for (const auto& [path, version] : versionsIn(folder)) {
+  const auto now = versionsIn(folder);
+  for (const auto& [path, version] : before) {
+    if (!now.contains(path)) changes.removed.push_back(path);
+  }
+  for (const auto& [path, version] : now) {
     if (const auto known = before.find(path); known == before.end() || known->second != version)
       changes.paths.push_back(path);
   }
@@ -76,6 +85,16 @@ void Luggage::dropInputs() const {
       ::unlink(fmt::format("{}/{}", launch_.context.folder, path).c_str());
   }
 }
+
+void Luggage::noteSavedState() {
+  try {
+    savedState_ = versionsIn(folder_);
+  } catch (const fs::filesystem_error&) {
+    savedState_.clear();
+  }
+}
+
+bool Luggage::savedStateChanged() const { return savedState_ != versionsIn(folder_); }
 
 std::string Luggage::pathOf(AttemptId attempt) const {
   return home_.output(launch_.job, attempt, Stream::Checkpoint);

@@ -27,6 +27,8 @@ class Luggage {
   void noteInputs();
   /// Those that are unchanged would undo what other jobs have written since.
   void dropInputs() const;
+  void noteSavedState();
+  [[nodiscard]] bool savedStateChanged() const;
 
   void pack(const StateSource& state) const;
   void unpack() const;
@@ -42,6 +44,7 @@ class Luggage {
   const message::Moving& moving_;
   std::string folder_;
   Versions inputs_;
+  Versions savedState_;
 };
 
 }  // namespace evenkeel

@@ -33,9 +33,9 @@ ProgramLink::ProgramLink() : pageFile_(::memfd_create("evenkeel", MFD_CLOEXEC)) 
               [page](auto* /*mapped*/) { ::munmap(page, sizeof(ControlPage)); });
 }
 
-std::string ProgramLink::variable(int out, int err, bool resumes) {
+std::string ProgramLink::variable(int out, int err, ControlStart start) {
   return fmt::format("{} {} {} {} {:d}", kFirstJobDescriptor, kFirstJobDescriptor + 1, inodeOf(out),
-                     inodeOf(err), resumes);
+                     inodeOf(err), static_cast<int>(start));
 }
 
 ProgramLink::Packet ProgramLink::receive() {

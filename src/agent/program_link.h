@@ -23,7 +23,7 @@ class ProgramLink {
 
   /// What the job is to inherit, and the value of EVENKEEL_CONTROL. Call started() once it has.
   [[nodiscard]] std::vector<int> passed() const { return {theirs_.get(), pageFile_.get()}; }
-  [[nodiscard]] static std::string variable(int out, int err, bool resumes);
+  [[nodiscard]] static std::string variable(int out, int err, ControlStart start);
   void started() { theirs_ = {}; }
 
   /// -1 once the program has gone.

@@ -104,6 +104,7 @@ class Supervision {
   std::optional<Seconds> saveAsked_;
   std::optional<Seconds> signalled_;  ///< When, in its run time.
   bool signalDue_ = false;
+  bool statusHidden_ = false;  ///< The signal went to a process other than the one whose status we get.
   bool saved_ = false;
 };
 

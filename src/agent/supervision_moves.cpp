@@ -21,6 +21,8 @@ namespace {
 constexpr Seconds kReadyPatience{30};
 constexpr Seconds kSavingPatience{30 * 60};
 constexpr Seconds kLookAgain{0.05};
+/// Shells and interpreters catch the common signals before a script has set its own handler.
+constexpr Seconds kStartUpTime{3};
 
 /// The processes that would catch the signal, leaving out those below another that would. The job's own
 /// shell counts only if no other does, as shells catch some signals for their own ends.
@@ -59,10 +61,12 @@ bool Supervision::unpack() {
 }
 
 void Supervision::equip(message::Launch& launch) {
+  const ControlStart start = !resuming_              ? StartAfresh
+                             : launch_.moving->again ? StartResumingAgain
+                                                     : StartResuming;
   VariableChanges changes{{"EVENKEEL_CHECKPOINT", luggage_->folder()}};
   if (link_)
-    changes = {
-        {"EVENKEEL_CONTROL", ProgramLink::variable(spools_[0].writer(), spools_[1].writer(), resuming_)}};
+    changes = {{"EVENKEEL_CONTROL", ProgramLink::variable(spools_[0].writer(), spools_[1].writer(), start)}};
   launch.context.environment = withChanges(launch.context.environment, changes);
   // Running the command again would empty the files that it redirects to. The checkpoint has them, and
   // the arguments. Nor may the state's folder allow running programs.
@@ -105,10 +109,14 @@ Seconds Supervision::askToSave() {
     link_->askToStop();
     saveAsked_ = awakeTime();
     signalDue_ = false;
-  } else if (signalDue_ && !link_) {
+  } else if (const int signal = launch_.moving->signal;
+             signalDue_ && !link_ &&
+             (runTime() > kStartUpTime || (signal != SIGINT && signal != SIGTERM && signal != SIGHUP))) {
+    luggage_->noteSavedState();
     for (const pid_t process : catchersOf(launch_.moving->signal, job_, launch_.context.shell)) {
       ::kill(process, launch_.moving->signal);
       signalled_ = runTime();
+      statusHidden_ = process != job_;
       signalDue_ = false;
     }
   }
@@ -156,7 +164,10 @@ void Supervision::saveProgram(const std::string& identity) {
 }
 
 bool Supervision::packItsFolder() {
-  if (result_.shellStatus() != SavedStatus) return false;
+  // As in "train; echo done". To run a finished job again from its checkpoint is the lesser harm.
+  const bool savedUnseen = statusHidden_ && result_.succeeded() && luggage_->savedStateChanged();
+  if (result_.shellStatus() != SavedStatus && !savedUnseen) return false;
+  result_.exitCode = SavedStatus;
   const Seconds worked = *std::exchange(signalled_, std::nullopt);
   // Its helpers, such as a tee, may still be writing.
   awaitUntil(Seconds{2}, [&] { return !anyProcess_; });

@@ -136,17 +136,21 @@ void Arguments::expectWords(std::size_t least, std::size_t most) const {
                           subcommand_.name, subcommand_.usage));
 }
 
+std::string formOf(const Option& option) {
+  const std::vector<std::string> names = split(option.names, ' ');
+  std::string form =
+      (names.size() > 1 && names[1].size() == 1 ? spelt(names[1]) + ", " : "    ") + spelt(names[0]);
+  if (option.value != nullptr) form += fmt::format(" {}", option.value);
+  return form;
+}
+
 std::string helpText(const Subcommand& subcommand) {
   std::string text = fmt::format("Usage: evenkeel {} {}\n\n{}\n\nOptions:\n", subcommand.name,
                                  subcommand.usage, subcommand.summary);
   std::vector<Option> options = subcommand.options;
   options.push_back(kHelpOption);
   for (const Option& option : options) {
-    const std::vector<std::string> names = split(option.names, ' ');
-    std::string form =
-        (names.size() > 1 && names[1].size() == 1 ? spelt(names[1]) + ", " : "    ") + spelt(names[0]);
-    if (option.value != nullptr) form += fmt::format(" {}", option.value);
-    text += fmt::format("  {:<30} {}\n", form, option.help);
+    text += fmt::format("  {:<30} {}\n", formOf(option), option.help);
   }
   return text + fmt::format("\nExample:\n  {}\n", subcommand.example);
 }

@@ -60,6 +60,8 @@ class Arguments {
   std::vector<std::string> words_;
 };
 
+/// As "-j, --jobs N".
+std::string formOf(const Option& option);
 std::string helpText(const Subcommand& subcommand);
 
 /// "3" or "3.7". The job number is 0 for a whole batch.

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "protocol/messages.h"
 #include "report/json.h"
 #include "store/records.h"
 
@@ -12,5 +13,7 @@ Json jobJson(const JobRecord& job, const std::function<void(const AttemptRecord&
 
 /// How long the attempt took, or has run so far.
 Seconds elapsedOf(const AttemptRecord& attempt);
+
+Json batchJson(const BatchRecord& batch, const message::Progress& progress);
 
 }  // namespace evenkeel

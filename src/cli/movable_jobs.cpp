@@ -7,6 +7,7 @@
 #include "cluster/staged_paths.h"
 #include "domain/environment.h"
 #include "domain/shell_words.h"
+#include "domain/text.h"
 #include "portable/program_file.h"
 #include "system/processes.h"
 
@@ -14,6 +15,14 @@ namespace evenkeel {
 namespace {
 
 constexpr std::size_t kProgramsLookedAt = 4096;
+
+bool truncates(std::string_view command) {
+  for (std::size_t at = 0; (at = command.find('>', at)) != std::string::npos; at += 2) {
+    const std::string_view rest = command.substr(at + 1);
+    if (!rest.starts_with('>') && !rest.starts_with('&') && !trimmed(rest).starts_with("/dev/")) return true;
+  }
+  return false;
+}
 
 /// One that is named from the job's folder must be sent with it.
 void stageProgram(JobSpec& job, const std::string& program) {
@@ -35,10 +44,8 @@ void findMovableJobs(NewBatch& batch) {
   if (batch.jobs.empty()) return;
   if (batch.spec.checkpointSignal != 0) {
     const std::string& command = batch.jobs[0].command.text;
-    if (command.find(" | ") != std::string::npos || command.find(" > ") != std::string::npos)
-      tell(
-          "after a move the whole command runs again, and only if it exited with 85: use >> for >, and "
-          "pipefail");
+    if (truncates(command))
+      tell("after a move the whole command runs again, and > would empty its file; use >>");
   }
   const LaunchContext& context = batch.spec.launch;
   const std::string_view searchPath = valueIn(context.environment, "PATH").value_or("");

@@ -8,6 +8,7 @@
 #include "agent/keeper.h"
 #include "agent/monitor.h"
 #include "cli/console.h"
+#include "cli/manual.h"
 #include "cli/subcommands.h"
 #include "cluster/slurm.h"
 #include "coordinator/coordinator.h"
@@ -42,11 +43,12 @@ int runSubcommand(std::vector<std::string> words) {
   if (name == "--version" || name == "-V") return print("evenkeel " EVENKEEL_VERSION "\n");
 
   const std::vector<Subcommand> subcommands{
-      runCommand(),      submitCommand(),        splitCommand(),   statusCommand(),  waitCommand(),
-      logsCommand(),     whyCommand(),           cancelCommand(),  retryCommand(),   moveCommand(),
-      ccCommand(),       predictCommand(),       devicesCommand(), historyCommand(), reportCommand(),
-      simulateCommand(), heterogeneityCommand(), kernelCommand(),  modelCommand(),   clusterCommand(),
-      agentCommand(),    waveletCommand(),       shutdownCommand()};
+      runCommand(),      submitCommand(),        splitCommand(),     statusCommand(),  waitCommand(),
+      logsCommand(),     whyCommand(),           cancelCommand(),    retryCommand(),   moveCommand(),
+      ccCommand(),       predictCommand(),       devicesCommand(),   historyCommand(), reportCommand(),
+      simulateCommand(), heterogeneityCommand(), kernelCommand(),    modelCommand(),   clusterCommand(),
+      agentCommand(),    waveletCommand(),       dashboardCommand(), doctorCommand(),  shutdownCommand()};
+  if (name == "manual" && words.size() == 2) return writeManual(subcommands, words[1]);
   if (isListed(name, "help --help -h")) return print(overview(subcommands));
   std::vector<std::string> names;
   for (const Subcommand& subcommand : subcommands) {

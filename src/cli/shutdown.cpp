@@ -39,14 +39,14 @@ int shutdown(const Arguments& arguments) {
 }  // namespace
 
 Subcommand shutdownCommand() {
-  return {
-      "shutdown",
-      "[--wait]",
-      "Stop the coordinator and its own agent.\nQueued jobs are kept. Running jobs are stopped, and start "
-      "afresh at the next evenkeel command.",
-      "evenkeel shutdown --wait",
-      {{"wait", nullptr, "let running jobs finish first"}},
-      shutdown};
+  return {"shutdown",
+          "[--wait]",
+          "Stop the coordinator and its own agent.\nQueued jobs are kept. Running jobs are stopped, and "
+          "start afresh at the next evenkeel command.\nThose that can be moved get 45 s to be saved, and go "
+          "on from there.",
+          "evenkeel shutdown --wait",
+          {{"wait", nullptr, "let running jobs finish first"}},
+          shutdown};
 }
 
 }  // namespace evenkeel

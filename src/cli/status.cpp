@@ -22,24 +22,6 @@ constexpr std::size_t kBatchesForecast = 50;
 
 using Rates = std::map<std::uint32_t, double>;
 
-Json batchJson(const BatchRecord& batch, const message::Progress& progress) {
-  const JobCounts& counts = progress.counts;
-  return Json::object({{"batch", batch.id.value},
-                       {"eta_s", progress.remaining},
-                       {"eta_is_guess", progress.guess},
-                       {"ended", progress.ended},
-                       {"exit_status", progress.ended ? Json(progress.exitStatus) : Json()},
-                       {"policy", batch.spec.policy},
-                       {"submitted_at", batch.submitted.time_since_epoch()},
-                       {"elapsed_s", batch.ended.value_or(currentTime()) - batch.submitted},
-                       {"waiting_for", progress.obstacle.empty() ? Json() : Json(progress.obstacle)},
-                       {"counts", Json::object({{"queued", counts.queued},
-                                                {"running", counts.running},
-                                                {"done", counts.done},
-                                                {"failed", counts.failed},
-                                                {"cancelled", counts.cancelled}})}});
-}
-
 std::string timeText(const BatchRecord& batch, const message::Progress& progress) {
   if (batch.ended) return "took " + toString(*batch.ended - batch.submitted);
   if (!progress.obstacle.empty()) return progress.obstacle;

@@ -25,6 +25,8 @@ Subcommand agentCommand();
 Subcommand splitCommand();
 Subcommand waveletCommand();
 Subcommand moveCommand();
+Subcommand dashboardCommand();
+Subcommand doctorCommand();
 Subcommand ccCommand();
 /// Its options are the compiler's, so they are not parsed here.
 int runCompiler(std::vector<std::string> words);

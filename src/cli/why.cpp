@@ -1,3 +1,5 @@
+#include "cli/why.h"
+
 #include <fmt/core.h>
 
 #include <set>
@@ -117,26 +119,34 @@ int why(const Arguments& arguments) {
   Client client;
   Records& records = client.records();
   const JobRecord job = records.job(id);
-  const std::string policy = records.batch(id.batch).spec.policy;
-  const auto waiting = job.state == JobState::Queued ? std::optional(waitingText(client, job)) : std::nullopt;
   if (arguments.has("json")) {
+    const std::string policy = records.batch(id.batch).spec.policy;
+    const auto waiting =
+        job.state == JobState::Queued ? std::optional(waitingText(client, job)) : std::nullopt;
+
     Json json = jobJson(job, [&](const AttemptRecord& attempt, Json& fields) {
       fields.set("reason", reasonJson(records.reasonFor(attempt.id)));
       if (const auto trace = traceOf(client.home(), attempt)) fields.set("opencl", traceJson(*trace));
     });
     return printJson(json.set("policy", policy).set("waiting_for", waiting));
   }
-  std::string text = fmt::format("job {} is {}, under the policy {}: {}\n", toString(id),
-                                 stateName(job.state), policy, printable(job.command()));
+  return print(whyText(client, job));
+}
+
+}  // namespace
+
+std::string whyText(Client& client, const JobRecord& job) {
+  Records& records = client.records();
+  std::string text =
+      fmt::format("job {} is {}, under the policy {}: {}\n", toString(job.id), stateName(job.state),
+                  records.batch(job.id.batch).spec.policy, printable(job.command()));
   for (std::size_t i = 0; i < job.attempts.size(); ++i) {
     text += fmt::format("attempt {} {}", i + 1,
                         attemptText(job.attempts[i], records.reasonFor(job.attempts[i].id)));
     if (const auto trace = traceOf(client.home(), job.attempts[i])) text += traceText(*trace);
   }
-  return print(waiting ? text + "It is " + *waiting + ".\n" : text);
+  return job.state == JobState::Queued ? text + "It is " + waitingText(client, job) + ".\n" : text;
 }
-
-}  // namespace
 
 Subcommand whyCommand() {
   return {"why",

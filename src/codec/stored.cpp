@@ -87,7 +87,7 @@ std::vector<Device> decodeDevices(std::string_view bytes) {
 }
 
 EVENKEEL_FIELDS(Leg, attempt, device, kind, elapsed, counted)
-EVENKEEL_FIELDS(Journey, legs, pinnedTo, mishaps, fault)
+EVENKEEL_FIELDS(Journey, legs, pinnedTo, mishaps, fault, used)
 
 std::string encodeJourney(const Journey& journey) { return packed(journey); }
 

@@ -23,6 +23,7 @@ constexpr Seconds kHousekeeping{5};
 constexpr Seconds kMachineWatch{0.25};
 constexpr Seconds kAgentRetry{0.1};
 constexpr Seconds kAgentPatience{60};
+constexpr Seconds kSavingPatience{45};
 /// A watcher hears of ended jobs no more often than this, and hears something at least that often.
 constexpr Seconds kWatchRest{0.03};
 constexpr Seconds kWatchPulse{0.25};
@@ -154,7 +155,7 @@ class Coordinator {
     rescanning_ = false;
     const bool first = !core_.greeted();
     core_.greet(hello);
-    if (stopping_ && !patient_) core_.interruptAll();
+    if (stopping_ && !patient_) core_.interruptAll(true);
     try {
       if (first) reloadCluster();
     } catch (const Error& failure) {
@@ -179,6 +180,7 @@ class Coordinator {
       core_.observe("", *paced);
     } else if (const auto* refusal = std::get_if<message::NotSaved>(&received)) {
       core_.observe("", *refusal);
+      if (stopping_ && !patient_) core_.interruptAll(true);
     } else if (const auto* hello = std::get_if<message::Hello>(&received)) {
       greet(peer, *hello);
     } else if (auto* part = std::get_if<message::Jobs>(&received)) {
@@ -288,6 +290,7 @@ class Coordinator {
               if (!clusterFault_.empty()) list.warnings.push_back(clusterFault_);
               return list;
             },
+            [&](const message::AskAgenda&) -> Reply { return core_.agenda(); },
             [&](const message::Predict& r) -> Reply { return core_.predict(r); },
             [](const auto&) -> Reply { throw Error("that message is not a request"); }},
         request);
@@ -338,7 +341,10 @@ class Coordinator {
     patient_ = patient && (patient_ || !stopping_);
     stopping_ = true;
     core_.startOnlyNested();
-    if (!patient_) core_.interruptAll();
+    if (!patient_) {
+      core_.interruptAll(ownsHome());
+      savingTimer_.fireWithin(kSavingPatience);
+    }
     scheduleTurn();
   }
 
@@ -371,6 +377,10 @@ class Coordinator {
   EventLoop::Timer agentTimer_{loop_, [this] { findAgent(); }};
   EventLoop::Timer housekeepingTimer_{loop_, [this] { keepHouse(); }};
   EventLoop::Timer machineTimer_{loop_, [this] { watchMachines(); }};
+  EventLoop::Timer savingTimer_{loop_, [this] {
+                                  core_.interruptAll(false);
+                                  scheduleTurn();
+                                }};
   ClusterServices cluster_{home_, loop_};
   std::string clusterFault_;
   std::list<Peer> peers_;

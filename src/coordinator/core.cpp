@@ -1,10 +1,12 @@
 #include "coordinator/core.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "coordinator/launch.h"
 #include "domain/overloaded.h"
@@ -20,6 +22,12 @@ namespace {
 constexpr Seconds kPauseRecheck{0.25};
 /// Left for the record and for the output of the jobs that are running.
 constexpr std::uint64_t kDiskReserve = std::uint64_t{32} << 20;
+
+/// Freeing a large file takes long, and happens only when it is closed.
+void removeInBackground(const std::string& path) {
+  Descriptor file = tryOpen(path, O_RDONLY);
+  if (file && ::unlink(path.c_str()) == 0) std::thread([closing = std::move(file)] {}).detach();
+}
 
 }  // namespace
 
@@ -137,9 +145,13 @@ void Core::observe(const std::string& machine, const message::Telemetry& telemet
   }
 }
 
-void Core::interruptAll() {
-  for (const auto& [id, attempt] : board().attempts)
-    orders_.push_back({hostName(attempt), message::Stop{id, Outcome::Interrupted}});
+void Core::interruptAll(bool gently) {
+  for (const auto& [id, attempt] : board().attempts) {
+    const bool saves =
+        gently && !attempt.stuck && board().batches.at(attempt.job.batch).movable(attempt.job.number);
+    orders_.push_back({hostName(attempt),
+                       saves ? message::Any(message::Save{id}) : message::Stop{id, Outcome::Interrupted}});
+  }
 }
 
 std::vector<Order> Core::turn(bool mayStart) {
@@ -271,7 +283,7 @@ bool Core::record(Store::Durability durability) {
   }
   changes_.clear();
   syncDue_ = false;
-  for (const std::string& path : std::exchange(obsoleteCheckpoints_, {})) ::unlink(path.c_str());
+  for (const std::string& path : std::exchange(obsoleteCheckpoints_, {})) removeInBackground(path);
   if (!diskLow_) setPause("");
   std::move(awaitingRecord_.begin(), awaitingRecord_.end(), std::back_inserter(orders_));
   awaitingRecord_.clear();

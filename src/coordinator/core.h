@@ -36,8 +36,8 @@ class Core {
   void observe(const std::string& machine, const message::Telemetry& telemetry);
   void observe(const std::string& machine, const message::Paced& paced);
   void observe(const std::string& machine, const message::NotSaved& refusal);
-  /// Stops all attempts, to be run again after the next start.
-  void interruptAll();
+  /// Stops all attempts, to be run again after the next start. Gently, those that can are saved instead.
+  void interruptAll(bool gently);
   void startOnlyNested() { scheduler_.startOnlyNested(true); }
 
   /// Starts jobs if it may, writes the record, and returns what to tell the agents.
@@ -76,6 +76,7 @@ class Core {
   message::Done recordSpeeds(const message::Probed& probed);
   message::Done reloadModel();
   message::DeviceList devices();
+  message::Agenda agenda();
 
   [[nodiscard]] const Board& board() const { return scheduler_.board(); }
   [[nodiscard]] bool unrecorded() const { return !changes_.empty(); }

@@ -46,6 +46,8 @@ message::Done Core::move(const message::Move& request) {
 message::Done Core::moveProgress(JobId id) {
   const std::string name = "job " + toString(id);
   const JobRecord record = store_.job(id);
+  if (record.state == JobState::Failed)
+    throw Error(fmt::format("{} has failed; see 'evenkeel logs {}'", name, toString(id)));
   const auto live = board().batches.find(id.batch);
   if (live == board().batches.end() ||
       (record.state != JobState::Queued && record.state != JobState::Running))

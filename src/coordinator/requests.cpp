@@ -140,6 +140,11 @@ message::Progress Core::progress(BatchId id, bool withForecast) {
   return progress;
 }
 
+message::Agenda Core::agenda() {
+  scheduler_.advanceTo(currentTime());
+  return {scheduler_.agenda()};
+}
+
 message::Done Core::cancel(JobId id) {
   const std::string name = id.number == 0 ? fmt::format("batch {}", id.batch.value) : "job " + toString(id);
   const JobState state = id.number == 0 ? JobState::Queued : store_.job(id).state;

@@ -23,6 +23,7 @@ struct Journey {
   std::string pinnedTo;
   int mishaps = 0;    ///< Attempts that died while moving, since the last checkpoint.
   std::string fault;  ///< Why the latest move failed.
+  bool used = false;  ///< An attempt has gone on from its checkpoint, and come to nothing.
 
   [[nodiscard]] bool empty() const {
     return legs.empty() && pinnedTo.empty() && mishaps == 0 && fault.empty();

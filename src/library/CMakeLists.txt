@@ -10,6 +10,7 @@ target_compile_features(evenkeel_library PUBLIC cxx_std_17)
 target_compile_options(evenkeel_library PRIVATE ${EVENKEEL_WARNINGS})
 target_link_libraries(evenkeel_library PUBLIC Threads::Threads)
 add_dependencies(product evenkeel_library)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME dev)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/EvenkeelConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

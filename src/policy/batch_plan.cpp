@@ -266,12 +266,16 @@ void BatchPlan::adopt(const Draft& draft, const Assignment& assignment) {
 
 std::vector<Intention> BatchPlan::intentions(const Batch& batch) const {
   std::vector<Intention> intended;
+  JobNumber next = 0;
   if (eligibility_ != batch.eligibility) return intended;
   for (std::size_t pool = 0; pool < queues_.size(); ++pool) {
     for (const Step& step : queues_[pool]) {
       if (inInputOrder_ ? intended.size() < batch.waiting.size()
                         : step.rule != kProbe && batch.waiting.contains(step.job))
-        intended.push_back({static_cast<int>(pool), step.time});
+        intended.push_back({static_cast<int>(pool),
+                            step.time,
+                            {},
+                            inInputOrder_ ? next = batch.waiting.after(next) : step.job});
     }
   }
   return intended;

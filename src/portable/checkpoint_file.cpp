@@ -152,7 +152,7 @@ class Reader {
   bool ended_ = false;
 };
 
-/// An entry is its set and mode with its path, and then its content in pieces.
+/// An entry is its set and mode with its path, and then its content in pieces. Mode 0 removes it.
 void addEntry(Writer& writer, std::size_t set, const std::string& folder, const std::string& path) {
   const std::string whole = folder + "/" + path;
   struct stat status {};
@@ -181,6 +181,7 @@ void takeEntry(Reader& reader, const std::string& entry, const std::vector<std::
     if (fs::is_symlink(path) && path != folders[hexNumber(entry.substr(0, 1))]) damaged();
     path /= part;
   }
+  if (mode == 0) return removeTree(path);
   makeParentFolders(path);
   // What is there may be a hard link to one of the user's inputs.
   ::unlink(path.c_str());
@@ -208,6 +209,7 @@ void writeCheckpoint(const std::string& path, CheckpointOwner owner, const std::
     Writer writer(draft);
     writer.add(labelOf(owner));
     for (std::size_t set = 0; set < sets.size(); ++set) {
+      for (const std::string& file : sets[set].removed) writer.add(fmt::format("{:x}0000{}", set, file));
       for (const std::string& file : sets[set].paths) addEntry(writer, set, sets[set].folder, file);
     }
     const std::uint64_t secondFrame = writer.endFrame();

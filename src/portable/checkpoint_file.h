@@ -19,6 +19,7 @@ struct CheckpointOwner {
 struct FileSet {
   std::string folder;
   std::vector<std::string> paths;
+  std::vector<std::string> removed;
 };
 
 /// Gives a program's state a piece at a time, and then an empty one.

@@ -2,7 +2,7 @@
 // How a program from `evenkeel cc` and its keeper talk. Programs outlive releases, so this only grows.
 //
 // EVENKEEL_CONTROL holds five numbers: a packet socket, a file to map as a ControlPage, the inodes of the
-// keeper's two output pipes, and 1 if the program is to resume. A packet is one of the letters below and
+// keeper's two output pipes, and a ControlStart. A packet is one of the letters below and
 // its content. The header is C as well as C++.
 
 #include <stdint.h>
@@ -11,6 +11,8 @@ struct ControlPage {
   uint64_t instructions;  ///< Since the job's first start. It is the same on every instruction set.
   uint32_t stopWanted;
 };
+
+enum ControlStart { StartAfresh, StartResuming, StartResumingAgain };
 
 enum ControlPacket {
   PacketHello = 'H',    ///< From the program, with its path.

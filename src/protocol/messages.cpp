@@ -9,6 +9,7 @@
 namespace evenkeel {
 
 EVENKEEL_FIELDS(JobId, batch, number)
+EVENKEEL_FIELDS(Booking, job, device, startsIn, time, running)
 EVENKEEL_FIELDS(JobCounts, queued, running, done, failed, cancelled)
 EVENKEEL_FIELDS(AttemptResult, outcome, exitCode, signal, elapsed, cpuTime, peakMemory, stdoutSize,
                 stderrSize, systemTime, compiling, layerMissing, waits, folderMissing, fetched, fetching,
@@ -60,7 +61,7 @@ EVENKEEL_FIELDS(Predictions, kinds, predictions)
 EVENKEEL_FIELDS(Hello, inventory, inventoryError, devicesStamp, attempts, answersRescan, instance, leavesIn,
                 cacheSize)
 EVENKEEL_FIELDS(OpenClChoice, name, index, driver, threads, expected)
-EVENKEEL_FIELDS(Moving, signal, identity, resumes, source, inputs)
+EVENKEEL_FIELDS(Moving, signal, identity, resumes, source, inputs, again)
 EVENKEEL_FIELDS(Launch, attempt, job, command, context, wrapper, cpus, timeout, opencl, unset, staged,
                 hasInputs, outputs, leaseEnd, moving, outputFolders)
 EVENKEEL_FIELDS(Stop, attempt, outcome)
@@ -79,6 +80,7 @@ EVENKEEL_FIELDS(Move, job, device)
 EVENKEEL_FIELDS(Save, attempt)
 EVENKEEL_FIELDS(NotSaved, attempt, cause)
 EVENKEEL_FIELDS(Paced, attempt, pace)
+EVENKEEL_FIELDS(Agenda, bookings)
 
 namespace {
 

@@ -7,6 +7,7 @@
 
 #include "domain/attempt.h"
 #include "domain/batch_spec.h"
+#include "domain/booking.h"
 #include "domain/device.h"
 #include "domain/hash.h"
 #include "domain/journey.h"
@@ -77,6 +78,8 @@ struct AskDemand {
 struct ReloadModel {};
 /// Gets DeviceList.
 struct ListDevices {};
+/// Gets Agenda.
+struct AskAgenda {};
 /// Gets Predictions.
 struct Predict {
   BatchSpec spec;
@@ -128,6 +131,9 @@ struct DeviceList {
   std::vector<DeviceStatus> devices;
   std::vector<std::string> warnings;
 };
+struct Agenda {
+  std::vector<Booking> bookings;
+};
 struct Predictions {
   std::vector<std::string> kinds;
   std::vector<Prediction> predictions;
@@ -164,6 +170,7 @@ struct Moving {
   /// On the coordinator's machine, a staged job's folder is made from these in `source`.
   std::string source;
   std::vector<std::string> inputs;
+  bool again = false;  ///< An earlier attempt resumed it too.
 };
 struct Launch {
   AttemptId attempt;
@@ -255,7 +262,7 @@ using Any = std::variant<Refused, Shutdown, Done, Goodbye, Jobs, Lessons, Submit
                          Import, Prune, ListDevices, Predict, Accepted, Progress, DeviceList, Predictions,
                          Hello, Rescan, Launch, Stop, Ended, Recorded, Telemetry, Probed, ReloadModel, Probe,
                          ReloadCluster, AskDemand, Joined, Beat, Lease, Output, CheckFolder, LinkProbed, Move,
-                         Save, NotSaved, Paced>;
+                         Save, NotSaved, Paced, AskAgenda, Agenda>;
 
 /// Goes up only when old and new programs would misunderstand each other. The first four messages
 /// are understood across all versions, so that an old coordinator can always be shut down.

@@ -64,6 +64,10 @@ std::string assemblePage(std::string_view markup, const std::string& json, std::
                      fmt::arg("script", fmt::format("{}\n{}", kPageCharts, script)));
 }
 
+std::string dashboardPage() {
+  return assemblePage(kDashboardMarkup, "", fmt::format("{}\n{}", kPageTimeline, kDashboardScript));
+}
+
 std::string reportPage(const Comparison& comparison) {
   return assemblePage(kPageMarkup, dataJson(comparison), fmt::format("{}\n{}", kPageTimeline, kPageScript));
 }

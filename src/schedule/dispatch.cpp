@@ -228,9 +228,10 @@ class Scheduler::Dispatch final : public Round {
       Needs needs = batch.spec.needs;
       needs.on = {needs.gpus > 1 ? board_.fleet[*pin].device.kind : journey.pinnedTo};
       const auto usual = std::exchange(batch.eligibility, scheduler_.eligibility(needs));
-      const bool started = propose(
-          id, *pin,
-          {.rule = journey.fault.empty() ? "it was moved here by hand" : "its move failed, and it was here"});
+      const bool started =
+          propose(id, *pin,
+                  {.rule = journey.fault.empty() ? "it was moved here by hand"
+                                                 : "it is pinned here, after a move that failed"});
       batch.eligibility = usual;
       return started;
     }

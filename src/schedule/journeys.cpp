@@ -162,13 +162,27 @@ std::optional<Comeback> Scheduler::travel(Batch& batch, const Attempt& attempt, 
     });
     return Comeback{job, departure.to, departure.rule};
   }
+  if (!batch.journey(job).legs.empty() && !result.succeeded())
+    changeJourney(batch, job, [](Journey& journey) { journey.used = true; });
   const bool died =
       !result.succeeded() && (result.outcome == Outcome::Exited || result.outcome == Outcome::Signalled);
   const bool justResumed = !batch.journey(job).legs.empty() && result.elapsed < kSettlingTime;
   const bool caught = attempt.departure || (justResumed && result.shellStatus() == kKilledStatus);
+  if (died && justResumed && !caught && !batch.job(job).spec.portable && batch.journey(job).mishaps == 0 &&
+      batch.journey(job).legs.back().device != board_.fleet[attempt.devices[0]].device.name) {
+    result.outcome = Outcome::NotResumed;
+    return turnBack(batch, attempt, fmt::format("it exited at once, with {}", result.exitCode));
+  }
   if (!died || !caught || batch.journey(job).mishaps >= kMostMishaps) return std::nullopt;
   result.outcome = Outcome::Interrupted;
-  changeJourney(batch, job, [](Journey& journey) { ++journey.mishaps; });
+  const std::string text =
+      fmt::format("job {} died while it was being moved, so it {}", toString(attempt.job),
+                  batch.journey(job).legs.empty() ? "starts afresh" : "goes on from its last checkpoint");
+  changeJourney(batch, job, [&](Journey& journey) {
+    ++journey.mishaps;
+    journey.fault = text;
+  });
+  effects_.emplace_back(effect::Notice{batch.id, text});
   return Comeback{job};
 }
 
@@ -185,7 +199,7 @@ Comeback Scheduler::turnBack(Batch& batch, const Attempt& attempt, const std::st
   const bool waitsForHome = !afresh && home && board_.fleet[*home].online && !board_.fleet[*home].drained;
   changeJourney(batch, job, [&](Journey& journey) {
     journey = {afresh ? std::vector<Leg>{} : before.legs, waitsForHome ? origin : "",
-               afresh ? 0 : before.mishaps + 1, text};
+               afresh ? 0 : before.mishaps + 1, text, !afresh && before.used};
   });
   effects_.emplace_back(effect::Notice{batch.id, text});
   return {job};

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "domain/booking.h"
 #include "schedule/effects.h"
 #include "schedule/forecast.h"
 #include "schedule/policy.h"
@@ -88,6 +89,8 @@ class Scheduler {
 
   [[nodiscard]] const Board& board() const { return board_; }
   [[nodiscard]] Forecast forecast(BatchId id) const;
+  /// The running jobs, and the first of those that wait.
+  [[nodiscard]] std::vector<Booking> agenda() const;
   /// What keeps the batch's queued jobs from starting, if it is more than that devices are busy.
   [[nodiscard]] std::optional<std::string> obstacle(BatchId id) const;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -165,6 +166,23 @@ void inspectDatabase(const std::string& path) {
         "{}. It was left untouched; restore a copy, or move it and its -wal file away to start afresh",
         damage.what()));
   }
+}
+
+std::string examineDatabase(const std::string& path) {
+  if (::access(path.c_str(), F_OK) != 0) return "there is none yet";
+  inspectDatabase(path);
+  Database database(path, Database::Access::Read);
+  const std::int64_t version = database.number("PRAGMA user_version");
+  if (version == 0) return "it is empty";
+  if (Query check = database.query("PRAGMA integrity_check(1)"); !check.step() || check.bytes(0) != "ok")
+    throw Error(fmt::format("the database {} fails SQLite's check; restore a copy", path));
+  const std::int64_t torn = database.number(
+      "SELECT min(id) FROM batches b WHERE jobs != (SELECT count(*) FROM jobs WHERE batch = b.id)");
+  if (torn != 0)
+    throw Error(fmt::format("the database {} lacks some jobs of batch {}; restore a copy", path, torn));
+  return fmt::format("format {}, sound; batches: {}, runs learned from: {}", version,
+                     database.number("SELECT count(*) FROM batches"),
+                     database.number("SELECT count(*) FROM lessons"));
 }
 
 void migrate(Database& database) {

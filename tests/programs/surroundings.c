@@ -1,6 +1,7 @@
 // Reports what a program sees of its surroundings. Its native and portable builds must agree.
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static int compare(const void* a, const void* b) { return *(const int*)a - *(const int*)b; }
+static int compare(const void* a, const void* b) { return *(const int*)a / 10 - *(const int*)b / 10; }
 
 static void useFiles(void) {
   char path[4096];
@@ -20,6 +21,9 @@ static void useFiles(void) {
   struct stat status;
   if (rename("note", "kept") != 0 || stat(realpath("kept", path), &status) != 0) return;
   printf("%d %d\n", (int)status.st_size, fopen("note", "r") == NULL && errno == ENOENT);
+  close(open("private", O_WRONLY | O_CREAT, 0600));
+  if (stat("private", &status) == 0) printf("%o %d\n", status.st_mode & 0777, access("private", X_OK));
+  remove("private");
   DIR* folder = opendir(".");
   int entries = 0;
   while (readdir(folder) != NULL) ++entries;
@@ -30,10 +34,11 @@ static void useFiles(void) {
 /// It waits for the file in many short sleeps, and then reads on.
 static int copyLines(const char* gate) {
   char line[100];
+  const int copy = dup(STDOUT_FILENO);
+  fflush(stdout);
   setvbuf(stdin, NULL, _IONBF, 0);
   for (int i = 0; fgets(line, sizeof line, stdin) != NULL; ++i) {
-    fputs(line, i % 2 == 0 ? stdout : stderr);
-    fflush(stdout);
+    if (write(i % 2 == 0 ? copy : STDERR_FILENO, line, strlen(line)) < 0) return 1;
     while (i == 1 && access(gate, F_OK) != 0) usleep(10000);
   }
   return 0;
@@ -48,8 +53,12 @@ int main(int count, char** words, char** variables) {
   const time_t moment = 1720000000;
   char date[64];
   strftime(date, sizeof date, "%F %T %z", localtime(&moment));
-  int numbers[] = {3, 1, 2};
-  qsort(numbers, 3, sizeof *numbers, compare);
+  int numbers[41];
+  for (int i = 0; i < 41; ++i) numbers[i] = rand() % 50;
+  qsort(numbers, 41, sizeof *numbers, compare);
+  for (int i = 0; i < 41; ++i) printf("%d ", numbers[i]);
+  srand(4000000000U);
+  printf("%d\n", rand());
   printf("%s %d %d %.3Lf %d\n", date, mktime(localtime(&moment)) == moment, numbers[0], 1.5L,
          time(NULL) > moment);
   const clock_t before = clock();

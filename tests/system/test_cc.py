@@ -19,7 +19,8 @@ class Compiler(Case):
         self.assertEqual(self.execute(program, *words, **env), native)
         self.assertEqual(self.execute(program, *words, HOME="/proc", TMPDIR=str(self.folder), **env), native)
         for isa in ("aarch64", "riscv64"):
-            self.assertEqual(self.execute(program, *words, EVENKEEL_ISA=isa, EVENKEEL_WRAPPER=f"qemu-{isa}", **env), native)
+            self.assertEqual(self.execute(program, *words, EVENKEEL_ISA=isa, EVENKEEL_WRAPPER=f"qemu-{isa}", **env),
+                             native)
         self.assertEqual(self.execute(program, "abort")[0], -signal.SIGABRT)
 
     def test_it_serves_as_cc_in_a_makefile(self):

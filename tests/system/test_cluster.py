@@ -10,7 +10,8 @@ from support import GATED, kill, until
 class Jobs(ClusterCase):
     def test_a_job_gets_the_agents_variables_and_those_named(self):
         self.join("a", OWN="agent")
-        seen = self.output("run", "--on", "a", "--env", "SENT", ":::", "echo $EVENKEEL_DEVICE $OWN $SENT x$KEPT; exit 3",
+        seen = self.output("run", "--on", "a", "--env", "SENT", ":::",
+                           "echo $EVENKEEL_DEVICE $OWN $SENT x$KEPT; exit 3",
                            env={"SENT": "sent", "KEPT": "kept", "OWN": "submitter"}, status=1)
         self.assertEqual((seen, self.jobs()[0]["exit_code"]), ("a/there-0 agent sent x\n", 3))
         self.assertEqual(list(self.folder.glob(".evenkeel*")), [])
@@ -19,9 +20,11 @@ class Jobs(ClusterCase):
         self.join("a")
         self.join("b")
         self.evenkeel("run", "--on", "a", ":::", "sleep 0")
-        self.assertEqual([(p["kind"], p["runs_on_kind"]) for p in self.json("predict", "sleep 0")], [("here", 0), ("there", 1)])
+        self.assertEqual([(p["kind"], p["runs_on_kind"]) for p in self.json("predict", "sleep 0")],
+                         [("here", 0), ("there", 1)])
         self.evenkeel("devices", "probe")
-        until(lambda: [device["link_bytes_per_s"] is not None for device in self.json("devices")] == [False, True, True])
+        until(lambda: [device["link_bytes_per_s"] is not None
+                       for device in self.json("devices")] == [False, True, True])
         self.assertEqual(self.json("heterogeneity")["network"]["machines"], 2)
 
     def test_output_comes_back_whole_and_while_the_job_runs(self):
@@ -32,7 +35,8 @@ class Jobs(ClusterCase):
         kill(self.server())
         self.evenkeel("wait", "1")
         result = self.evenkeel("logs", "1.1")
-        self.assertEqual((result.stdout.split()[1:], result.stderr), ([b"%d" % n for n in range(1, 1000001)], b"late\n"))
+        self.assertEqual((result.stdout.split()[1:], result.stderr),
+                         ([b"%d" % n for n in range(1, 1000001)], b"late\n"))
 
     def test_a_machine_without_the_folder_is_named_and_left_out(self):
         work = self.folder / "work"
@@ -75,7 +79,8 @@ class Staging(ClusterCase):
         super().setUp()
         self.work = self.folder / "work"
         self.work.mkdir()
-        self.join("a", "--cache", "7M", before=["unshare", "-rm", "sh", "-c", f'mount -t tmpfs none {self.work}; exec "$@"', "-"])
+        self.join("a", "--cache", "7M",
+                  before=["unshare", "-rm", "sh", "-c", f'mount -t tmpfs none {self.work}; exec "$@"', "-"])
 
     def run_there(self, *words, **options):
         return self.evenkeel("run", "--on", "a", *words, cwd=self.work, **options)
@@ -84,7 +89,8 @@ class Staging(ClusterCase):
         data = random.Random(1).randbytes(3_000_000)
         (self.work / "it's big.bin").write_bytes(data)
         (self.work / "tools").mkdir()
-        (self.work / "tools" / "copy").write_text('#!/bin/sh\ncp "$1" "$2"; mkdir -p more/deep; : >more/deep/empty; echo x >>"$1"')
+        (self.work / "tools" / "copy").write_text('#!/bin/sh\ncp "$1" "$2"; '
+                                                  'mkdir -p more/deep; : >more/deep/empty; echo x >>"$1"')
         (self.work / "tools" / "copy").chmod(0o755)
         for _ in range(2):
             self.run_there("--input", "{}", "--input", "./tools/", "--output", "out/{.}.copy", "--output", "more",
@@ -92,7 +98,8 @@ class Staging(ClusterCase):
             self.assertEqual((self.work / "out" / "it's big.copy").read_bytes(), data)
         self.assertEqual(sorted(os.listdir(self.work)), ["it's big.bin", "more", "out", "tools"])
         self.assertTrue((self.work / "more" / "deep" / "empty").exists())
-        first, second = (self.json("why", job)["attempts"][0]["reason"]["options"][0]["transfer_s"] for job in ("1.1", "2.1"))
+        first, second = (self.json("why", job)["attempts"][0]["reason"]["options"][0]["transfer_s"]
+                         for job in ("1.1", "2.1"))
         self.assertEqual((first > 0, second), (True, 0))
 
     def test_the_cache_is_capped_resumed_and_checked(self):
@@ -103,7 +110,8 @@ class Staging(ClusterCase):
         self.assertEqual(len(entries), 2)
         os.truncate(entries[0], 1000)
         entries[1].write_bytes(b"?" * 3_000_000)
-        self.assertEqual(self.run_there("-k", "--input", "{}", "tr -d {} <{} | wc -c; wc -c <{}", ":::", *"zyx").stdout.split(),
+        self.assertEqual(self.run_there("-k", "--input", "{}", "tr -d {} <{} | wc -c; wc -c <{}", ":::",
+                                        *"zyx").stdout.split(),
                          [b"0", b"3000000"] * 3)
 
     def test_a_failed_job_or_a_missing_output_leaves_the_old_file(self):
@@ -113,7 +121,8 @@ class Staging(ClusterCase):
         self.assertEqual(((self.work / "out").read_text(), os.listdir(self.work)), ("old", ["out"]))
 
     def test_paths_outside_the_folder_and_missing_inputs_queue_nothing(self):
-        for option, path, cause in (("--output", "../x", "below the current"), ("--input", "/etc/passwd", "below the current"),
+        for option, path, cause in (("--output", "../x", "below the current"),
+                                    ("--input", "/etc/passwd", "below the current"),
                                     ("--input", "nothing", "cannot read nothing")):
             self.assertIn(cause, self.refusal("run", option, "{}", "true", ":::", path))
         self.assertEqual(self.json("status"), [])
@@ -126,8 +135,9 @@ class Outputs(ClusterCase):
         for name in "xy":
             (self.folder / "data" / name).write_text("old")
         (self.folder / "data" / "x").chmod(0o600)
-        meet = f"touch {self.folder}/at-{{}}; until [ -e {self.folder}/at-x -a -e {self.folder}/at-y ]; do sleep 0.01; done"
-        self.evenkeel("run", "--on", "a", "--input", "data", "--output", "data", meet + "; echo new > data/{}", ":::", *"xy")
+        meet = f"(cd {self.folder}; touch at-{{}}; until [ -e at-x -a -e at-y ]; do sleep 0.01; done)"
+        self.evenkeel("run", "--on", "a", "--input", "data", "--output", "data", meet + "; echo new > data/{}", ":::",
+                      *"xy")
         self.assertEqual((self.lines("data/x"), self.lines("data/y")), (["new"], ["new"]))
         self.assertEqual((self.folder / "data" / "x").stat().st_mode & 0o777, 0o600)
 
@@ -139,6 +149,8 @@ class Outputs(ClusterCase):
         (self.folder / "in" / "link").symlink_to("../real")
         for place in ("here", "a"):
             run = ["run", "--on", place, "--input", "in"]
-            self.assertIn(b"did not make its output", self.evenkeel(*run, "--output", "none", ":::", "true", status=1).stderr)
-            self.evenkeel(*run, "--output", "new-{}/x", "--output", "made", "cat in/link/file | tee new-{}/x made/{}", ":::", place)
+            self.assertIn(b"did not make its output",
+                          self.evenkeel(*run, "--output", "none", ":::", "true", status=1).stderr)
+            self.evenkeel(*run, "--output", "new-{}/x", "--output", "made", "cat in/link/file | tee new-{}/x made/{}",
+                          ":::", place)
             self.assertEqual(self.lines(f"new-{place}/x") + self.lines(f"made/{place}"), ["1", "1"])

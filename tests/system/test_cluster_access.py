@@ -34,12 +34,14 @@ class Client:
         def text(word):
             return bytes([0xA0 + len(word)]) + word.encode()
 
-        fields = (b"\x83" + text("action") + bytes([action]) + text("attempt") + bytes([attempt]) + text("file") + b"\x81"
+        fields = (b"\x83" + text("action") + bytes([action]) + text("attempt") + bytes([attempt]) + text("file")
+                  + b"\x81"
                   + text("path") + text(path))
         body = b"%08d" % len(fields) + fields
         name = self.access["name"]
         self.say(b"SUB %s 1" % self.subject(f"to.{name}.answer"))
-        self.say(b"PUB %s %s %d\r\n%s" % (self.subject(f"from.{name}.files"), self.subject(f"to.{name}.answer"), len(body), body))
+        self.say(b"PUB %s %s %d\r\n%s" % (self.subject(f"from.{name}.files"), self.subject(f"to.{name}.answer"),
+                                          len(body), body))
         return self.lines.read(int(self.lines.readline().split()[-1]) + 2)
 
 
@@ -51,7 +53,8 @@ class Access(ClusterCase):
             for subject in ("to.b.session", "from.b.session", "orders.a", "reports"):
                 client = Client(self, "a", True)
                 answer = client.say(line % client.subject(subject))
-                self.assertIn(b"Permissions Violation", client.lines.readline() if answer.startswith(b"+OK") else answer)
+                self.assertIn(b"Permissions Violation", client.lines.readline() if answer.startswith(b"+OK")
+                              else answer)
 
     def test_an_agent_reaches_only_the_files_of_its_own_attempts(self):
         self.join("a")
@@ -62,7 +65,8 @@ class Access(ClusterCase):
         read, write = 1, 2
         own = Client(self, "a", True)
         self.assertIn(b"not running on this machine", Client(self, "b", True).ask_for_file(read, 1, "in"))
-        for action, path in ((read, "a.invite"), (read, "in/../a.invite"), (write, "in"), (write, "out/../../x"), (write, "/tmp/x")):
+        for action, path in ((read, "a.invite"), (read, "in/../a.invite"), (write, "in"), (write, "out/../../x"),
+                             (write, "/tmp/x")):
             self.assertIn(b"not among the job's files", own.ask_for_file(action, 1, path))
         self.assertNotIn(b"not ", own.ask_for_file(read, 1, "in"))
 
@@ -91,21 +95,25 @@ class Access(ClusterCase):
         other = {"EVENKEEL_HOME": str(self.folder / "second")}
         self.join("a")
         self.addCleanup(self.evenkeel, "shutdown", env=other)
-        self.assertIn("address already in use", self.refusal("cluster", "init", "--listen", f"127.0.0.1:{self.port}", env=other))
+        self.assertIn("address already in use",
+                      self.refusal("cluster", "init", "--listen", f"127.0.0.1:{self.port}", env=other))
 
 
 class OwnServer(ClusterCase):
     def make_cluster(self):
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                        "-keyout", "key", "-out", "ca", "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"],
+                        "-keyout", "key", "-out", "ca", "-subj", "/CN=localhost", "-addext",
+                        "subjectAltName=DNS:localhost"],
                        cwd=self.folder, check=True, capture_output=True)
-        server = subprocess.Popen(["/usr/sbin/nats-server", "-a", self.HOST, "-p", str(self.port), "-js", "-sd", "store", "--tls",
+        server = subprocess.Popen(["/usr/sbin/nats-server", "-a", self.HOST, "-p", str(self.port), "-js", "-sd",
+                                   "store", "--tls",
                                    "--tlscert", "ca", "--tlskey", "key", "--user", "u", "--pass", "p"], cwd=self.folder,
                                   stderr=subprocess.DEVNULL)
         self.addCleanup(server.wait)
         self.addCleanup(server.kill)
         (self.folder / "login").write_text("u:p\n")
-        self.evenkeel("cluster", "init", "--server", f"tls://localhost:{self.port}", "--ca", "ca", "--credentials", "login")
+        self.evenkeel("cluster", "init", "--server", f"tls://localhost:{self.port}", "--ca", "ca", "--credentials",
+                      "login")
 
     def test_it_carries_jobs_and_revoking_still_works(self):
         self.assertIn("may publish only to", self.refusal("cluster", "invite", "a"))

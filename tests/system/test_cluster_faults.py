@@ -45,7 +45,8 @@ class Faults(ClusterCase):
 
     def wire(self, name):
         """Makes a host with a link of that name, and returns the words that run a command on it."""
-        holder = subprocess.Popen(["unshare", "-n", "sh", "-c", "echo; exec cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        holder = subprocess.Popen(["unshare", "-n", "sh", "-c", "echo; exec cat"], stdin=subprocess.PIPE,
+                                  stdout=subprocess.PIPE)
         self.addCleanup(holder.communicate)
         holder.stdout.readline()
         inside = ["nsenter", f"--net=/proc/{holder.pid}/ns/net"]
@@ -61,7 +62,8 @@ class Faults(ClusterCase):
 
     def test_a_frozen_agents_job_is_paused_rerun_and_overwrites_nothing(self):
         agent = self.join("a")
-        self.submit("--on", "there", "--output", "out", ":::", HOLD.format(self.folder) + "; echo $EVENKEEL_DEVICE >out")
+        self.submit("--on", "there", "--output", "out", ":::", HOLD.format(self.folder)
+                    + "; echo $EVENKEEL_DEVICE >out")
         [first] = until(self.started)
         agent.send_signal(signal.SIGSTOP)
         self.join("b")
@@ -79,7 +81,8 @@ class Faults(ClusterCase):
         # As if the job had run for days.
         self.set_terms(lease_share=100_000, lease_seconds=1, silence_seconds=2)
         self.join("a", before=self.wire("a"))
-        self.submit("--on", "a", ":::", "echo early; " + HOLD.format(self.folder) + f"; echo late; touch {self.folder}/ended")
+        self.submit("--on", "a", ":::", "echo early; " + HOLD.format(self.folder)
+                    + f"; echo late; touch {self.folder}/ended")
         until(lambda: self.output("logs", "1.1") == "early\n")
         ip("link", "set", "toa", "down")
         self.await_online("a", False)
@@ -116,7 +119,8 @@ class Faults(ClusterCase):
         for name, inside in hosts.items():
             self.join(name, before=inside, slots=2)
         # The first job is held, so that the batch outlasts every fault.
-        run = self.start("run", "--on", "there", "--joblog", "log", f"[ {{}} != 0 ] || {{ {GATED}; }}; sleep 0.02; echo {{}}",
+        run = self.start("run", "--on", "there", "--joblog", "log",
+                         f"[ {{}} != 0 ] || {{ {GATED}; }}; sleep 0.02; echo {{}}",
                          ":::", *map(str, range(2000)))
 
         def frozen(pids):

@@ -141,5 +141,6 @@ class Tables(Case):
         (self.folder / "jobs.csv").write_text("command,seconds:core\njob,10\n")
         (self.folder / "one.toml").write_text('[[device]]\nkind = "core"\n')
         words = ["jobs.csv", "--devices", "one.toml", "--load", "-"]
-        self.assertEqual(self.json("simulate", *words, input=b"device,start,run_queue\ncore,5,2\n")[0]["makespan_s"], 20)
+        self.assertEqual(self.json("simulate", *words, input=b"device,start,run_queue\ncore,5,2\n")[0]["makespan_s"],
+                         20)
         self.assertIn("core-0", self.refusal("simulate", *words, input=b"device,start,run_queue\ncore0,5,2\n"))

@@ -44,7 +44,8 @@ class Features(Case):
     def test_code_is_counted_as_written(self):
         nested = self.features()["nested"]
         self.assertEqual(len(nested), 18 + 1)
-        self.assertEqual([nested[name] for name in ("loops", "loads", "stores", "functions", "multiplications", "returns")],
+        self.assertEqual([nested[name]
+                          for name in ("loops", "loads", "stores", "functions", "multiplications", "returns")],
                          [2, 2, 1, 2, 1, 2])
 
     def test_work_follows_from_trip_counts(self):
@@ -119,7 +120,8 @@ class Models(Case):
         self.addCleanup(browser.close)
         browser.open(self.folder / "page.html")
         self.assertEqual(browser.seen("Runtime.exceptionThrown"), [])
-        self.assertEqual(browser.value("['canvas', '#compared tr'].map(s => document.querySelectorAll(s).length)"), [3, 18])
+        self.assertEqual(browser.value("['canvas', '#compared tr'].map(s => document.querySelectorAll(s).length)"),
+                         [3, 18])
         (BUILD / "screenshots").mkdir(exist_ok=True)
         browser.screenshot(BUILD / "screenshots" / "model.png")
 
@@ -162,4 +164,5 @@ class Models(Case):
         self.assertIn(b"damaged", self.evenkeel("run", "--features", "work.json", ":::", "true").stderr)
         with (self.folder / "runs.csv").open("a") as file:
             file.write("p,fast,1,12x,1,1\n")
-        self.assertIn("row 162, column 'estimated_operations'", self.refusal("model", "train", "runs.csv", "-o", "model"))
+        self.assertIn("row 162, column 'estimated_operations'",
+                      self.refusal("model", "train", "runs.csv", "-o", "model"))

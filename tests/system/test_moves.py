@@ -27,7 +27,8 @@ class AcrossInstructionSets(Moving, Case):
                     time.sleep(moments.uniform(0, 0.2))
                     self.evenkeel("move", f"{batch}.1", target)
                 self.evenkeel("wait", batch)
-                self.assertEqual(self.route(batch), [("x86-0", "moved"), ("riscv-0", "moved"), ("arm-0", "moved"), ("x86-0", "exited")])
+                self.assertEqual(self.route(batch),
+                                 [("x86-0", "moved"), ("riscv-0", "moved"), ("arm-0", "moved"), ("x86-0", "exited")])
                 report = self.lines("report")
                 self.assertEqual((self.logs(batch), report), (self.unmoved(name, *words), self.lines("report")))
         self.assertEqual(self.checkpoints(), [])
@@ -77,6 +78,37 @@ class Faults(Moving, Case):
         self.evenkeel("shutdown")
         self.finish()
         self.assertEqual(self.route("2"), [("a-0", "moved"), ("b-0", "exited")])
+
+    def test_a_shutdown_saves_the_job_so_that_nothing_is_appended_twice(self):
+        self.bring("surroundings")
+        (self.folder / "in").write_text("a\nb\nc\nd\n")
+        self.submit("./surroundings copy {} < in >> out 2>&1", ":::", "gate")
+        until(lambda: self.lines("out") == ["a", "b"])
+        self.evenkeel("shutdown")
+        self.open_gate()
+        self.evenkeel("wait", "1")
+        self.assertEqual((self.lines("out"), self.route()[0][1]), (list("abcd"), "moved"))
+
+    def test_a_move_keeps_what_others_write_and_a_second_resume_rolls_files_back(self):
+        self.bring("surroundings", "ledger")
+        (self.folder / "in").write_text("a\nb\nc\n")
+        self.submit("--on", "a", "./surroundings copy {} < in > out 2>&1", ":::", "gate")
+        until(lambda: self.lines("out") == ["a", "b"])
+        with (self.folder / "out").open("a") as shared:
+            shared.write("-\nmine\n")
+        self.evenkeel("move", "1.1", "b-0")
+        self.open_gate()
+        self.evenkeel("wait", "1")
+        self.assertEqual(self.lines("out"), ["a", "b", "c", "mine"])
+        self.submit("--on", "a", "./ledger 100", ":::", "report")
+        until(lambda: self.lines("report"))
+        self.evenkeel("move", "2.1", "b-0")
+        seen = len(self.lines("report"))
+        until(lambda: len(self.lines("report")) > seen + 2)
+        kill(self.processes("keeper"))
+        self.evenkeel("wait", "2")
+        self.assertEqual((self.logs("2"), self.lines("report")),
+                         (self.unmoved("ledger", "100", "own"), self.lines("own")))
 
     def test_a_damaged_checkpoint_is_refused_and_the_job_starts_afresh(self):
         path = self.hold_between_devices()
@@ -135,7 +167,8 @@ class Faults(Moving, Case):
 
     def victims(self, role):
         def field(pid, name):
-            return subprocess.run(["ps", "-o", f"{name}=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+            return subprocess.run(["ps", "-o", f"{name}=", "-p", str(pid)], capture_output=True,
+                                  text=True).stdout.strip()
 
         if role == "program":
             return [pid for pid in self.processes() if field(pid, "comm").startswith("part-")]
@@ -149,12 +182,14 @@ class SelfSaving(Moving, Case):
 
     def train(self):
         (self.folder / "train.py").write_text(SELF_SAVING)
-        self.submit("--checkpoint-signal", "SIGUSR1", "cd . && python3 train.py", ":::", "gate")
+        self.submit("--on", "a,b", "--policy", "first-free", "--checkpoint-signal", "SIGUSR1",
+                    "cd . && python3 train.py", ":::", "gate")
         self.await_running()
 
     def test_it_is_moved_by_hand_and_off_a_drained_device(self):
         self.train()
-        follower = subprocess.Popen([PROGRAM, "logs", "1.1", "--follow"], env=self.env, stdout=subprocess.PIPE, text=True)
+        follower = subprocess.Popen([PROGRAM, "logs", "1.1", "--follow"], env=self.env, stdout=subprocess.PIPE,
+                                    text=True)
         self.addCleanup(follower.kill)
         self.evenkeel("move", "1.1", "b-0")
         self.evenkeel("devices", "drain", "b")
@@ -175,6 +210,25 @@ class SelfSaving(Moving, Case):
         self.evenkeel("wait", "1")
         steps = self.output("logs", "1").split()
         self.assertEqual((self.route(), steps), ([("a-0", "exited")], [str(step) for step in range(len(steps))]))
+
+    def test_a_shell_that_hides_its_status_does_not_end_it_and_deleted_inputs_stay_so(self):
+        (self.folder / "train.py").write_text(SELF_SAVING)
+        (self.folder / "once").touch()
+        self.submit("--on", "a", "--checkpoint-signal", "USR1", "--input", "train.py", "--input", "once",
+                    "ls once >&2 && rm once; python3 train.py {} | cat", ":::", str(self.folder / "gate"))
+        until(lambda: self.output("logs", "1"))
+        self.evenkeel("move", "1.1", "b-0")
+        self.open_gate()
+        self.evenkeel("wait", "1")
+        self.assertEqual(self.route(), [("a-0", "moved"), ("b-0", "exited")])
+        self.assertIn(b"No such file", self.logs("1")[1])
+
+    def test_it_goes_back_if_it_fails_at_once_on_the_new_device(self):
+        self.set_devices({"kind": "a"}, {"kind": "b", "wrapper": ["false"]})
+        self.train()
+        self.evenkeel("move", "1.1", "b-0", status=None)
+        until(lambda: len(self.route()) == 3)
+        self.assertEqual(self.route(), [("a-0", "moved"), ("b-0", "not-resumed"), ("a-0", "running")])
 
     def test_other_jobs_move_only_while_queued_or_if_restartable(self):
         self.submit("--on", "a", "--in-order", GATED, ":::", "1", "2")

@@ -20,5 +20,7 @@ class BetweenAgents(Moving, ClusterCase):
             self.assertFalse((self.folder / "out").exists())
         self.evenkeel("wait", "1")
         self.assertEqual([device for device, _ in self.route()], route)
-        self.assertEqual((self.logs("1"), self.lines("out/report")), (self.unmoved("ledger", "250", "own"), self.lines("own")))
-        self.assertEqual([*self.folder.glob(".evenkeel*"), *self.folder.rglob("*.checkpoint*"), *self.folder.rglob("scratch/*")], [])
+        self.assertEqual((self.logs("1"), self.lines("out/report")),
+                         (self.unmoved("ledger", "250", "own"), self.lines("own")))
+        self.assertEqual([*self.folder.glob(".evenkeel*"), *self.folder.rglob("*.checkpoint*"),
+                          *self.folder.rglob("scratch/*")], [])

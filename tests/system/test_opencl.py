@@ -58,9 +58,11 @@ class Layer(OpenClCase):
         self.assertEqual(trace["launches"], [{"kernel": "work", "count": 2, "global": [64, 1, 1]}])
         self.assertEqual((trace["bytes_to_device"], trace["bytes_from_device"]), (256, 4))
         self.assertGreater(trace["compiling_s"], 0)
-        self.assertLess(self.json("history", "export")[0]["elapsed_s"], attempt["elapsed_s"] - trace["compiling_s"] + 1e-3)
+        self.assertLess(self.json("history", "export")[0]["elapsed_s"], attempt["elapsed_s"] - trace["compiling_s"]
+                        + 1e-3)
         [row] = csv.DictReader(io.StringIO(self.output("kernel", "runs")))
-        self.assertEqual((row["device"], row["loops"], row["estimated_memory_accesses"]), ("one", "1", str(2 * 64 * 300 * 2)))
+        self.assertEqual((row["device"], row["loops"], row["estimated_memory_accesses"]),
+                         ("one", "1", str(2 * 64 * 300 * 2)))
 
     def test_a_missing_layer_or_device_is_reported(self):
         result = self.evenkeel("run", "--on", "opencl", ":::", "env -u OPENCL_LAYERS clinfo -l")
@@ -86,7 +88,8 @@ class Programs(OpenClCase):
 
     def test_all_twenty_match_plain_cpp_at_an_odd_size(self):
         names = [line.split()[0] for line in subprocess.check_output([SUITE, "--list"], text=True).splitlines()]
-        self.assertEqual(self.output("run", "--on", "opencl", SUITE, "{} 37 --verify", ":::", *names).count("verified"), 20)
+        self.assertEqual(self.output("run", "--on", "opencl", SUITE, "{} 37 --verify", ":::", *names).count("verified"),
+                         20)
 
     def test_a_profile_keeps_its_rows_and_goes_on_after_an_interruption(self):
         path = self.folder / "runs.csv"

@@ -80,7 +80,8 @@ class Slurm(ClusterCase):
         self.open_gate()
         self.evenkeel("devices", "resume", "here")
         self.evenkeel("wait", "1")
-        self.assertEqual((self.jobs()[0]["attempts"][-1].get("resumed"), self.output("logs", "1")[:4]), (True, "0\n1\n"))
+        self.assertEqual((self.jobs()[0]["attempts"][-1].get("resumed"), self.output("logs", "1")[:4]),
+                         (True, "0\n1\n"))
 
     def test_a_failing_sbatch_is_shown_and_not_hammered(self):
         self.assertIn("invalid partition", self.refusal("cluster", "slurm", "--", "--partition=none").lower())

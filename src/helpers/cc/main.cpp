@@ -174,8 +174,11 @@ class Driver {
     // A call whose types differ from the function's is only a warning, and would then trap.
     words.insert(words.end(), {"-lc++", "-lc++abi", "-lc-printscan-long-double", "-lwasi-emulated-signal",
                                "-lwasi-emulated-mman", "-lwasi-emulated-process-clocks",
-                               "-Wl,--stack-first,-z,stack-size=16777216,--wrap=__secs_to_zone",
-                               "-Wl,--fatal-warnings,--strip-all", "-o" + module});
+                               "-Wl,--stack-first,-z,stack-size=16777216", "-Wl,--fatal-warnings,--strip-all",
+                               "-o" + module});
+    for (const std::string& name :
+         split("__secs_to_zone open mkdir stat lstat fstat access mmap rand srand random srandom qsort", ' '))
+      words.push_back("-Wl,--wrap=" + name);
     runTool(words);
     makeNative(module, folder_, output);
   }

@@ -1,6 +1,7 @@
 // What all pages share: formatting, tables and small charts.
 "use strict";
 
+const PALETTE = ["#3f7fdb", "#e8923a", "#3aa884", "#b467c9", "#d9596a", "#4db3cf", "#a9a33c", "#9a6f55"];
 const byId = (id) => document.getElementById(id);
 const themeColour = (name) => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim();
 const count = (number) => number.toLocaleString("en-US");

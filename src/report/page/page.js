@@ -1,7 +1,6 @@
 // Puts the data into the page, and keeps all its parts on the chosen policy.
 
 const data = JSON.parse(byId("data").textContent);
-const PALETTE = ["#3f7fdb", "#e8923a", "#3aa884", "#b467c9", "#d9596a", "#4db3cf", "#a9a33c", "#9a6f55"];
 const [OTHER, DIMMED] = ["#8b95a5", "#8b95a533"];
 const RUNS_LISTED = 50;
 const timeline = new Timeline();

@@ -15,21 +15,21 @@ volatile struct ControlPage* controlPage = &unwatched;
 static int keeper = -1;
 static uint64_t outputPipes[2];
 
-bool meetKeeper(const char* program) {
+enum ControlStart meetKeeper(const char* program) {
   char* text = getenv("EVENKEEL_CONTROL");
-  if (text == NULL) return false;
+  if (text == NULL) return StartAfresh;
   const int socket = (int)strtol(text, &text, 10);
   const int pageFile = (int)strtol(text, &text, 10);
   for (int stream = 0; stream < 2; ++stream) outputPipes[stream] = strtoull(text, &text, 10);
   void* page = mmap(NULL, sizeof unwatched, PROT_READ | PROT_WRITE, MAP_SHARED, pageFile, 0);
-  if (page == MAP_FAILED) return false;
+  if (page == MAP_FAILED) return StartAfresh;
   close(pageFile);
   controlPage = page;
   keeper = socket;
   char* path = realpath(program, NULL);
   sendPacket(PacketHello, path, path == NULL ? 0 : strlen(path));
   free(path);
-  return strtol(text, NULL, 10) == 1;
+  return (enum ControlStart)strtol(text, NULL, 10);
 }
 
 bool isControlSocket(int descriptor) { return descriptor == keeper; }

@@ -12,7 +12,7 @@ struct Buffer arguments;
 struct Buffer variables;
 
 static bool rewinding;
-static bool resumes;
+static enum ControlStart start;
 
 /// Asyncify's own header, at the start of its buffer.
 struct UnwindBounds {
@@ -83,7 +83,7 @@ static void restore(void) {
   takeBuffer(&stack);
   takeFiles();
   if (!awaitCommit()) refuse("the checkpoint is damaged", "");
-  reopenFiles();
+  reopenFiles(start == StartResumingAgain);
   memcpy(AT(UNWIND_BUFFER), stack.bytes, stack.size);
   free(stack.bytes);
   moduleRestoreGlobals(globals);
@@ -97,7 +97,7 @@ static void restore(void) {
 static void run(void) {
   moduleInstantiate();
   mapMemory(UNWIND_BUFFER, (uint64_t)UINT32_MAX + 1 - UNWIND_BUFFER);
-  if (resumes) restore();
+  if (start != StartAfresh) restore();
   for (;;) {
     if (rewinding) moduleRewind(true);
     moduleRun();
@@ -115,7 +115,7 @@ int main(int count, char** words) {
   append(&arguments, name, strlen(name) + 1);
   for (int i = 1; i < count; ++i) append(&arguments, words[i], strlen(words[i]) + 1);
   noteStartingFolder();
-  resumes = meetKeeper(name);
+  start = meetKeeper(name);
   unsetenv("EVENKEEL_PROGRAM");
   unsetenv("EVENKEEL_CONTROL");
   for (char** entry = environ; *entry != NULL; ++entry) append(&variables, *entry, strlen(*entry) + 1);

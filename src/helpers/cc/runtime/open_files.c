@@ -1,7 +1,7 @@
 // The program's open files and working folder, across a move.
 //
-// A job may resume from one checkpoint twice. So a file that is only written is cut back to the size that it
-// had, unless it is appended to, as others may do too; and one that is read as well is carried whole.
+// A job may resume from one checkpoint twice. The second time, a file that is only written is cut back to the
+// size that it had, unless it is appended to; and one that is read as well gets its content back.
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -13,13 +13,13 @@
 
 #include "runtime.h"
 
-enum Treatment { Reopened, Overwritten, Unnamed, KeepersPipe, SameAsOutput };
+enum Treatment { Reopened, Overwritten, Unnamed, KeepersPipe, Duplicate };
 
 struct OpenFile {
   int32_t descriptor;
   int32_t treatment;
   int32_t flags;   ///< Only those that have one value on all instruction sets.
-  int32_t stream;  ///< For KeepersPipe.
+  int32_t stream;  ///< For KeepersPipe; for Duplicate, the descriptor that it shares with.
   int64_t offset;
   int64_t size;  ///< Of a regular file.
   char path[PATH_MAX];
@@ -49,10 +49,16 @@ static void makeRelative(char* path) {
   memmove(path + 1, path + length, strlen(path + length) + 1);
 }
 
-static bool sharesOutput(const struct stat* status) {
-  struct stat output;
-  return fstat(1, &output) == 0 && output.st_dev == status->st_dev && output.st_ino == status->st_ino &&
-         lseek(1, 0, SEEK_CUR) == lseek(2, 0, SEEK_CUR);
+/// An earlier descriptor whose offset moves with this one's, or -1.
+static int originalOf(const struct OpenFile* file) {
+  int found = -1;
+  lseek(file->descriptor, file->offset + 1, SEEK_SET);
+  for (const struct OpenFile* other = firstFile(); other != endOfFiles() && found < 0; ++other) {
+    if (other->offset == file->offset && lseek(other->descriptor, 0, SEEK_CUR) == file->offset + 1)
+      found = other->descriptor;
+  }
+  lseek(file->descriptor, file->offset, SEEK_SET);
+  return found;
 }
 
 static bool describe(int descriptor, struct OpenFile* file) {
@@ -69,8 +75,8 @@ static bool describe(int descriptor, struct OpenFile* file) {
   if (!S_ISREG(status.st_mode)) return true;
   file->offset = lseek(descriptor, 0, SEEK_CUR);
   file->size = status.st_size;
-  if (descriptor == 2 && sharesOutput(&status)) {
-    file->treatment = SameAsOutput;
+  if ((file->stream = originalOf(file)) >= 0) {
+    file->treatment = Duplicate;
   } else if (status.st_nlink == 0) {
     file->treatment = Unnamed;
   } else if (file->flags == O_RDWR) {
@@ -148,7 +154,7 @@ static bool writeContent(const struct OpenFile* file, int descriptor) {
   return ftruncate(descriptor, file->size) == 0;
 }
 
-static int reopen(const struct OpenFile* file) {
+static int reopen(const struct OpenFile* file, bool rollsBack) {
   if (file->treatment == KeepersPipe) return dup(file->stream);
   const int descriptor = file->treatment == Unnamed
                              ? open(P_tmpdir, O_TMPFILE | O_RDWR, 0600)
@@ -156,12 +162,15 @@ static int reopen(const struct OpenFile* file) {
   struct stat status;
   if (descriptor < 0 || fstat(descriptor, &status) != 0) refuse("cannot open again ", file->path);
   if (!S_ISREG(status.st_mode)) return descriptor;
-  if (isCarried(file)) {
+  if (file->treatment == Overwritten && !rollsBack && status.st_size >= file->size) {
+    // Others may have written to it since.
+    if (contents != NULL) fseek(contents, file->size, SEEK_CUR);
+  } else if (isCarried(file)) {
     if (!writeContent(file, descriptor)) refuse("cannot write ", file->path);
   } else if (status.st_size <
              (file->flags == O_RDONLY && file->offset < file->size ? file->offset : file->size)) {
     refuse("this file has become shorter: ", file->path);
-  } else if (file->flags == O_WRONLY && ftruncate(descriptor, file->size) != 0) {
+  } else if (rollsBack && file->flags == O_WRONLY && ftruncate(descriptor, file->size) != 0) {
     refuse("cannot write ", file->path);
   }
   fcntl(descriptor, F_SETFL, file->flags);
@@ -169,7 +178,7 @@ static int reopen(const struct OpenFile* file) {
   return descriptor;
 }
 
-void reopenFiles(void) {
+void reopenFiles(bool rollsBack) {
   // All are opened out of the way first, as the numbers that they need may be in use meanwhile.
   int above = 3;
   for (const struct OpenFile* file = firstFile(); file != endOfFiles(); ++file) {
@@ -177,8 +186,8 @@ void reopenFiles(void) {
   }
   if (contents != NULL) rewind(contents);
   for (struct OpenFile* file = firstFile(); file != endOfFiles(); ++file) {
-    if (file->treatment == SameAsOutput) continue;
-    const int opened = reopen(file);
+    if (file->treatment == Duplicate) continue;
+    const int opened = reopen(file, rollsBack);
     if ((file->stream = fcntl(opened, F_DUPFD, above)) < 0)
       refuse("too many files are open for ", file->path);
     close(opened);
@@ -186,8 +195,8 @@ void reopenFiles(void) {
   if (contents != NULL) fclose(contents);
   for (int standard = 0; standard < 3; ++standard) close(standard);
   for (const struct OpenFile* file = firstFile(); file != endOfFiles(); ++file) {
-    dup2(file->treatment == SameAsOutput ? 1 : file->stream, file->descriptor);
-    if (file->treatment != SameAsOutput) close(file->stream);
+    dup2(file->stream, file->descriptor);
+    if (file->treatment != Duplicate) close(file->stream);
   }
   if (chdir(workingFolder) != 0) refuse("cannot enter ", workingFolder);
 }

@@ -60,8 +60,7 @@ void saveMemory(void);
 void restoreMemory(void);
 
 // control.c
-/// Returns whether the program is to resume.
-bool meetKeeper(const char* program);
+enum ControlStart meetKeeper(const char* program);
 bool isControlSocket(int descriptor);
 /// 1 or 2 for the keeper's output pipes, and otherwise 0.
 int keeperStream(uint64_t inode);
@@ -81,7 +80,7 @@ bool surveyFiles(void);
 void saveFiles(void);
 void takeFiles(void);
 /// Apart from takeFiles(), as nothing may be written before the state is known to be sound.
-void reopenFiles(void);
+void reopenFiles(bool rollsBack);
 
 // wasi_files.c
 /// A folder's entries, read at once, so that the position in them means the same on any file system.

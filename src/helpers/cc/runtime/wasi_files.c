@@ -18,6 +18,12 @@ enum { FlagAppend = 1, FlagDataSync = 2, FlagNonblocking = 4, FlagSync = 16 };
 
 struct Buffer listings[MostDescriptors];
 
+/// WASI has no permissions, so gaps.c passes them beside its calls.
+static mode_t latestMode;
+static mode_t modeMask = 07777;
+OWN(latest_mode, ...) { return latestMode & 07777; }
+OWN(limit_mode, uint32_t mode) { return modeMask = mode; }
+
 uint32_t wasiStatus(long result) {
   static const int inWasiOrder[] = {
       E2BIG,       EACCES,       EADDRINUSE,      EADDRNOTAVAIL, EAFNOSUPPORT, EAGAIN,       EALREADY,
@@ -154,6 +160,7 @@ static uint64_t nanoseconds(struct timespec time) {
 static uint32_t describe(int folder, const char* path, int flags, uint32_t result) {
   struct stat status;
   if (fstatat(folder, path, &status, flags) != 0) return wasiStatus(-1);
+  latestMode = status.st_mode;
   const uint64_t fields[] = {status.st_dev,
                              status.st_ino,
                              typeOf(status.st_mode),
@@ -192,12 +199,13 @@ WASI(path_open, int folder, uint32_t lookup, uint32_t path, uint32_t length, uin
   const int access = !(rights & RightToWrite) ? O_RDONLY : rights & RightToRead ? O_RDWR : O_WRONLY;
   const int making = (how & 1 ? O_CREAT : 0) | (how & 2 ? O_DIRECTORY : 0) | (how & 4 ? O_EXCL : 0) |
                      (how & 8 ? O_TRUNC : 0) | (lookup & FollowsLinks ? 0 : O_NOFOLLOW);
-  return storeCount(openat(folderOf(folder), pathAt(path, length), access | making | openFlags(flags), 0666),
+  return storeCount(openat(folderOf(folder), pathAt(path, length), access | making | openFlags(flags),
+                           modeMask == 07777 ? 0666 : modeMask),
                     result);
 }
 
 WASI(path_create_directory, int folder, uint32_t path, uint32_t length) {
-  return wasiStatus(mkdirat(folderOf(folder), pathAt(path, length), 0777));
+  return wasiStatus(mkdirat(folderOf(folder), pathAt(path, length), modeMask & 0777));
 }
 WASI(path_remove_directory, int folder, uint32_t path, uint32_t length) {
   return wasiStatus(unlinkat(folderOf(folder), pathAt(path, length), AT_REMOVEDIR));
@@ -251,3 +259,4 @@ OWN(resolve_path, uint32_t path, uint32_t resolved) {
   return wasiStatus(realpath(AT(path), AT(resolved)) ? 0 : -1);
 }
 OWN(change_mode, uint32_t path, uint32_t mode) { return wasiStatus(chmod(AT(path), mode)); }
+OWN(check_access, uint32_t path, int wanted) { return wasiStatus(access(AT(path), wanted)); }

@@ -1,0 +1,58 @@
+#include "cli/manual.h"
+
+#include <fmt/format.h>
+
+#include "domain/text.h"
+#include "system/files.h"
+
+namespace evenkeel {
+namespace {
+
+std::string roff(std::string_view text) {
+  std::string escaped = "\\&";
+  for (const char c : text)
+    escaped += c == '\\'   ? "\\e"
+               : c == '-'  ? "\\-"
+               : c == '\'' ? "\\(aq"
+               : c == '\n' ? "\n\\&"
+                           : std::string(1, c);
+  return escaped;
+}
+
+std::string opening(const std::string& name, const std::string& summary, const std::string& usage) {
+  return fmt::format(".TH {0} 1 \"\" \"Evenkeel " EVENKEEL_VERSION
+                     "\"\n.SH NAME\n{0} \\- {1}\n.SH SYNOPSIS\n.B evenkeel\n{2}\n",
+                     name, roff(split(summary, '\n')[0]), roff(usage));
+}
+
+std::string pageOf(const Subcommand& command) {
+  std::string page = opening(fmt::format("evenkeel-{}", command.name), command.summary,
+                             fmt::format("{} {}", command.name, command.usage)) +
+                     fmt::format(".SH DESCRIPTION\n{}\n{}", roff(command.summary),
+                                 command.options.empty() ? "" : ".SH OPTIONS\n");
+  for (const Option& option : command.options)
+    page += fmt::format(".TP\n.B {}\n{}\n", roff(trimmed(formOf(option))), roff(option.help));
+  return page +
+         fmt::format(".SH EXAMPLE\n.nf\n{}\n.fi\n.SH SEE ALSO\n.BR evenkeel (1)\n", roff(command.example));
+}
+
+}  // namespace
+
+int writeManual(const std::vector<Subcommand>& subcommands, const std::string& folder) {
+  makeFolders(folder);
+  std::string index =
+      opening("evenkeel", "run batches of commands on unequal CPUs and GPUs", "COMMAND [OPTION...]") +
+      ".SH COMMANDS\n";
+  for (const Subcommand& command : subcommands) {
+    writeFileOfParts(fmt::format("{}/evenkeel-{}.1", folder, command.name), {pageOf(command)});
+    index +=
+        fmt::format(".TP\n.BR evenkeel\\-{} (1)\n{}\n", command.name, roff(split(command.summary, '\n')[0]));
+  }
+  writeFileOfParts(folder + "/evenkeel.1", {index,
+                                            ".SH ENVIRONMENT\n.TP\n.B EVENKEEL_HOME\nThe folder for settings "
+                                            "and state, in place of the XDG folders.\n"
+                                            ".SH SEE ALSO\nThe manual is in share/doc/evenkeel.\n"});
+  return 0;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,10 @@
+# Without libFuzzer it is only compiled, so that it is linted and does not rot.
+set(wavelet ${PROJECT_SOURCE_DIR}/src/helpers/wavelet)
+if(EVENKEEL_FUZZ)
+  add_executable(fuzz_parsers parsers.cpp ${wavelet}/image.cpp)
+  target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzz_parsers OBJECT parsers.cpp)
+endif()
+target_include_directories(fuzz_parsers PRIVATE ${wavelet})
+target_link_libraries(fuzz_parsers PRIVATE evenkeel_portable evenkeel_joblist evenkeel_discovery evenkeel_kernel fmt::fmt)

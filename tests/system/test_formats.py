@@ -1,0 +1,31 @@
+"""What users have stored opens in every later version. test_crashes.py has the older databases."""
+import shutil
+import sqlite3
+from contextlib import closing
+
+from support import ROOT, Case, until
+
+DATA = ROOT / "tests" / "data"
+
+
+class StoredSamples(Case):
+    def test_a_job_goes_on_from_its_checkpoint(self):
+        with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
+            database.executescript((DATA / "moved-6.sql").read_text())
+        (self.home / "output" / "1").mkdir(parents=True)
+        shutil.copy(DATA / "checkpoint-1", self.home / "output" / "1" / "1-1.checkpoint")
+        self.evenkeel("wait", "1")
+        self.assertEqual(self.output("logs", "1"), "resumed with 42\n")
+
+    def test_a_model_predicts_what_it_did(self):
+        (self.folder / "rows.csv").write_text("device,size\nfast,100\nslow,100\n")
+        predicted = [row["predicted_seconds"]
+                     for row in self.json("model", "predict", str(DATA / "model-1"), "rows.csv")]
+        self.assertEqual([round(seconds, 2) for seconds in predicted], [1.0, 4.0])
+
+    def test_an_invitation_is_understood(self):
+        """Its server is long gone, and was on port 1 of the loopback address."""
+        agent = self.start("agent", "--join", str(DATA / "invitation-1"))
+        until(lambda: b"trying again" in agent.stderr.readline() or self.assertIsNone(agent.poll()))
+        agent.terminate()
+        self.assertEqual(agent.wait(), 0)
