@@ -165,6 +165,21 @@ void Supervision::fail(std::string_view cause, int exitCode) {
   result_.exitCode = exitCode;
 }
 
+void Supervision::watch() {
+  // One that saves itself may have to be started again.
+  if (!launch_.moving || link_) {
+    for (OutputSpool& spool : spools_) spool.closeWriter();
+  }
+  while (job_ != 0 && !stopAs_) {
+    if (runTime() >= paceDue_) reportPace();
+    const Seconds left = launch_.timeout.value_or(kForever) - runTime();
+    if (left <= Seconds{0} && !saved_) stopAs_ = Outcome::TimedOut;
+    if (!stopAs_ &&
+        await(std::min({left, paceDue_ - runTime(), askToSave()}), link_ ? link_->descriptor() : -1))
+      hearProgram();
+  }
+}
+
 void Supervision::runJob() {
   ran_ = true;
   started_ = awakeTime();
@@ -172,22 +187,10 @@ void Supervision::runJob() {
   if (!link_ && (launch_.moving || keeper_.hasCounters)) paceDue_ = Seconds{launch_.moving ? 0 : 1};
   do {
     start();
-    // One that saves itself may have to be started again.
-    for (OutputSpool& spool : spools_) launch_.moving && !link_ ? void() : spool.closeWriter();
-    while (job_ != 0 && !stopAs_) {
-      if (runTime() >= paceDue_) reportPace();
-      const Seconds left = launch_.timeout.value_or(kForever) - runTime();
-      if (left <= Seconds{0} && !saved_) stopAs_ = Outcome::TimedOut;
-      if (!stopAs_ &&
-          await(std::min({left, paceDue_ - runTime(), askToSave()}), link_ ? link_->descriptor() : -1))
-        hearProgram();
-    }
+    watch();
   } while (signalled_ && !stopAs_ && packItsFolder());
   for (OutputSpool& spool : spools_) spool.closeWriter();
-  while (resuming_ && !stopAs_ && link_->descriptor() >= 0) hearProgram();
-  if (resuming_ && !stopAs_ && result_.shellStatus() != 128 + SIGKILL)
-    refuseToResume("the program does not start there");
-  if (link_) result_.counted = link_->counted();
+  if (link_) hearLastWords();
   if (result_.signal == SIGTERM || result_.signal == SIGKILL || result_.signal == SIGHUP)
     awaitUntil(kWitnessTime, [&] { return stopAs_.has_value(); });
   const bool finishedAnyway = job_ == 0 && result_.succeeded();

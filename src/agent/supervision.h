@@ -47,6 +47,7 @@ class Supervision {
   void start();
   void fail(std::string_view cause, int exitCode);
   void runJob();
+  void watch();
   void reportPace();
   void keepToLease();
 
@@ -66,6 +67,7 @@ class Supervision {
   bool unpack();
   void equip(message::Launch& launch);
   void hearProgram();
+  void hearLastWords();
   void resumeProgram();
   void saveProgram(const std::string& identity);
   /// Returns how soon to call it again.

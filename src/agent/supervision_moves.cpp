@@ -89,6 +89,12 @@ void Supervision::hearProgram() {
   }
 }
 
+void Supervision::hearLastWords() {
+  while (resuming_ && !stopAs_ && link_->descriptor() >= 0) hearProgram();
+  if (resuming_ && result_.shellStatus() != 128 + SIGKILL) refuseToResume("the program does not start there");
+  result_.counted = link_->counted();
+}
+
 void Supervision::resumeProgram() {
   const ChoreReport report = runChore([&] {
     // If the program has gone, its own last words say why.

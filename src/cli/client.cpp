@@ -6,7 +6,12 @@
 
 namespace evenkeel {
 
-Channel& Client::connection() { return channel_ ? *channel_ : channel_.emplace(connectOrStart(home_)); }
+Channel& Client::connection() {
+  if (channel_) return *channel_;
+  Descriptor socket = starts_ == Starts::Never ? tryConnect(home_) : connectOrStart(home_);
+  if (!socket) throw Error("the coordinator is not running");
+  return channel_.emplace(std::move(socket));
+}
 
 Records& Client::records() {
   if (records_) return *records_;

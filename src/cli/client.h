@@ -14,6 +14,9 @@ namespace evenkeel {
 /// and repeats a request whose coordinator died before answering.
 class Client {
  public:
+  enum class Starts { IfNeeded, Never };
+  explicit Client(Starts starts = Starts::IfNeeded) : starts_(starts) {}
+
   /// Throws an Error if the request is refused. `preamble` sends what must come just before it.
   template <class Reply>
   Reply ask(const message::Any& request, const std::function<void(Channel&)>& preamble = {}) {
@@ -34,6 +37,7 @@ class Client {
   message::Any exchange(const message::Any& request, const std::function<void(Channel&)>& preamble);
   Channel& connection();
 
+  Starts starts_;
   Home home_ = Home::fromEnvironment();
   std::optional<Channel> channel_;
   std::optional<Records> records_;

@@ -8,9 +8,9 @@
 namespace evenkeel {
 namespace {
 
-using Score = double (*)(const Booking& device, Seconds time);
+using Score = double (*)(const Commitment& device, Seconds time);
 
-double finishingTime(const Booking& device, Seconds time) { return (device.freeIn + time).count(); }
+double finishingTime(const Commitment& device, Seconds time) { return (device.freeIn + time).count(); }
 
 class LeastScore : public PushPolicy {
  public:
@@ -18,7 +18,7 @@ class LeastScore : public PushPolicy {
       : PushPolicy(std::move(rule), usesPredictions), score_(score) {}
 
  protected:
-  std::size_t choose(const Board& /*board*/, const std::vector<Booking>& devices,
+  std::size_t choose(const Board& /*board*/, const std::vector<Commitment>& devices,
                      std::span<const Seconds> times) final {
     std::size_t best = 0;
     double least = kForever.count();
@@ -41,7 +41,7 @@ class MinMin final : public LeastScore {
   MinMin() : LeastScore("of all jobs left it could end first, and here", finishingTime) {}
 
  private:
-  void distribute(const Board& board, const Batch& batch, std::vector<Booking>& devices) override {
+  void distribute(const Board& board, const Batch& batch, std::vector<Commitment>& devices) override {
     const std::vector<JobNumber> jobs = batch.waiting.firstFew(batch.waiting.size());
     std::vector<std::vector<Seconds>> times;
     times.reserve(jobs.size());
@@ -62,7 +62,7 @@ class MinMin final : public LeastScore {
         while (placed[longestFirst[pool].back()]) longestFirst[pool].pop_back();
         shortest[pool] = times[longestFirst[pool].back()][pool];
       }
-      Booking& chosen = devices[choose(board, devices, shortest)];
+      Commitment& chosen = devices[choose(board, devices, shortest)];
       if (shortest[chosen.pool] == kForever) return;
       const std::size_t job = longestFirst[chosen.pool].back();
       placed[job] = true;
@@ -75,13 +75,13 @@ class MinMin final : public LeastScore {
 
 std::unique_ptr<Policy> makeLeastLoaded() {
   return std::make_unique<LeastScore>("it had the least predicted load",
-                                      [](const Booking& device, Seconds) { return device.load.count(); });
+                                      [](const Commitment& device, Seconds) { return device.load.count(); });
 }
 
 std::unique_ptr<Policy> makeLeastConnections() {
   return std::make_unique<LeastScore>(
       "it had the fewest jobs",
-      [](const Booking& device, Seconds) {
+      [](const Commitment& device, Seconds) {
         return static_cast<double>(device.jobs) / static_cast<double>(device.laneEnds.size());
       },
       /*usesPredictions=*/false);
@@ -89,7 +89,7 @@ std::unique_ptr<Policy> makeLeastConnections() {
 
 std::unique_ptr<Policy> makeDeviceSuitability() {
   return std::make_unique<LeastScore>("it is the fastest for this job, whatever its queue",
-                                      [](const Booking&, Seconds time) { return time.count(); });
+                                      [](const Commitment&, Seconds time) { return time.count(); });
 }
 
 std::unique_ptr<Policy> makeEarliestFinish() {

@@ -16,9 +16,9 @@ class LoadAware : public PushPolicy {
 
  protected:
   /// The score, as a multiple of the idle time.
-  [[nodiscard]] virtual double factor(const Board& board, const Booking& device) const = 0;
+  [[nodiscard]] virtual double factor(const Board& board, const Commitment& device) const = 0;
 
-  std::size_t choose(const Board& board, const std::vector<Booking>& devices,
+  std::size_t choose(const Board& board, const std::vector<Commitment>& devices,
                      std::span<const Seconds> /*times*/) override {
     std::size_t best = 0;
     Seconds least = kForever;
@@ -31,12 +31,12 @@ class LoadAware : public PushPolicy {
     return best;
   }
 
-  [[nodiscard]] Seconds idleTime(const Booking& device) const {
+  [[nodiscard]] Seconds idleTime(const Commitment& device) const {
     return predictions_[device.pool].median / predictions_[device.pool].delay;
   }
 
   /// With the new job, for each of the device's lanes.
-  static double queuePerLane(const Board& board, const Booking& device, double outside) {
+  static double queuePerLane(const Board& board, const Commitment& device, double outside) {
     const auto lanes = static_cast<double>(device.laneEnds.size());
     return (outside * lanes / board.fleet[device.device].load.latest.cores +
             static_cast<double>(device.jobs) + 1) /
@@ -49,7 +49,7 @@ class Dpwp : public LoadAware {
   using LoadAware::LoadAware;
 
  private:
-  [[nodiscard]] double factor(const Board& board, const Booking& device) const final {
+  [[nodiscard]] double factor(const Board& board, const Commitment& device) const final {
     return queuePerLane(board, device, board.fleet[device.device].load.queueNow);
   }
 };
@@ -61,10 +61,10 @@ class Adaptive final : public Dpwp {
         threshold_(threshold) {}
 
  private:
-  std::size_t choose(const Board& board, const std::vector<Booking>& devices,
+  std::size_t choose(const Board& board, const std::vector<Commitment>& devices,
                      std::span<const Seconds> times) override {
     std::vector<double> speeds;
-    for (const Booking& device : devices) {
+    for (const Commitment& device : devices) {
       const DeviceState& state = board.fleet[device.device];
       const double delay = sharingDelay(state.load.rivalsNow, state.device.slots, state.load.latest.cores);
       if (times[device.pool] < kForever)
@@ -85,7 +85,7 @@ class Yalb : public LoadAware {
   using LoadAware::LoadAware;
 
  protected:
-  [[nodiscard]] double factor(const Board& board, const Booking& device) const override {
+  [[nodiscard]] double factor(const Board& board, const Commitment& device) const override {
     return std::max(1.0, queuePerLane(board, device, board.fleet[device.device].load.queueOver30));
   }
 };
@@ -100,7 +100,7 @@ class Neuro final : public Yalb {
   }
 
   /// The net knows outside load. Each job ahead in the queue adds one more turn of that length.
-  [[nodiscard]] double factor(const Board& board, const Booking& device) const override {
+  [[nodiscard]] double factor(const Board& board, const Commitment& device) const override {
     const auto delay = netDelay(board, device.device, predictions_[device.pool].shares);
     return delay ? *delay * std::max(1.0, queuePerLane(board, device, 0)) : Yalb::factor(board, device);
   }

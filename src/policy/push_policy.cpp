@@ -8,10 +8,10 @@
 namespace evenkeel {
 namespace {
 
-void total(Booking& booking) {
-  const std::vector<Seconds>& ends = booking.laneEnds;
-  booking.freeIn = *std::min_element(ends.begin(), ends.end());
-  booking.load = std::accumulate(ends.begin(), ends.end(), Seconds{0}) / ends.size();
+void total(Commitment& commitment) {
+  const std::vector<Seconds>& ends = commitment.laneEnds;
+  commitment.freeIn = *std::min_element(ends.begin(), ends.end());
+  commitment.load = std::accumulate(ends.begin(), ends.end(), Seconds{0}) / ends.size();
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ void PushPolicy::place(Round& round, const std::set<BatchId>& ready) {
     } else if (auto text = caveat(board, batch)) {
       round.warn(id, std::move(*text));
     }
-    std::vector<Booking> devices = bookings(board, batch);
+    std::vector<Commitment> devices = commitments(board, batch);
     metUncertainty_ = false;
     distribute(board, batch, devices);
     distributed_[id] = {board.fleetRevision, batch.waiting.arrivals(), batch.counts.ended(),
@@ -48,8 +48,8 @@ void PushPolicy::place(Round& round, const std::set<BatchId>& ready) {
   }
 }
 
-std::vector<Booking> PushPolicy::bookings(const Board& board, const Batch& batch) const {
-  std::vector<Booking> devices;
+std::vector<Commitment> PushPolicy::commitments(const Board& board, const Batch& batch) const {
+  std::vector<Commitment> devices;
   std::vector<Lane> lanes;
   for (DeviceId device; device.value < queues_.size(); ++device.value) {
     const int pool = batch.eligibility->poolOf(device);
@@ -57,11 +57,11 @@ std::vector<Booking> PushPolicy::bookings(const Board& board, const Batch& batch
     if (pool != Eligibility::kNoPool) addLanes(board, batch, device, lanes);
     if (lanes.empty()) continue;
     const Queue& queue = queues_[device.value];
-    Booking& booking = devices.emplace_back(
-        Booking{.device = device, .pool = pool, .jobs = queue.jobs + board.fleet[device].attempts.size()});
+    Commitment& commitment = devices.emplace_back(
+        Commitment{.device = device, .pool = pool, .jobs = queue.jobs + board.fleet[device].attempts.size()});
     for (const Lane& lane : lanes)
-      booking.laneEnds.push_back(lane.freeIn + (queue.jobs == 0 ? Seconds{0} : queue.time / lanes.size()));
-    total(booking);
+      commitment.laneEnds.push_back(lane.freeIn + (queue.jobs == 0 ? Seconds{0} : queue.time / lanes.size()));
+    total(commitment);
   }
   return devices;
 }
@@ -77,25 +77,25 @@ std::vector<Seconds> PushPolicy::timesOf(const Board& board, const Batch& batch,
   return times;
 }
 
-void PushPolicy::distribute(const Board& board, const Batch& batch, std::vector<Booking>& devices) {
+void PushPolicy::distribute(const Board& board, const Batch& batch, std::vector<Commitment>& devices) {
   for (JobNumber job = batch.waiting.first(); job != 0; job = batch.waiting.after(job)) {
     const std::vector<Seconds> times = timesOf(board, batch, job);
     if (std::none_of(devices.begin(), devices.end(),
-                     [&](const Booking& d) { return times[d.pool] < kForever; }))
+                     [&](const Commitment& d) { return times[d.pool] < kForever; }))
       continue;
-    Booking& chosen = devices[choose(board, devices, times)];
+    Commitment& chosen = devices[choose(board, devices, times)];
     push(batch, job, times[chosen.pool], chosen);
   }
 }
 
-void PushPolicy::push(const Batch& batch, JobNumber job, Seconds time, Booking& booking) {
-  Queue& queue = queues_[booking.device.value];
-  queue.batches[batch.id].push_back({job, time, booking.freeIn});
+void PushPolicy::push(const Batch& batch, JobNumber job, Seconds time, Commitment& commitment) {
+  Queue& queue = queues_[commitment.device.value];
+  queue.batches[batch.id].push_back({job, time, commitment.freeIn});
   queue.time += time;
   ++queue.jobs;
-  *std::min_element(booking.laneEnds.begin(), booking.laneEnds.end()) += time;
-  ++booking.jobs;
-  total(booking);
+  *std::min_element(commitment.laneEnds.begin(), commitment.laneEnds.end()) += time;
+  ++commitment.jobs;
+  total(commitment);
 }
 
 void PushPolicy::serve(Round& round, DeviceId device, Queue& queue) const {

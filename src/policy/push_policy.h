@@ -8,7 +8,7 @@
 namespace evenkeel {
 
 /// A device as a push policy sees it.
-struct Booking {
+struct Commitment {
   DeviceId device;
   int pool = 0;
   std::vector<Seconds> laneEnds;
@@ -31,9 +31,9 @@ class PushPolicy : public Policy {
 
  protected:
   /// Gives out the batch's waiting jobs. By default in input order, each to the device of choose().
-  virtual void distribute(const Board& board, const Batch& batch, std::vector<Booking>& devices);
+  virtual void distribute(const Board& board, const Batch& batch, std::vector<Commitment>& devices);
   /// `times` has the job's time in each pool, and is finite for at least one of the devices.
-  virtual std::size_t choose(const Board& board, const std::vector<Booking>& devices,
+  virtual std::size_t choose(const Board& board, const std::vector<Commitment>& devices,
                              std::span<const Seconds> times) = 0;
 
   /// Something to tell the user about a new batch.
@@ -42,7 +42,7 @@ class PushPolicy : public Policy {
     return std::nullopt;
   }
 
-  void push(const Batch& batch, JobNumber job, Seconds time, Booking& booking);
+  void push(const Batch& batch, JobNumber job, Seconds time, Commitment& commitment);
   std::vector<Seconds> timesOf(const Board& board, const Batch& batch, JobNumber job);
 
   /// Of the job last passed to timesOf().
@@ -67,7 +67,7 @@ class PushPolicy : public Policy {
     bool uncertain = false;
   };
 
-  [[nodiscard]] std::vector<Booking> bookings(const Board& board, const Batch& batch) const;
+  [[nodiscard]] std::vector<Commitment> commitments(const Board& board, const Batch& batch) const;
   void serve(Round& round, DeviceId device, Queue& queue) const;
 
   std::string rule_;

@@ -9,16 +9,16 @@ namespace {
 
 /// Rahmani et al.'s equation 10: the mean of a device's share of all cores and of all clock rates,
 /// over the least such weight, to the nearest half turn. A measure that any device lacks is left out.
-std::vector<double> turnsPerRound(const Board& board, const std::vector<Booking>& devices) {
+std::vector<double> turnsPerRound(const Board& board, const std::vector<Commitment>& devices) {
   std::vector<double> weights(devices.size());
   for (const bool cores : {true, false}) {
-    const auto measure = [&](const Booking& d) {
+    const auto measure = [&](const Commitment& d) {
       return cores ? board.fleet[d.device].device.cores : board.fleet[d.device].device.ghz;
     };
-    if (std::any_of(devices.begin(), devices.end(), [&](const Booking& d) { return measure(d) == 0; }))
+    if (std::any_of(devices.begin(), devices.end(), [&](const Commitment& d) { return measure(d) == 0; }))
       continue;
     double total = 0;
-    for (const Booking& device : devices) total += measure(device);
+    for (const Commitment& device : devices) total += measure(device);
     for (std::size_t i = 0; i < devices.size(); ++i) weights[i] += measure(devices[i]) / total;
   }
   const double least = *std::min_element(weights.begin(), weights.end());
@@ -34,17 +34,17 @@ class RoundRobin final : public PushPolicy {
         weighted_(weighted) {}
 
  private:
-  void distribute(const Board& board, const Batch& batch, std::vector<Booking>& devices) override {
+  void distribute(const Board& board, const Batch& batch, std::vector<Commitment>& devices) override {
     turns_ = weighted_ && !devices.empty() ? turnsPerRound(board, devices)
                                            : std::vector<double>(devices.size(), 1);
     PushPolicy::distribute(board, batch, devices);
   }
 
-  std::size_t choose(const Board& /*board*/, const std::vector<Booking>& devices,
+  std::size_t choose(const Board& /*board*/, const std::vector<Commitment>& devices,
                      std::span<const Seconds> times) override {
     auto at =
         static_cast<std::size_t>(std::partition_point(devices.begin(), devices.end(),
-                                                      [&](const Booking& d) { return d.device < next_; }) -
+                                                      [&](const Commitment& d) { return d.device < next_; }) -
                                  devices.begin());
     for (;; ++at) {
       at %= devices.size();

@@ -8,7 +8,6 @@
 #include "domain/error.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
-#include "protocol/local_socket.h"
 #include "report/page.h"
 #include "views.h"
 
@@ -43,9 +42,8 @@ using View = std::function<std::string(Client&, const Request&)>;
 void serve(httplib::Server& server, const char* path, const char* type, View view) {
   server.Get(path, [type, view = std::move(view)](const Request& request, Response& response) {
     try {
-      Client client;
-      // Starting one would also start jobs, which a page must not do.
-      if (!tryConnect(client.home())) throw Error("the coordinator is not running");
+      // Starting a coordinator would also start jobs, which a page must not do.
+      Client client(Client::Starts::Never);
       response.set_content(view(client, request), type);
     } catch (const std::exception& failure) {
       response.status = 503;
