@@ -1,5 +1,6 @@
 // Saving a job, and resuming one. A job is let go only once its checkpoint is with the coordinator.
 #include <fmt/format.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -68,6 +69,9 @@ void Supervision::equip(message::Launch& launch) {
   if (link_)
     changes = {{"EVENKEEL_CONTROL", ProgramLink::variable(spools_[0].writer(), spools_[1].writer(), start)}};
   launch.context.environment = withChanges(launch.context.environment, changes);
+  // A shell that stayed would add its own words to the output if the program were killed.
+  if (link_ && commandWords(launch.command, 1) == std::vector{soleProgram(launch.command).value_or("")})
+    launch.command.insert(0, "exec ");
   // Running the command again would empty the files that it redirects to. The checkpoint has them, and
   // the arguments. Nor may the state's folder allow running programs.
   if (resuming_) launch.command = "exec /bin/sh " + shellQuoted(luggage_->program());
@@ -146,7 +150,10 @@ bool Supervision::secure(const StateSource& state) {
   if (!report.succeeded || launch_.leaseEnd) {
     for (const std::string& file : {path, path + ".part"}) ::unlink(file.c_str());
   }
-  if (!report.succeeded) giveUpSaving(report.text);
+  // One that has died does not run on, and its end must count as part of the move.
+  pollfd link{link_ ? link_->descriptor() : -1, 0, 0};
+  const bool died = link_ && (job_ == 0 || ::poll(&link, 1, 0) > 0);
+  if (!report.succeeded && !died) giveUpSaving(report.text);
   return saved_ = report.succeeded;
 }
 
