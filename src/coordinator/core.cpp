@@ -90,11 +90,10 @@ void Core::attemptEnded(const std::string& machine, message::Ended ended) {
   const Attempt* attempt = attemptOn(machine, ended.attempt);
   if (attempt == nullptr) return;
   ended.result.fault = printable(ended.result.fault, 500);
-  if (!machine.empty() || board().batches.at(attempt->job.batch).movable(attempt->job.number))
-    collectOutputs(*attempt, ended.result);
+  const bool movable = board().batches.at(attempt->job.batch).movable(attempt->job.number);
+  if (!machine.empty() || movable) collectOutputs(*attempt, ended.result);
   // It may have made one just before it died.
-  if (board().batches.at(attempt->job.batch).movable(attempt->job.number) &&
-      (ended.result.outcome != Outcome::Moved || attempt->stopping)) {
+  if (movable && (ended.result.outcome != Outcome::Moved || attempt->stopping)) {
     for (const char* ending : {"", ".part"})
       obsoleteCheckpoints_.push_back(home_.output(attempt->job, attempt->id, Stream::Checkpoint) + ending);
   }

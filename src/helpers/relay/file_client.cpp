@@ -172,8 +172,6 @@ int sendOutputs(const Home& home, AttemptId attempt, const std::vector<std::stri
   const std::set inputs(entries.begin(), entries.end());
   FileClient client(home);
   for (const std::string& output : outputs) {
-    if (!fileExists(fmt::format("{}/{}", scratch, output)))
-      throw Error("the job did not make its output " + printable(output));
     for (const InputFile& listed : filesOf(scratch, output)) {
       // An input that is unchanged would undo what other jobs have written since.
       const FileEntry file = describeFile(scratch, listed.path);
