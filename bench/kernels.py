@@ -92,7 +92,7 @@ def experiment(home: Home, helpers: Path) -> None:
         if not all(math.isclose(*pair, rel_tol=1e-3) for pair in zip(checksums, verified, strict=True)):
             raise SystemExit(f"a result under {policy} differs from the verified one")
         batch = max(entry["batch"] for entry in json.loads(home.run("status", "--json")))
-        [result] = json.loads(home.run("report", str(batch), "--json"))
+        result = json.loads(home.run("report", str(batch), "--json"))
         print(f"| `{policy}` | {result['makespan_s']:.1f} s | {result['total_imbalance_s']:.0f} s |", flush=True)
 
 

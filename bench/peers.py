@@ -1,13 +1,10 @@
 """The same work under xargs, GNU parallel, task-spooler, Slurm and Evenkeel."""
-import getpass
 import random
 import shlex
-import socket
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
+from local_slurm import local_slurm
 from support import Home, fresh_home, report
 
 SLOWDOWN = 4
@@ -17,36 +14,6 @@ WORK = f"""#!/bin/sh
 case $EVENKEEL_KIND in fast) exec sleep "$1"e-3 ;; slow) exec sleep $(($1 * {SLOWDOWN}))e-3 ;; esac
 flock -n fast sleep "$1"e-3 || exec sleep $(($1 * {SLOWDOWN}))e-3
 """
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def slurm(home: Home) -> Iterator[None]:
-    host, user, folder = socket.gethostname().split(".")[0], getpass.getuser(), home.folder
-    home.env |= {"SLURM_CONF": str(folder / "slurm.conf")}
-    settings = f"""ClusterName=bench SlurmctldHost={host}(127.0.0.1) SlurmctldPort={free_port()}
-        SlurmUser={user} SlurmdUser={user} AuthType=auth/none CredType=cred/none ProctrackType=proctrack/linuxproc
-        CommunicationParameters=NoInAddrAny,NoCtldInAddrAny StateSaveLocation={folder}/state
-        SlurmdSpoolDir={folder}/spool SlurmctldPidFile={folder}/1.pid SlurmdPidFile={folder}/2.pid
-        SelectType=select/cons_tres SelectTypeParameters=CR_CPU SlurmdParameters=config_overrides
-        SchedulerParameters=batch_sched_delay=0""".split()
-    settings += [f"NodeName=n NodeHostname={host} NodeAddr=127.0.0.1 Port={free_port()} CPUs=2",
-                 "PartitionName=p Nodes=ALL Default=YES\n"]
-    (folder / "slurm.conf").write_text("\n".join(settings))
-    daemons = [subprocess.Popen(words, env=home.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-               for words in (["/usr/sbin/slurmctld", "-D"], ["/usr/sbin/slurmd", "-D", "-N", "n"])]
-    try:
-        shell(home, "until sinfo | grep -q idle; do sleep 0.1; done")
-        yield
-    finally:
-        for daemon in daemons:
-            daemon.terminate()
-            daemon.wait()
 
 
 def shell(home: Home, script: str) -> float:
@@ -65,8 +32,8 @@ def peers(program: str) -> None:
                "Evenkeel, first batch": evenkeel, "Evenkeel, second batch": evenkeel}
     dice = random.Random(1)
     sizes = [round(dice.lognormvariate(5.5, 1)) for _ in range(24)]
-    with fresh_home(program, DEVICES) as home, slurm(home):
-        home.env |= {"TS_SOCKET": str(home.folder / "spooler"), "TMPDIR": str(home.folder)}
+    with fresh_home(program, DEVICES) as home, local_slurm(home.folder) as slurm:
+        home.env |= slurm | {"TS_SOCKET": str(home.folder / "spooler"), "TMPDIR": str(home.folder)}
         (home.folder / "work").write_text(WORK)
         (home.folder / "work").chmod(0o755)
         try:

@@ -14,7 +14,7 @@ function(evenkeel_module name)
   file(MAKE_DIRECTORY ${include_root})
   file(CREATE_LINK ${folder} ${include_root}/${name} SYMBOLIC)
 
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(evenkeel_${name} STATIC ${sources})
   list(TRANSFORM ARG_USES PREPEND evenkeel_)
   target_include_directories(evenkeel_${name} PUBLIC ${include_root})

@@ -51,4 +51,5 @@ evenkeel_package(cc "Compiles programs that can move between instruction sets." 
 set(CPACK_DEBIAN_CORE_PACKAGE_NAME evenkeel)
 set(CPACK_DEBIAN_CORE_PACKAGE_SUGGESTS "evenkeel-opencl, evenkeel-kernels, evenkeel-cluster, evenkeel-cc, evenkeel-dashboard")
 set(CPACK_DEBIAN_CLUSTER_PACKAGE_SUGGESTS "nats-server, slurm-client")
+set(CPACK_DEBIAN_DEV_PACKAGE_RECOMMENDS ocl-icd-opencl-dev)
 include(CPack)

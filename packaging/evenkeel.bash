@@ -11,11 +11,11 @@ _evenkeel() {
     choices="cpu gpu opencl any"
   elif ((COMP_CWORD == 2)); then
     case $previous in
-      devices) choices="probe drain resume" ;;
+      devices) choices="list probe drain resume" ;;
       history) choices="export import prune" ;;
-      kernel) choices="features profile" ;;
+      kernel) choices="features profile runs" ;;
       model) choices="evaluate train predict use" ;;
-      cluster) choices="init invite revoke slurm" ;;
+      cluster) choices="init invite revoke list slurm" ;;
       wavelet) choices="forward inverse" ;;
     esac
   fi

@@ -11,11 +11,11 @@ elif [[ $PREFIX == -* ]]; then
 else
   case $CURRENT:$words[CURRENT-1] in
     *:--on) compadd cpu gpu opencl any ;;
-    3:devices) compadd probe drain resume ;;
+    3:devices) compadd list probe drain resume ;;
     3:history) compadd export import prune ;;
-    3:kernel) compadd features profile ;;
+    3:kernel) compadd features profile runs ;;
     3:model) compadd evaluate train predict use ;;
-    3:cluster) compadd init invite revoke slurm ;;
+    3:cluster) compadd init invite revoke list slurm ;;
     3:wavelet) compadd forward inverse ;;
     *) _files ;;
   esac

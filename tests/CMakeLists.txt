@@ -45,6 +45,7 @@ file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
 foreach(file ${system_tests})
   cmake_path(GET file STEM name)
   add_test(NAME system.${name} COMMAND ${PYTHON} -B -m unittest -v ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
-  set_tests_properties(system.${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "EVENKEEL_BUILD=${PROJECT_BINARY_DIR}")
+  set_tests_properties(system.${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+                       "EVENKEEL_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts")
 endforeach()
 set_tests_properties(system.test_load PROPERTIES RUN_SERIAL ON)

@@ -17,8 +17,14 @@ struct Range {
   [[nodiscard]] std::int64_t size() const { return to - from; }
 };
 
+/// The shares of a device that others hold, from 0 to 1.
+struct Occupancy {
+  double processors = 0;
+  double memory = 0;
+};
+
 struct Worker {
-  /// What a SplitHistory knows it by.
+  /// What a SplitHistory knows it by. Workers with one name are taken to be alike.
   std::string name;
   /// Does those units and returns when they are done. It is always called from the same thread of its own.
   /// If it throws, the worker is dropped and another gets the whole piece.
@@ -30,8 +36,8 @@ struct Worker {
   double flops = 1;
   double memory = 1;
   double parallelism = 1;
-  /// For "fuzzy": the shares of its processors and its memory that others hold now, from 0 to 1.
-  std::function<std::pair<double, double>()> occupancy;
+  /// For "fuzzy", which asks before each piece.
+  std::function<Occupancy()> occupancy;
 };
 
 /// What earlier splits of the same work have shown. With it, no piece is spent on finding out.
@@ -63,8 +69,9 @@ struct WorkerReport {
   std::string failure;  ///< What it threw, if it did.
 };
 
-/// Returns, with a report for each worker, once every unit has been done exactly once. If every worker
-/// fails, it throws what the first one threw. Bad arguments throw std::invalid_argument.
+/// Returns, with a report for each worker, once every unit is done. Only the piece of a worker that threw is
+/// run twice. If every worker fails, it throws what the first one threw. Bad arguments throw
+/// std::invalid_argument.
 std::vector<WorkerReport> splitRange(Range range, const std::vector<Worker>& workers,
                                      const SplitOptions& options = {});
 

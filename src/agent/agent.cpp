@@ -25,6 +25,7 @@ namespace {
 constexpr Seconds kReconnectPause{0.02};
 /// A waiting command usually starts the next coordinator; the agent does so only after this long.
 constexpr Seconds kRestartAfter{2};
+constexpr Seconds kSavingPatience{45};
 constexpr std::size_t kMostIdleKeepers = 256;
 /// A job that takes its keeper down this often is at fault, and fails.
 constexpr int kMostKeeperDeaths = 3;
@@ -60,6 +61,7 @@ class Agent {
     std::unique_ptr<Link> link;
     std::optional<AttemptId> attempt;
     JobId job;
+    bool movable = false;
   };
   using KeeperRef = std::list<Keeper>::iterator;
 
@@ -110,18 +112,26 @@ class Agent {
 
   void lookAround() {
     if (!running_.empty() || !unrecorded_.empty()) lastBusy_ = awakeTime();
-    if (awakeTime() - lastBusy_ > idleLife_) resign();
+    if (awakeTime() - lastBusy_ > idleLife_ && !resigning_) resign();
     if (coordinator_ && stock_.devicesStamp != home_.devicesStamp()) greet(true);
     lookTimer_.fireWithin(Seconds{1});
   }
 
-  /// Ends its jobs and says so first, so that they need not wait for their leases.
+  /// Saves or ends its jobs, and says so first, so that they need not wait for their leases. Asked again, it
+  /// ends them all.
   void resign() {
     if (!coordinator_) return leave();
-    if (!std::exchange(resigning_, true)) tell(message::Goodbye{});
-    for (const auto& [attempt, keeper] : running_)
-      keeper->link->send(message::Stop{attempt, Outcome::Interrupted});
-    leaveTimer_.fireWithin(Seconds{6});
+    const bool first = !std::exchange(resigning_, true);
+    if (first) tell(message::Goodbye{});
+    bool saving = false;
+    for (const auto& [attempt, keeper] : running_) {
+      const bool saves = first && keeper->movable;
+      keeper->link->send(saves ? message::Any(message::Save{attempt})
+                               : message::Stop{attempt, Outcome::Interrupted});
+      saving = saving || saves;
+    }
+    if (saving) logEvent("saving the jobs that can be moved; a second signal stops them at once");
+    saving ? savingTimer_.fireWithin(kSavingPatience) : leaveTimer_.fireWithin(Seconds{6});
   }
 
   void greet(bool answersRescan) {
@@ -183,8 +193,8 @@ class Agent {
     std::visit(Overloaded{[&](const message::Beat& beat) { membership_->answered(beat); },
                           [&](const message::CheckFolder& question) { tell(checked(question)); },
                           [&](const message::Probe& probe) { monitor_ ? monitor_->send(probe) : void(); },
-                          [&](const message::Done& trouble) {
-                            if (std::exchange(trouble_, trouble.summary) != trouble.summary)
+                          [&](const message::Unreachable& trouble) {
+                            if (std::exchange(trouble_, trouble.cause) != trouble.cause)
                               logEvent(trouble_ + "; trying again");
                           },
                           [&](const message::Refused& refused) {
@@ -231,6 +241,7 @@ class Agent {
       const KeeperRef keeper = idleKeeper();
       keeper->attempt = launch.attempt;
       keeper->job = launch.job;
+      keeper->movable = launch.moving.has_value();
       running_[launch.attempt] = keeper;
       keeper->link->send(launch);
     } catch (const Error& failure) {
@@ -247,6 +258,8 @@ class Agent {
   }
 
   void hear(KeeperRef keeper, const message::Any& received) {
+    if (const auto* refusal = std::get_if<message::NotSaved>(&received); refusal != nullptr && resigning_)
+      return keeper->link->send(message::Stop{refusal->attempt, Outcome::Interrupted});
     const auto* ended = std::get_if<message::Ended>(&received);
     if (ended == nullptr) return tell(received);
     running_.erase(ended->attempt);
@@ -336,6 +349,7 @@ class Agent {
   std::optional<Membership> membership_;
   EventLoop::Timer lookTimer_{loop_, [this] { lookAround(); }};
   EventLoop::Timer leaveTimer_{loop_, [this] { leave(); }};
+  EventLoop::Timer savingTimer_{loop_, [this] { resign(); }};
   Seconds idleLife_ = kForever;
   Seconds lastBusy_ = awakeTime();
   bool inTouch_ = false;

@@ -13,7 +13,7 @@ namespace evenkeel {
 
 int runKeeper(const Home& home) {
   enterService();
-  Keeper keeper;
+  KeeperState keeper;
   // Its jobs share its session, by which the agent finds them if the keeper is killed.
   ::setsid();
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "cluster/staged_paths.h"
+#include "domain/paths.h"
 #include "system/files.h"
 
 namespace evenkeel {
@@ -65,9 +66,8 @@ void Luggage::linkInputs() const {
       const std::string from = fmt::format("{}/{}", moving_.source, file.path);
       const std::string to = fmt::format("{}/{}", scratch, file.path);
       const bool rewritten =
-          std::any_of(launch_.outputs.begin(), launch_.outputs.end(), [&](const std::string& output) {
-            return file.path == output || file.path.starts_with(output + "/");
-          });
+          std::any_of(launch_.outputs.begin(), launch_.outputs.end(),
+                      [&](const std::string& output) { return isAtOrBelow(file.path, output); });
       makeParentFolders(to);
       if (rewritten || ::linkat(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), AT_SYMLINK_FOLLOW) != 0)
         fs::copy_file(from, to, fs::copy_options::skip_existing);

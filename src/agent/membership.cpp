@@ -10,6 +10,7 @@
 #include "cluster/slurm.h"
 #include "cluster/staged_paths.h"
 #include "domain/environment.h"
+#include "domain/paths.h"
 #include "domain/text.h"
 #include "protocol/local_socket.h"
 #include "system/clock.h"

@@ -38,6 +38,7 @@ constexpr Seconds kLateOutput{0.25};
 constexpr Seconds kWitnessTime{0.2};
 constexpr Seconds kStallRetry{0.25};
 constexpr Seconds kWorthSyncing{1};
+constexpr int kSpoiltStatus = 2;
 
 Seconds toSeconds(timeval time) {
   return Seconds{static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * 1e-6};
@@ -49,7 +50,7 @@ void signalAll(int signal) {
 
 }  // namespace
 
-Supervision::Supervision(Keeper& keeper, const Home& home, const message::Launch& launch)
+Supervision::Supervision(KeeperState& keeper, const Home& home, const message::Launch& launch)
     : keeper_(keeper),
       home_(home),
       launch_(launch),
@@ -66,7 +67,7 @@ message::Ended Supervision::run() {
   if (stopAs_ && (!ran_ || launch_.staged)) result_.outcome = *stopAs_;
   if (saved_) result_.outcome = Outcome::Moved;
   collectOutput();
-  if (launch_.leaseEnd && launch_.moving && launch_.moving->resumes)
+  if (remote() && launch_.moving && launch_.moving->resumes)
     ::unlink(home_.output(launch_.job, *launch_.moving->resumes, Stream::Checkpoint).c_str());
   luggage_.reset();
   if (launch_.staged) {
@@ -94,7 +95,7 @@ Supervision::ChoreReport Supervision::runChore(const std::function<void()>& work
       work();
     } catch (const std::exception& failure) {
       writeFully(STDERR_FILENO, failure.what());
-      ::_exit(1);
+      ::_exit(dynamic_cast<const Spoilt*>(&failure) != nullptr ? kSpoiltStatus : 1);
     }
     ::_exit(0);
   }
@@ -106,7 +107,8 @@ Supervision::ChoreReport Supervision::runChore(const std::function<void()>& work
   if (WIFSIGNALED(choreStatus_) && !stopAs_ && (!ran_ || resuming_)) stopAs_ = Outcome::Interrupted;
   const std::string text = readAll(report.reader.get(), "a helper's report");
   return {choreStatus_ == 0 && !stopAs_,
-          WIFSIGNALED(choreStatus_) ? "its helper was killed" : std::string(trimmed(text))};
+          WIFSIGNALED(choreStatus_) ? "its helper was killed" : std::string(trimmed(text)),
+          WIFEXITED(choreStatus_) && WEXITSTATUS(choreStatus_) == kSpoiltStatus};
 }
 
 Supervision::ChoreReport Supervision::runRelay(const char* action, const std::vector<std::string>& words) {
@@ -128,7 +130,7 @@ void Supervision::handInOutputs() {
     if (!fileExists(fmt::format("{}/{}", launch_.context.folder, output)))
       return fail("the job did not make its output " + printable(output), 1);
   }
-  if (launch_.leaseEnd) return void(require(runRelay("send", launch_.outputs)));
+  if (remote()) return void(require(runRelay("send", launch_.outputs)));
   if (launch_.staged) require(runChore([&] { luggage_->dropInputs(); }));
 }
 
@@ -156,7 +158,8 @@ void Supervision::start() {
     anyProcess_ = true;
     if (link_) link_->started();
   } catch (const Error& failure) {
-    launch_.moving&& launch_.moving->resumes ? refuseToResume(failure.what()) : fail(failure.what(), 127);
+    if (launch_.moving && launch_.moving->resumes) return refuseToResume(failure.what());
+    fail(failure.what(), 127);
   }
 }
 
@@ -193,7 +196,7 @@ void Supervision::runJob() {
   if (link_) hearLastWords();
   if (result_.signal == SIGTERM || result_.signal == SIGKILL || result_.signal == SIGHUP)
     awaitUntil(kWitnessTime, [&] { return stopAs_.has_value(); });
-  const bool finishedAnyway = job_ == 0 && result_.succeeded();
+  const bool finishedAnyway = job_ == 0 && result_.succeeded() && stopAs_ != Outcome::NotResumed;
   if (!stopAs_) awaitUntil(kLateOutput, [&] { return !anyProcess_ || outputFinished(); });
   if (stopAs_ || saved_) endAllProcesses();
   if (stopAs_ && !finishedAnyway) result_.outcome = *stopAs_;

@@ -14,7 +14,7 @@
 namespace evenkeel {
 
 /// What outlasts one attempt.
-struct Keeper {
+struct KeeperState {
   Channel agent{passedDescriptor(0)};
   Descriptor lock = passedDescriptor(1);
   Descriptor signals;
@@ -25,7 +25,7 @@ struct Keeper {
 /// One attempt, from fetching its files to its last process's end.
 class Supervision {
  public:
-  Supervision(Keeper& keeper, const Home& home, const message::Launch& launch);
+  Supervision(KeeperState& keeper, const Home& home, const message::Launch& launch);
 
   message::Ended run();
   /// A job may leave processes behind on purpose, as under GNU parallel. Their output is still kept.
@@ -35,6 +35,7 @@ class Supervision {
   struct ChoreReport {
     bool succeeded = false;
     std::string text;
+    bool spoilt = false;
   };
 
   /// Does the work in a process of its own, so that orders and the lease are heeded meanwhile.
@@ -52,6 +53,8 @@ class Supervision {
   void keepToLease();
 
   [[nodiscard]] Seconds runTime() const { return awakeTime() - started_ - stalledFor_; }
+  /// Only an agent on another machine than the coordinator's gives leases.
+  [[nodiscard]] bool remote() const { return launch_.leaseEnd.has_value(); }
   [[nodiscard]] bool stalled() const { return spools_[0].stalled() || spools_[1].stalled(); }
   [[nodiscard]] bool outputFinished() const { return spools_[0].finished() && spools_[1].finished(); }
   void awaitUntil(Seconds patience, const std::function<bool()>& done);
@@ -76,9 +79,9 @@ class Supervision {
   bool packItsFolder();
   bool secure(const StateSource& state);
   void giveUpSaving(const std::string& cause);
-  void refuseToResume(const std::string& cause);
+  void refuseToResume(const std::string& cause, bool spoilt = false);
 
-  Keeper& keeper_;
+  KeeperState& keeper_;
   const Home& home_;
   const message::Launch& launch_;
   std::array<OutputSpool, 2> spools_;

@@ -54,9 +54,9 @@ bool Supervision::unpack() {
   }
   if (!moving.resumes) return true;
   const std::string path = home_.output(launch_.job, *moving.resumes, Stream::Checkpoint);
-  ChoreReport report = launch_.leaseEnd ? runRelay("fetch-checkpoint", {path}) : ChoreReport{true};
+  ChoreReport report = remote() ? runRelay("fetch-checkpoint", {path}) : ChoreReport{true};
   if (report.succeeded) report = runChore([&] { luggage_->unpack(); });
-  if (!report.succeeded) refuseToResume(report.text);
+  if (!report.succeeded) refuseToResume(report.text, report.spoilt);
   resuming_ = report.succeeded && link_;
   return report.succeeded;
 }
@@ -104,13 +104,14 @@ void Supervision::resumeProgram() {
     // If the program has gone, its own last words say why.
     luggage_->unpackState([&](std::string_view piece) { link_->send(PacketState, piece); });
   });
-  report.succeeded ? void(link_->send(PacketCommit)) : refuseToResume(report.text);
+  report.succeeded ? void(link_->send(PacketCommit)) : refuseToResume(report.text, report.spoilt);
 }
 
-void Supervision::refuseToResume(const std::string& cause) {
+void Supervision::refuseToResume(const std::string& cause, bool spoilt) {
   if (stopAs_) return;
   stopAs_ = Outcome::NotResumed;
   result_.fault = cause;
+  result_.checkpointSpoilt = spoilt;
 }
 
 Seconds Supervision::askToSave() {
@@ -146,8 +147,8 @@ void Supervision::giveUpSaving(const std::string& cause) {
 bool Supervision::secure(const StateSource& state) {
   const std::string path = home_.output(launch_.job, launch_.attempt, Stream::Checkpoint);
   ChoreReport report = runChore([&] { luggage_->pack(state); });
-  if (report.succeeded && launch_.leaseEnd) report = runRelay("send-checkpoint", {path});
-  if (!report.succeeded || launch_.leaseEnd) {
+  if (report.succeeded && remote()) report = runRelay("send-checkpoint", {path});
+  if (!report.succeeded || remote()) {
     for (const std::string& file : {path, path + ".part"}) ::unlink(file.c_str());
   }
   // One that has died does not run on, and its end must count as part of the move.

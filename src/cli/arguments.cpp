@@ -136,6 +136,26 @@ void Arguments::expectWords(std::size_t least, std::size_t most) const {
                           subcommand_.name, subcommand_.usage));
 }
 
+std::string Arguments::action(std::string_view known, const char* usual) const {
+  if (usual == nullptr) expectWords(1, words_.size() + 1);
+  std::string action = words_.empty() ? usual : words_[0];
+  if (!isListed(action, known))
+    throw Error(fmt::format("{} has no action '{}'{}", subcommand_.name, printable(action, 40),
+                            suggestion(action, split(known, ' '))));
+  for (const Option& option : subcommand_.options) {
+    const std::string name = split(option.names, ' ')[0];
+    if (has(name) && option.actions != nullptr && !isListed(action, option.actions))
+      throw Error(fmt::format("{} {} does not take {}, which is for: {}", subcommand_.name, action,
+                              spelt(name), join(split(option.actions, ' '), ", ")));
+  }
+  return action;
+}
+
+std::string helpOf(const Option& option) {
+  if (option.actions == nullptr) return option.help;
+  return fmt::format("{}: {}", join(split(option.actions, ' '), ", "), option.help);
+}
+
 std::string formOf(const Option& option) {
   const std::vector<std::string> names = split(option.names, ' ');
   std::string form =
@@ -150,7 +170,7 @@ std::string helpText(const Subcommand& subcommand) {
   std::vector<Option> options = subcommand.options;
   options.push_back(kHelpOption);
   for (const Option& option : options) {
-    text += fmt::format("  {:<30} {}\n", formOf(option), option.help);
+    text += fmt::format("  {:<30} {}\n", formOf(option), helpOf(option));
   }
   return text + fmt::format("\nExample:\n  {}\n", subcommand.example);
 }

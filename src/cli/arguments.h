@@ -13,6 +13,7 @@ struct Option {
   const char* names;  ///< Separated by spaces; the first is the one to look it up by.
   const char* value;  ///< How help calls its value; null for a flag.
   const char* help;
+  const char* actions = nullptr;  ///< The subcommand's actions that take it, if not all do.
 };
 
 class Arguments;
@@ -28,7 +29,8 @@ struct Subcommand {
   bool takesCommand = false;
 };
 
-inline constexpr Option kJsonOption{"json", nullptr, "print JSON"};
+constexpr Option jsonOptionFor(const char* actions) { return {"json", nullptr, "print JSON", actions}; }
+inline constexpr Option kJsonOption = jsonOptionFor(nullptr);
 
 /// A subcommand's words, read as getopt reads them: -j4, -kj 4, --jobs=4 and --jobs 4.
 class Arguments {
@@ -46,6 +48,9 @@ class Arguments {
   [[nodiscard]] const std::vector<std::string>& asTyped() const { return typed_; }
   /// Throws an Error with the usage unless there are that many words.
   void expectWords(std::size_t least, std::size_t most) const;
+  /// The first word, or else `usual`. Throws an Error unless it is one of `known` and takes the options
+  /// given.
+  [[nodiscard]] std::string action(std::string_view known, const char* usual = nullptr) const;
 
  private:
   using Cursor = std::vector<std::string>::const_iterator;
@@ -62,6 +67,7 @@ class Arguments {
 
 /// As "-j, --jobs N".
 std::string formOf(const Option& option);
+std::string helpOf(const Option& option);
 std::string helpText(const Subcommand& subcommand);
 
 /// "3" or "3.7". The job number is 0 for a whole batch.

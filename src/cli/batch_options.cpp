@@ -1,27 +1,19 @@
 #include "cli/batch_options.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <random>
 
-#include "cli/console.h"
 #include "cli/job_features.h"
-#include "cli/movable_jobs.h"
 #include "cli/surroundings.h"
-#include "cluster/staged_paths.h"
 #include "discovery/discovery.h"
+#include "domain/error.h"
 #include "domain/limits.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
 #include "joblist/halt_rule.h"
-#include "joblist/job_list.h"
-#include "joblist/joblog.h"
 #include "policy/policies.h"
-#include "system/input_files.h"
+#include "system/home.h"
 #include "system/processes.h"
 
 namespace evenkeel {
@@ -50,98 +42,6 @@ int integerOption(const Arguments& arguments, const std::string& name, int other
 std::optional<Seconds> durationOption(const Arguments& arguments, const std::string& name) {
   const auto text = arguments.value(name);
   return text ? std::optional(parseDuration(*text, "--" + name)) : std::nullopt;
-}
-
-JobListOptions readListOptions(const Arguments& arguments, Needs& needs) {
-  if (arguments.value("header").value_or(":") != ":")
-    throw Error("GNU parallel's --header is supported only as '--header :'");
-  JobListOptions options{.input = {arguments.values("arg-file"), arguments.has("null"),
-                                   arguments.value("colsep"), arguments.has("header")},
-                         .quoteWords = arguments.has("quote"),
-                         .tagged = arguments.has("tag")};
-  if (const auto count = arguments.value("max-replace-args"))
-    options.recordsPerJob = parseInteger(*count, "-N", 0, 100'000);
-  for (const std::string& variant : arguments.values("variant")) {
-    const std::size_t equals = variant.find('=');
-    if (equals == 0 || equals == std::string::npos || trimmed(variant.substr(equals + 1)).empty()) {
-      throw Error(fmt::format("--variant must be TYPE_OR_KIND=COMMAND, not '{}'", printable(variant, 60)));
-    }
-    const std::string selector = variant.substr(0, equals);
-    if (std::count(needs.variants.begin(), needs.variants.end(), selector) > 0)
-      throw Error(fmt::format("--variant {} is given twice", printable(selector, 60)));
-    needs.variants.push_back(selector);
-    options.variants.push_back(variant.substr(equals + 1));
-  }
-  return options;
-}
-
-/// Checks and measures each job's --input and --output.
-class Stager {
- public:
-  /// Inputs that an earlier batch is yet to make may be missing.
-  Stager(const Arguments& arguments, bool mayBeMissing)
-      : inputs_(arguments.values("input")),
-        outputs_(arguments.values("output")),
-        mayBeMissing_(mayBeMissing) {}
-
-  [[nodiscard]] std::vector<std::string> patterns() const {
-    std::vector<std::string> all = inputs_;
-    all.insert(all.end(), outputs_.begin(), outputs_.end());
-    return all;
-  }
-
-  std::shared_ptr<const StagedFiles> filesFor(const std::vector<std::string>& paths) {
-    auto files = std::make_shared<StagedFiles>();
-    for (const std::string& given : std::span(paths).first(inputs_.size())) {
-      const std::string path = innerPath(given, "--input");
-      const auto [size, fresh] = sizes_.try_emplace(path);
-      if (fresh && (!mayBeMissing_ || fileExists(path))) {
-        for (const InputFile& file : filesOf(".", path)) size->second += file.size;
-      }
-      files->inputs.push_back({path, size->second});
-    }
-    for (const std::string& given : std::span(paths).subspan(inputs_.size(), outputs_.size()))
-      files->outputs.push_back(innerPath(given, "--output"));
-    return files;
-  }
-
- private:
-  std::vector<std::string> inputs_;
-  std::vector<std::string> outputs_;
-  bool mayBeMissing_;
-  std::map<std::string, Bytes> sizes_;
-};
-
-void applyJoblog(const Arguments& arguments, NewBatch& batch) {
-  const bool resumes = arguments.has("resume") || arguments.has("resume-failed");
-  std::string path = arguments.value("joblog").value_or("");
-  batch.appendsToJoblog = resumes || path.starts_with('+');
-  if (path.starts_with('+')) path.erase(0, 1);
-  struct stat status {};
-  const bool exists = ::stat(path.c_str(), &status) == 0;
-  if (exists && S_ISDIR(status.st_mode)) throw Error(fmt::format("--joblog {} is a folder", printable(path)));
-  if (path == "-" || (exists && !S_ISREG(status.st_mode)) || path.starts_with("/dev/std") ||
-      path.starts_with("/dev/fd/")) {
-    batch.streamedJoblog = path;
-  } else if (!path.empty()) {
-    batch.spec.joblog = absolutePath(path);
-  }
-  if (resumes && batch.spec.joblog.empty()) throw Error("--resume and --resume-failed need --joblog FILE");
-  if (resumes && exists)
-    dropFinished(batch.jobs, parseJoblog(readFile(path), path), arguments.has("resume-failed"));
-}
-
-void sendJobs(Channel& channel, const std::vector<JobSpec>& jobs) {
-  constexpr std::size_t kBytesPerMessage = 256 << 10;
-  message::Jobs part;
-  std::size_t bytes = 0;
-  for (const JobSpec& job : jobs) {
-    part.jobs.push_back(job);
-    bytes += 32 + (job.command.text.size() + job.command.features.size()) * (1 + job.variants.size());
-    if (bytes < kBytesPerMessage && &job != &jobs.back()) continue;
-    if (!channel.send(std::exchange(part, {}))) return;
-    bytes = 0;
-  }
 }
 
 }  // namespace
@@ -253,58 +153,6 @@ BatchSpec readSpec(const Arguments& arguments) {
   spec.needs.folder = spec.launch.folder;
   spec.needs.nested = insideJobOf(Home::fromEnvironment());
   return spec;
-}
-
-NewBatch readBatch(const Arguments& arguments) {
-  NewBatch batch{.spec = readSpec(arguments)};
-  JobListOptions options = readListOptions(arguments, batch.spec.needs);
-  FeatureSource features(arguments);
-  Stager stager(arguments, !batch.spec.after.empty() || arguments.has("dry-run"));
-  options.paths = stager.patterns();
-  if (!features.pattern().empty()) options.paths.push_back(features.pattern());
-  options.takePaths = [&](JobSpec& job, const std::vector<std::string>& paths) {
-    if (batch.spec.needs.staged) job.staged = stager.filesFor(paths);
-    if (!features.pattern().empty()) features.describe(job.command, paths.back());
-    for (Command& variant : job.variants) variant.features = job.command.features;
-  };
-  const std::vector<std::string>& words = arguments.words();
-  if (options.input.files.empty() && std::none_of(words.begin(), words.end(), Sources::isSeparator) &&
-      ::isatty(STDIN_FILENO) == 1) {
-    tell(
-        "reading arguments from the terminal, one a line; Ctrl-D ends them. For one job, add ::: and its "
-        "last argument");
-  }
-  batch.jobs = expandJobs(words, options);
-  applyJoblog(arguments, batch);
-  findMovableJobs(batch);
-  return batch;
-}
-
-int printDryRun(const NewBatch& batch) {
-  std::string text;
-  for (const JobSpec& job : batch.jobs)
-    text += (batch.spec.tagged ? job.tag + '\t' : "") + withSlot(job.command.text, "1") + '\n';
-  return print(text);
-}
-
-BatchId submitBatch(Client& client, NewBatch batch) {
-  InputMeter meter(batch.spec.launch.folder);
-  for (JobSpec& job : batch.jobs) meter.measure(job);
-  // Made here, so that it gets this user's umask and any fault is reported before a job is queued.
-  const bool newJoblog = !batch.spec.joblog.empty() && !fileExists(batch.spec.joblog);
-  if (!batch.spec.joblog.empty()) openFile(batch.spec.joblog, O_WRONLY | O_CREAT, 0666);
-  std::random_device entropy;
-  const message::Submit request{fmt::format("{:08x}{:08x}{:08x}", entropy(), entropy(), entropy()),
-                                batch.spec, batch.appendsToJoblog};
-  try {
-    const auto accepted =
-        client.ask<message::Accepted>(request, [&](Channel& channel) { sendJobs(channel, batch.jobs); });
-    for (const std::string& hint : accepted.hints) tell(hint);
-    return accepted.batch;
-  } catch (const Error&) {
-    if (newJoblog) ::unlink(batch.spec.joblog.c_str());
-    throw;
-  }
 }
 
 }  // namespace evenkeel

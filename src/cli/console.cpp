@@ -20,6 +20,12 @@ int print(std::string_view text) {
   return 0;
 }
 
+int writeResult(const std::string& path, std::string_view text) {
+  if (path == "-") return print(text);
+  writeFile(path, text);
+  return 0;
+}
+
 void tell(std::string_view text) { writeFully(STDERR_FILENO, fmt::format("evenkeel: {}\n", text)); }
 
 bool canRedraw(int descriptor) { return ::isatty(descriptor) == 1 && environmentValue("TERM") != "dumb"; }

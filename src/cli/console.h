@@ -9,6 +9,8 @@ namespace evenkeel {
 /// A result, to standard output. Returns the exit status of success, for commands that end with it.
 int print(std::string_view text);
 inline int printJson(const Json& document) { return print(document.text() + '\n'); }
+/// To that file, or for "-" to standard output.
+int writeResult(const std::string& path, std::string_view text);
 /// A message, as a line on standard error.
 void tell(std::string_view text);
 /// Whether it is a terminal that can redraw a line.

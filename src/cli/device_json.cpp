@@ -28,7 +28,7 @@ Json loadJson(const Load& load, Bytes foreignMemory) {
 const char* stateOf(const message::DeviceStatus& status) {
   if (!status.online) return "offline";
   if (status.drained) return "drained";
-  if (status.setAside) return "set aside";
+  if (status.setAside) return "set-aside";
   return status.usedSlots > 0 ? "busy" : "idle";
 }
 
@@ -61,7 +61,7 @@ Json deviceJson(const message::DeviceStatus& status) {
                        {"speed", status.speeds ? speedsJson(*status.speeds) : Json()},
                        {"load", status.load ? loadJson(*status.load, status.foreignMemory) : Json()},
                        {"delay", status.delay},
-                       {"machine", machineOf(device.name)},
+                       {"machine", machineOf(device.name).empty() ? Json() : Json(machineOf(device.name))},
                        {"link_bytes_per_s", status.bytesPerSecond},
                        {"watts", powerOf(status).value > 0 ? Json(powerOf(status)) : Json()},
                        {"watts_measured", metered(status)}});

@@ -30,20 +30,21 @@ Seconds elapsedOf(const AttemptRecord& attempt) {
 
 Json batchJson(const BatchRecord& batch, const message::Progress& progress) {
   const JobCounts& counts = progress.counts;
-  return Json::object({{"batch", batch.id.value},
-                       {"eta_s", progress.remaining},
-                       {"eta_is_guess", progress.guess},
-                       {"ended", progress.ended},
-                       {"exit_status", progress.ended ? Json(progress.exitStatus) : Json()},
-                       {"policy", batch.spec.policy},
-                       {"submitted_at", batch.submitted.time_since_epoch()},
-                       {"elapsed_s", batch.ended.value_or(currentTime()) - batch.submitted},
-                       {"waiting_for", progress.obstacle.empty() ? Json() : Json(progress.obstacle)},
-                       {"counts", Json::object({{"queued", counts.queued},
-                                                {"running", counts.running},
-                                                {"done", counts.done},
-                                                {"failed", counts.failed},
-                                                {"cancelled", counts.cancelled}})}});
+  return Json::object(
+      {{"batch", batch.id.value},
+       {"eta_s", progress.ended || progress.remaining > Seconds{0} ? Json(progress.remaining) : Json()},
+       {"eta_is_guess", progress.guess},
+       {"ended", progress.ended},
+       {"exit_status", progress.ended ? Json(progress.exitStatus) : Json()},
+       {"policy", batch.spec.policy},
+       {"submitted_at", batch.submitted.time_since_epoch()},
+       {"elapsed_s", batch.ended.value_or(currentTime()) - batch.submitted},
+       {"waiting_for", progress.obstacle.empty() ? Json() : Json(progress.obstacle)},
+       {"counts", Json::object({{"queued", counts.queued},
+                                {"running", counts.running},
+                                {"done", counts.done},
+                                {"failed", counts.failed},
+                                {"cancelled", counts.cancelled}})}});
 }
 
 Json jobJson(const JobRecord& job, const std::function<void(const AttemptRecord&, Json&)>& extend) {

@@ -7,6 +7,7 @@
 
 #include "cli/batch_options.h"
 #include "cli/console.h"
+#include "cli/new_batch.h"
 #include "cli/surroundings.h"
 #include "cli/traced_runs.h"
 #include "domain/features.h"

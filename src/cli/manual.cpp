@@ -31,7 +31,7 @@ std::string pageOf(const Subcommand& command) {
                      fmt::format(".SH DESCRIPTION\n{}\n{}", roff(command.summary),
                                  command.options.empty() ? "" : ".SH OPTIONS\n");
   for (const Option& option : command.options)
-    page += fmt::format(".TP\n.B {}\n{}\n", roff(trimmed(formOf(option))), roff(option.help));
+    page += fmt::format(".TP\n.B {}\n{}\n", roff(trimmed(formOf(option))), roff(helpOf(option)));
   return page +
          fmt::format(".SH EXAMPLE\n.nf\n{}\n.fi\n.SH SEE ALSO\n.BR evenkeel (1)\n", roff(command.example));
 }

@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cluster/staged_paths.h"
 #include "domain/environment.h"
+#include "domain/paths.h"
 #include "domain/shell_words.h"
 #include "domain/text.h"
 #include "portable/program_file.h"
@@ -27,9 +28,7 @@ bool truncates(std::string_view command) {
 /// One that is named from the job's folder must be sent with it.
 void stageProgram(JobSpec& job, const std::string& program) {
   const std::string path = std::filesystem::path(program).lexically_normal();
-  const auto covers = [&](const InputFile& input) {
-    return path == input.path || path.starts_with(input.path + "/");
-  };
+  const auto covers = [&](const InputFile& input) { return isAtOrBelow(path, input.path); };
   if (!job.staged || program.find('/') == std::string::npos || !isInnerPath(path) ||
       std::any_of(job.staged->inputs.begin(), job.staged->inputs.end(), covers))
     return;

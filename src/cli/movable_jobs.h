@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/batch_options.h"
+#include "cli/new_batch.h"
 
 namespace evenkeel {
 

@@ -7,7 +7,7 @@
 
 #include "domain/text.h"
 #include "predict/learner.h"
-#include "schedule/board.h"
+#include "schedule/world.h"
 
 namespace evenkeel {
 namespace {
@@ -18,7 +18,7 @@ class Estimator {
   Estimator(Records& records, Workload& workload, const std::optional<SplitSpec>& split)
       : workload_(workload) {
     records.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
-    board_.fleet.update({workload.devices});
+    world_.fleet.update({workload.devices});
     Needs& needs = workload.needs;
     needs.nvidiaMask.reset();
     needs.amdMask.reset();
@@ -27,15 +27,15 @@ class Estimator {
     needs.staged = false;
     // Names of devices that are gone must not keep the jobs from those that are there now.
     const auto unknown = [&](const std::string& selector) {
-      return refusalOf(board_.fleet, {.on = {selector}}).has_value();
+      return refusalOf(world_.fleet, {.on = {selector}}).has_value();
     };
     std::erase_if(needs.on, unknown);
     std::replace_if(needs.variants.begin(), needs.variants.end(), unknown, "gpu");
-    if (refusalOf(board_.fleet, needs)) needs.on = {"any"};
-    if (const auto refusal = refusalOf(board_.fleet, needs)) throw Error(*refusal);
+    if (refusalOf(world_.fleet, needs)) needs.on = {"any"};
+    if (const auto refusal = refusalOf(world_.fleet, needs)) throw Error(*refusal);
     batch_ = {.spec = {.split = split},
               .jobs = {Job{}},
-              .eligibility = std::make_shared<Eligibility>(eligibilityFor(board_.fleet, needs))};
+              .eligibility = std::make_shared<Eligibility>(eligibilityFor(world_.fleet, needs))};
   }
 
   /// The measured run shows how this job differs from the model's idea of it, on every kind.
@@ -48,10 +48,10 @@ class Estimator {
     Command scratch;
     learner_.predict({job.id, &batch_.learnedCommand(1, run.variant, scratch), workload_.needs.slots},
                      {&kind, 1}, {&own, 1});
-    const std::vector<Prediction> predictions = board_.predict(batch_, 1);
+    const std::vector<Prediction> predictions = world_.predict(batch_, 1);
     std::vector<Workload::Cost> costs(workload_.kinds.size());
     for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
-      const std::string_view name = board_.fleet.kindName(batch_.pools()[pool].kind);
+      const std::string_view name = world_.fleet.kindName(batch_.pools()[pool].kind);
       costs[workload_.kindIndex(name)] = {
           .time = !run.follows.empty() ? predictions[pool].median
                   : name == kind       ? measured
@@ -76,11 +76,12 @@ class Estimator {
  private:
   const Workload& workload_;
   Learner learner_;
-  Board board_{learner_};
+  World world_{learner_};
   Batch batch_;
 };
 
-/// The devices that the batch had at first, and any that joined later.
+}  // namespace
+
 std::vector<Device> devicesUsed(Records& records, BatchId id) {
   std::vector<Device> devices = records.devicesOf(id);
   std::set<std::string> names;
@@ -88,15 +89,13 @@ std::vector<Device> devicesUsed(Records& records, BatchId id) {
   records.forEachJob(id, [&](const JobRecord& job) {
     for (const AttemptRecord& attempt : job.attempts) {
       for (const std::string& name : attempt.devices) {
-        if (names.insert(name).second) devices.push_back({.name = name, .kind = attempt.kind});
+        if (names.insert(name).second) devices.push_back(records.deviceSeen(name, attempt.kind));
       }
     }
   });
   if (devices.empty()) throw Error(fmt::format("no job of batch {} ever ran", id.value));
   return devices;
 }
-
-}  // namespace
 
 PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Device>> devices,
                      const std::vector<std::string>& on) {

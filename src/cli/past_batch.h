@@ -7,6 +7,9 @@
 
 namespace evenkeel {
 
+/// The devices that the batch had at first, and any that joined later.
+std::vector<Device> devicesUsed(Records& records, BatchId id);
+
 /// A finished batch from the record, as a workload. A job's time is measured on the kind where it
 /// succeeded, and predicted on the others.
 struct PastBatch {

@@ -14,6 +14,7 @@
 #include "coordinator/coordinator.h"
 #include "domain/error.h"
 #include "domain/text.h"
+#include "system/processes.h"
 
 namespace evenkeel {
 namespace {
@@ -36,7 +37,7 @@ int runSubcommand(std::vector<std::string> words) {
   if (name == "keeper" && words.size() == 1) return runKeeper(Home::ofAgent());
   if (name == "monitor" && words.size() == 1) return runMonitor();
   if (name == "slurm" && words.size() == 1) return runSlurmService(Home::fromEnvironment());
-  if (name == "agent" && words.size() == 1) return runAgent(Home::fromEnvironment());
+  if (name == "agent" && words.size() == 1 && hasPassedDescriptor()) return runAgent(Home::fromEnvironment());
   if (name == "coordinator" && words.size() == 1) return runCoordinator(Home::fromEnvironment());
   if (name == "cc" && words.size() > 1 && !isListed(words[1], "--help -h"))
     return runCompiler({words.begin() + 1, words.end()});

@@ -164,7 +164,8 @@ std::optional<SlurmSettings> ClusterFiles::slurm() const {
   const auto text = tryReadFile(path("slurm.toml"));
   if (!text) return std::nullopt;
   const toml::table table = parse(*text, path("slurm.toml"));
-  return SlurmSettings{table["nodes"].value_or(1), Seconds{table["idle_seconds"].value_or(60.0)},
+  return SlurmSettings{table["nodes"].value_or(1),
+                       Seconds{table["idle_seconds"].value_or(SlurmSettings{}.idle.count())},
                        listOf(table, "options"), table["folder"].value_or("/"), listOf(table, "variables")};
 }
 

@@ -36,7 +36,7 @@ struct ClusterSettings {
 /// `cluster slurm`.
 struct SlurmSettings {
   int nodes = 1;
-  Seconds idle{60};
+  Seconds idle{30};
   std::vector<std::string> options;
   std::string folder;
   std::vector<std::string> variables;  ///< NAME=VALUE, as when it was set up.

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "domain/error.h"
 #include "domain/quantities.h"
@@ -84,6 +83,12 @@ SlurmJobs::SlurmJobs(ClusterFiles files, SlurmSettings settings)
 
 std::string SlurmJobs::memberName(int index) { return fmt::format("slurm{}", index); }
 
+bool SlurmJobs::isMember(const std::string& name) {
+  constexpr std::string_view kStem = "slurm";
+  return name.starts_with(kStem) && name.size() > kStem.size() &&
+         name.find_first_not_of("0123456789", kStem.size()) == std::string::npos;
+}
+
 std::string SlurmJobs::run(std::vector<std::string> words, std::string input) const {
   const std::string name = words[0];
   const auto path = std::find_if(settings_.variables.begin(), settings_.variables.end(),
@@ -108,8 +113,8 @@ void SlurmJobs::submit(const std::string& member, bool onlyTest) const {
   // The invitation is part of the script, so that it is in no process list and needs no shared folder.
   run(words, fmt::format("#!/bin/sh\nEVENKEEL_HOME=$(mktemp -d) || exit\nexport EVENKEEL_HOME\n"
                          "exec {} agent --join - --idle {} --discard-home <<'INVITATION'\n{}INVITATION\n",
-                         shellQuoted(std::filesystem::read_symlink("/proc/self/exe").native()),
-                         settings_.idle.count(), formatAccess(files_.invitation(member))));
+                         shellQuoted(ownProgramPath()), settings_.idle.count(),
+                         formatAccess(files_.invitation(member))));
 }
 
 std::set<std::string> SlurmJobs::active(bool onlyPending) const {
@@ -133,9 +138,9 @@ int runSlurmService(const Home& home) {
   Channel coordinator(tryConnect(home));
   while (coordinator.send(message::AskDemand{provider.trouble})) {
     const auto reply = coordinator.receive();
-    const auto* demand = reply ? std::get_if<message::Done>(&*reply) : nullptr;
+    const auto* demand = reply ? std::get_if<message::Demand>(&*reply) : nullptr;
     if (demand == nullptr) break;
-    provider.react(demand->count, demand->skipped);
+    provider.react(demand->waiting, demand->started);
     sleepFor(Seconds{0.5});
   }
   return 0;

@@ -13,6 +13,7 @@ class SlurmJobs {
   SlurmJobs(ClusterFiles files, SlurmSettings settings);
 
   static std::string memberName(int index);
+  static bool isMember(const std::string& name);
 
   /// Throws an Error with sbatch's own message. With `onlyTest`, nothing is queued.
   void submit(const std::string& member, bool onlyTest = false) const;

@@ -7,19 +7,13 @@
 #include <filesystem>
 
 #include "domain/error.h"
+#include "domain/paths.h"
 #include "domain/text.h"
 #include "system/files.h"
 
 namespace evenkeel {
 
 namespace fs = std::filesystem;
-
-bool isInnerPath(std::string_view path) {
-  const std::vector<std::string> parts = split(path, '/');
-  return path.find('\0') == std::string_view::npos &&
-         std::none_of(parts.begin(), parts.end(),
-                      [](const std::string& part) { return part.empty() || part == "." || part == ".."; });
-}
 
 std::string innerPath(const std::string& given, const char* option) {
   if (given.find(kSlotMarker) != std::string::npos)
@@ -54,8 +48,8 @@ std::vector<InputFile> filesOf(const std::string& folder, const std::string& pat
   }
 }
 
-std::string arrivalFolder(const std::string& folder, AttemptId attempt) {
-  return fmt::format("{}/.evenkeel-arriving-{}", folder, attempt.value);
+std::string arrivalFolder(const BatchSpec& spec, AttemptId attempt) {
+  return fmt::format("{}/.evenkeel-arriving-{}-{}", spec.launch.folder, spec.mark, attempt.value);
 }
 
 std::pair<Bytes, Seconds> parseTransfer(const std::string& text) {
@@ -64,15 +58,9 @@ std::pair<Bytes, Seconds> parseTransfer(const std::string& text) {
   return {size, Seconds{std::strtod(rest, nullptr)}};
 }
 
-void makeParentFolders(const std::string& path) {
-  std::error_code failure;
-  fs::create_directories(fs::path(path).parent_path(), failure);
-  if (failure)
-    throw Error(fmt::format("cannot make the folder for {}: {}", printable(path), failure.message()));
-}
-
-void deliverOutputs(const std::string& folder, AttemptId attempt, const std::vector<std::string>& outputs) {
-  const std::string arrived = arrivalFolder(folder, attempt);
+void deliverOutputs(const BatchSpec& spec, AttemptId attempt, const std::vector<std::string>& outputs) {
+  const std::string& folder = spec.launch.folder;
+  const std::string arrived = arrivalFolder(spec, attempt);
   for (const std::string& output : outputs) {
     if (!fileExists(fmt::format("{}/{}", arrived, output))) continue;
     for (const InputFile& file : filesOf(arrived, output)) {

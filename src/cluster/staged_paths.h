@@ -3,13 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "domain/batch_spec.h"
 #include "domain/job.h"
 
 namespace evenkeel {
 
-/// Whether it stays inside the folder that it is relative to: it is not absolute, and has no empty, "." or
-/// ".." part.
-bool isInnerPath(std::string_view path);
 /// A user's --input or --output as such a path, or else an Error.
 std::string innerPath(const std::string& given, const char* option);
 
@@ -18,13 +16,11 @@ std::string innerPath(const std::string& given, const char* option);
 std::vector<InputFile> filesOf(const std::string& folder, const std::string& path);
 
 /// Where an attempt's outputs gather, in the batch's folder so that they can be renamed into place.
-std::string arrivalFolder(const std::string& folder, AttemptId attempt);
+std::string arrivalFolder(const BatchSpec& spec, AttemptId attempt);
 /// Moves what has gathered into place. Doing it again is harmless.
-void deliverOutputs(const std::string& folder, AttemptId attempt, const std::vector<std::string>& outputs);
+void deliverOutputs(const BatchSpec& spec, AttemptId attempt, const std::vector<std::string>& outputs);
 
 /// What the relay prints after a transfer. Zeros if it failed.
 std::pair<Bytes, Seconds> parseTransfer(const std::string& text);
-
-void makeParentFolders(const std::string& path);
 
 }  // namespace evenkeel

@@ -59,7 +59,7 @@ EVENKEEL_FIELDS(SplitSpec, command, method, unitMemory, largestPiece)
 EVENKEEL_FIELDS(StagedFiles, inputs, outputs)
 EVENKEEL_FIELDS(BatchSpec, needs, priority, after, tries, timeout, estimate, deadline, policy, objective,
                 inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported, split, splitFiles,
-                checkpointSignal)
+                checkpointSignal, mark)
 
 /// Throws a nlohmann::json::exception. The library's own reader would overflow the stack on deep nesting.
 nlohmann::json unpacked(std::string_view bytes);

@@ -14,8 +14,16 @@ void unpack(std::string_view bytes, const Read& read) {
   try {
     read(unpacked(bytes));
   } catch (const json::exception& failure) {
-    throw Error(std::string("a stored record is damaged: ") + failure.what());
+    throw Spoilt(std::string("a stored record is damaged: ") + failure.what());
   }
+}
+
+/// Fields that the array lacks keep their defaults, so new ones can be added at its end.
+template <class... Fields>
+void readFields(const json& array, Fields&... fields) {
+  const auto& values = array.get_ref<const json::array_t&>();
+  std::size_t at = 0;
+  ((at < values.size() ? void(values[at++].get_to(fields)) : void()), ...);
 }
 
 }  // namespace
@@ -34,23 +42,17 @@ std::string encodeDetails(const JobSpec& job) {
   if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty() && job.command.features.empty() &&
       !job.staged && job.range.size() == 0 && !job.portable)
     return {};
-  json details = json::array({job.tag, job.command.inputs, job.variants, job.command.features});
-  if (job.staged || job.range.size() > 0 || job.portable)
-    details.insert(details.end(),
-                   {job.staged ? json(*job.staged) : json(), job.range.from, job.range.to, job.portable});
-  return packed(details);
+  return packed(
+      json::array({job.tag, job.command.inputs, job.variants, job.command.features,
+                   job.staged ? json(*job.staged) : json(), job.range.from, job.range.to, job.portable}));
 }
 
 void decodeDetails(std::string_view bytes, JobSpec& job) {
   unpack(bytes, [&](const json& value) {
-    value.at(0).get_to(job.tag);
-    value.at(1).get_to(job.command.inputs);
-    value.at(2).get_to(job.variants);
-    if (value.size() > 3) value.at(3).get_to(job.command.features);
-    if (value.size() < 7) return;
-    if (!value.at(4).is_null()) job.staged = std::make_shared<StagedFiles>(value.at(4).get<StagedFiles>());
-    job.range = {value.at(5), value.at(6)};
-    job.portable = value.size() > 7 && value.at(7).get<bool>();
+    std::optional<StagedFiles> staged;
+    readFields(value, job.tag, job.command.inputs, job.variants, job.command.features, staged, job.range.from,
+               job.range.to, job.portable);
+    if (staged) job.staged = std::make_shared<StagedFiles>(std::move(*staged));
   });
 }
 
@@ -77,10 +79,8 @@ std::vector<Device> decodeDevices(std::string_view bytes) {
   unpack(bytes, [&](const json& list) {
     for (const json& stored : list) {
       Device& d = devices.emplace_back();
-      std::size_t at = 0;
-      const auto read = [&](auto&... fields) { (stored.at(at++).get_to(fields), ...); };
-      read(d.name, d.kind, d.type, d.slots, d.cores, d.ghz, d.idleWatts, d.activeWatts);
-      if (stored.size() > at) read(d.role, d.emulated);
+      readFields(stored, d.name, d.kind, d.type, d.slots, d.cores, d.ghz, d.idleWatts, d.activeWatts, d.role,
+                 d.emulated);
     }
   });
   return devices;
@@ -103,10 +103,7 @@ std::string encodeSituation(const Situation& situation) {
 
 Situation decodeSituation(std::string_view bytes) {
   Situation situation;
-  unpack(bytes, [&](const json& value) {
-    value.at(0).get_to(situation.inputs);
-    value.at(1).get_to(situation.yalbDelay);
-  });
+  unpack(bytes, [&](const json& value) { readFields(value, situation.inputs, situation.yalbDelay); });
   return situation;
 }
 
@@ -122,22 +119,13 @@ std::string encodeReason(const Reason& reason) {
 Reason decodeReason(std::string_view bytes) {
   Reason reason;
   unpack(bytes, [&](const json& value) {
-    value.at(0).get_to(reason.rule);
-    value.at(1).get_to(reason.batchEndsIn);
-    for (const json& stored : value.at(2)) {
+    json options;
+    readFields(value, reason.rule, reason.batchEndsIn, options, reason.yalbDelay, reason.neuroDelay);
+    for (const json& stored : options) {
       Reason::Option& option = reason.options.emplace_back();
-      stored.at(0).get_to(option.kind);
-      stored.at(1).get_to(option.predicted);
-      stored.at(2).get_to(option.bookedFor);
-      stored.at(3).get_to(option.energy);
-      if (stored.size() < 6) continue;
-      stored.at(4).get_to(option.delay);
-      stored.at(5).get_to(option.energyLearned);
-      if (stored.size() > 6) stored.at(6).get_to(option.transfer);
+      readFields(stored, option.kind, option.predicted, option.bookedFor, option.energy, option.delay,
+                 option.energyLearned, option.transfer);
     }
-    if (value.size() < 5) return;
-    value.at(3).get_to(reason.yalbDelay);
-    value.at(4).get_to(reason.neuroDelay);
   });
   return reason;
 }

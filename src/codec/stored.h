@@ -23,7 +23,7 @@ void decodeDetails(std::string_view bytes, JobSpec& job);
 std::string encodeInputs(const std::vector<InputFile>& inputs);
 std::vector<InputFile> decodeInputs(std::string_view bytes);
 
-/// Only what describes their speed and power, for reports.
+/// Only what reports need, and what stands for a machine until its agent is back.
 std::string encodeDevices(const std::vector<Device>& devices);
 std::vector<Device> decodeDevices(std::string_view bytes);
 

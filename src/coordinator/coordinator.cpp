@@ -96,7 +96,7 @@ class Coordinator {
 
   void findAgent() {
     if (agent_ != nullptr ||
-        (core_.greeted() && !cluster_.running() && core_.board().batches.empty() && !requestsWait_))
+        (core_.greeted() && !cluster_.running() && core_.world().batches.empty() && !requestsWait_))
       return;
     // If the lock is taken, an agent lives and is about to connect.
     try {
@@ -220,7 +220,7 @@ class Coordinator {
 
   void advance() {
     const std::vector<Order> orders =
-        core_.turn(agent_ != nullptr && (!stopping_ || (patient_ && !core_.board().attempts.empty())));
+        core_.turn(agent_ != nullptr && (!stopping_ || (patient_ && !core_.world().attempts.empty())));
     std::set<Link*> links;
     for (const auto& [machine, order] : orders) {
       const auto session = sessions_.find(machine);
@@ -307,9 +307,9 @@ class Coordinator {
 
   std::optional<message::Any> watch(Peer& peer, const message::Watch& request) {
     peer.follows = request.batch;
-    const auto batch = core_.board().batches.find(request.batch);
+    const auto batch = core_.world().batches.find(request.batch);
     if (request.seenEnded) {
-      const bool live = batch != core_.board().batches.end();
+      const bool live = batch != core_.world().batches.end();
       const bool news = live && batch->second.counts.ended() != *request.seenEnded;
       const Seconds wait = peer.lastReply + (news ? kWatchRest : kWatchPulse) - awakeTime();
       if (wait > Seconds{0} && (live || !core_.progress(request.batch, false).ended)) {
@@ -330,7 +330,7 @@ class Coordinator {
 
   void keepHouse() {
     const bool commandsConnected = peers_.size() > (agent_ == nullptr ? 0U : 1U);
-    if (commandsConnected || cluster_.running() || !core_.board().batches.empty()) lastActive_ = awakeTime();
+    if (commandsConnected || cluster_.running() || !core_.world().batches.empty()) lastActive_ = awakeTime();
     if (awakeTime() - lastActive_ > kIdleLife || !ownsHome()) beginShutdown(false);
     if (ownsHome() && !fileExists(socketPath(home_))) listen();
     rescan();
@@ -352,7 +352,7 @@ class Coordinator {
     // An agent that is still starting would otherwise start a new coordinator.
     if (agent_ == nullptr && !agentOverdue() && ownsHome() && !lockFile(home_.lock("agent"), false))
       return turnTimer_.fireWithin(kAgentRetry);
-    const std::size_t unfinished = core_.board().batches.size();
+    const std::size_t unfinished = core_.world().batches.size();
     if (ownsHome()) removeSocket(home_);
     for (Peer& peer : peers_) {
       if (!peer.requests.empty() && std::holds_alternative<message::Shutdown>(peer.requests.front())) {

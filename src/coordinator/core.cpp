@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "cluster/slurm.h"
 #include "coordinator/launch.h"
 #include "domain/overloaded.h"
 #include "domain/text.h"
@@ -54,21 +55,22 @@ void Core::greet(const message::Hello& hello) {
   if (hello.inventoryError.empty()) scheduler_.setInventory(hello.inventory);
   if (!std::exchange(hello_, hello)) {
     restoreMachines();
-    for (const BatchId id : store_.unfinishedBatches()) restore(id);
+    for (const BatchId id : store_.unfinishedBatches()) restoreOrCancel(id);
   }
   reconcile("", hello);
 }
 
 void Core::reconcile(const std::string& machine, const message::Hello& hello) {
   dispatchDue_ = true;
+  devicesNoted_.clear();
   for (const std::string& name : store_.drainedDevices()) {
-    if (const auto device = board().fleet.find(name); device && machineOf(name) == machine)
+    if (const auto device = world().fleet.find(name); device && machineOf(name) == machine)
       scheduler_.setDrained(*device, true);
   }
   if (hello.answersRescan) return;
   std::erase_if(awaitingRecord_, [&](const Order& order) { return order.machine == machine; });
   const std::set<AttemptId> known(hello.attempts.begin(), hello.attempts.end());
-  for (const auto& [id, attempt] : board().attempts) {
+  for (const auto& [id, attempt] : world().attempts) {
     if (hostName(attempt) == machine && (attempt.stopping || !known.contains(id)))
       orders_.push_back({machine, message::Stop{id, attempt.stopping.value_or(Outcome::Interrupted)}});
     if (hostName(attempt) == machine && attempt.departure) orders_.push_back({machine, message::Save{id}});
@@ -80,8 +82,8 @@ void Core::reconcile(const std::string& machine, const message::Hello& hello) {
 }
 
 const Attempt* Core::attemptOn(const std::string& machine, AttemptId id) const {
-  const auto found = board().attempts.find(id);
-  return found != board().attempts.end() && hostName(found->second) == machine ? &found->second : nullptr;
+  const auto found = world().attempts.find(id);
+  return found != world().attempts.end() && hostName(found->second) == machine ? &found->second : nullptr;
 }
 
 void Core::attemptEnded(const std::string& machine, message::Ended ended) {
@@ -90,7 +92,7 @@ void Core::attemptEnded(const std::string& machine, message::Ended ended) {
   const Attempt* attempt = attemptOn(machine, ended.attempt);
   if (attempt == nullptr) return;
   ended.result.fault = printable(ended.result.fault, 500);
-  const bool movable = board().batches.at(attempt->job.batch).movable(attempt->job.number);
+  const bool movable = world().batches.at(attempt->job.batch).movable(attempt->job.number);
   if (!machine.empty() || movable) collectOutputs(*attempt, ended.result);
   // It may have made one just before it died.
   if (movable && (ended.result.outcome != Outcome::Moved || attempt->stopping)) {
@@ -112,7 +114,7 @@ void Core::restore(BatchId id) {
     const auto last = job.attempts.empty() ? std::nullopt : job.attempts.back().result;
     if (last && !last->succeeded() &&
         (last->outcome == Outcome::Exited || last->outcome == Outcome::Signalled)) {
-      submission.jobs.back().lastFailedOn = board().fleet.find(job.attempts.back().devices[0]);
+      submission.jobs.back().lastFailedOn = world().fleet.find(job.attempts.back().devices[0]);
     }
     if (!running) return;
     const AttemptRecord& open = job.attempts.back();
@@ -123,31 +125,46 @@ void Core::restore(BatchId id) {
   admit(std::move(submission), survivors);
 }
 
+/// One damaged batch must not keep the others from running.
+void Core::restoreOrCancel(BatchId id) {
+  try {
+    restore(id);
+  } catch (const Spoilt& damage) {
+    changes_.emplace_back([this, id] {
+      store_.cancelQueuedJobs(id, std::nullopt);
+      store_.endBatch(id, currentTime());
+    });
+    notify(id, fmt::format("batch {} is cancelled, because {}", id.value, damage.what()));
+    record(Store::Durability::AtOnce);
+  }
+}
+
 void Core::admit(Submission submission, std::span<const Survivor> survivors) {
   const BatchId id = submission.id;
-  const std::vector<BatchId> after = submission.spec.after;
+  std::vector<BatchId> failed = submission.spec.after;
+  std::erase_if(failed, [&](BatchId earlier) {
+    const auto outcome = store_.findBatch(earlier);
+    return !outcome || !outcome->ended || outcome->exitStatus() == 0;
+  });
   scheduler_.submit(std::move(submission), survivors);
   dispatchDue_ = true;
   absorbEffects();
-  for (const BatchId earlier : after) {
-    const auto outcome = store_.findBatch(earlier);
-    if (outcome && outcome->ended && outcome->exitStatus() != 0) scheduler_.cancelAfterFailure(id, earlier);
-  }
+  for (const BatchId earlier : failed) scheduler_.cancelAfterFailure(id, earlier);
 }
 
 void Core::observe(const std::string& machine, const message::Telemetry& telemetry) {
   scheduler_.advanceTo(currentTime());
   for (std::size_t i = 0; i < std::min(telemetry.devices.size(), telemetry.loads.size()); ++i) {
     const auto device =
-        board().fleet.find(machine.empty() ? telemetry.devices[i] : machine + "/" + telemetry.devices[i]);
+        world().fleet.find(machine.empty() ? telemetry.devices[i] : machine + "/" + telemetry.devices[i]);
     if (device && scheduler_.observeLoad(*device, telemetry.loads.at(i))) dispatchDue_ = true;
   }
 }
 
 void Core::interruptAll(bool gently) {
-  for (const auto& [id, attempt] : board().attempts) {
+  for (const auto& [id, attempt] : world().attempts) {
     const bool saves =
-        gently && !attempt.stuck && board().batches.at(attempt.job.batch).movable(attempt.job.number);
+        gently && !attempt.stuck && world().batches.at(attempt.job.batch).movable(attempt.job.number);
     orders_.push_back({hostName(attempt),
                        saves ? message::Any(message::Save{id}) : message::Stop{id, Outcome::Interrupted}});
   }
@@ -159,7 +176,7 @@ std::vector<Order> Core::turn(bool mayStart) {
   checkDiskSpace();
   if (!pause_.empty()) record();
   if (mayStart && pause_.empty() &&
-      (dispatchDue_ || board().now >= scheduler_.wakeTime().value_or(Instant{kForever}))) {
+      (dispatchDue_ || world().now >= scheduler_.wakeTime().value_or(Instant{kForever}))) {
     scheduler_.dispatch();
     absorbEffects();
     dispatchDue_ = false;
@@ -169,10 +186,10 @@ std::vector<Order> Core::turn(bool mayStart) {
 }
 
 std::optional<Seconds> Core::nextTurnIn() const {
-  if (!changes_.empty() || (!pause_.empty() && !board().batches.empty()) || joblogs_.behind())
+  if (!changes_.empty() || (!pause_.empty() && !world().batches.empty()) || joblogs_.behind())
     return kPauseRecheck;
   const auto wake = scheduler_.wakeTime();
-  return wake && !board().batches.empty() ? std::optional(std::max(*wake - currentTime(), Seconds{0.01}))
+  return wake && !world().batches.empty() ? std::optional(std::max(*wake - currentTime(), Seconds{0.01}))
                                           : std::nullopt;
 }
 
@@ -218,15 +235,19 @@ void Core::absorbEffects() {
 void Core::absorb(effect::Start& start) {
   AttemptRecord attempt{.id = start.attempt,
                         .job = start.job,
-                        .kind = board().fleet[start.devices[0]].device.kind,
+                        .kind = world().fleet[start.devices[0]].device.kind,
                         .variant = start.variant,
                         .slotNumber = start.slotNumber,
                         .started = start.at,
                         .prediction = start.prediction,
                         .follows = start.follows};
-  for (const DeviceId device : start.devices) attempt.devices.push_back(board().fleet[device].device.name);
-  awaitingRecord_.push_back({machineOf(attempt.devices[0]), launchFor(board(), start, home_)});
-  if (attempt.devices[0].starts_with("slurm")) ++slurmStarts_;
+  for (const DeviceId id : start.devices) {
+    const Device& device = world().fleet[id].device;
+    attempt.devices.push_back(device.name);
+    if (devicesNoted_.insert(id).second) changes_.emplace_back([this, device] { store_.noteDevice(device); });
+  }
+  awaitingRecord_.push_back({machineOf(attempt.devices[0]), launchFor(world(), start, home_)});
+  if (SlurmJobs::isMember(machineOf(attempt.devices[0]))) ++slurmStarts_;
   changes_.emplace_back([this, attempt = std::move(attempt), reason = std::move(start.reason)] {
     store_.addAttempt(attempt, reason);
   });
@@ -240,7 +261,7 @@ void Core::absorb(const effect::Stop& stop) {
     const auto* launch = std::get_if<message::Launch>(&held.message);
     return launch != nullptr && launch->attempt == stop.attempt;
   });
-  if (const auto attempt = board().attempts.find(stop.attempt); attempt != board().attempts.end())
+  if (const auto attempt = world().attempts.find(stop.attempt); attempt != world().attempts.end())
     orders_.push_back({hostName(attempt->second), message::Stop{stop.attempt, stop.outcome}});
 }
 
@@ -253,8 +274,8 @@ void Core::absorb(const effect::AttemptClosed& closed) {
 }
 
 void Core::absorb(const effect::BatchReleased& released) {
-  const auto batch = board().batches.find(released.batch);
-  if (batch == board().batches.end()) return;
+  const auto batch = world().batches.find(released.batch);
+  if (batch == world().batches.end()) return;
   InputMeter meter(batch->second.spec.launch.folder);
   JobId id{released.batch, 0};
   scheduler_.reviseJobs(released.batch, [&](JobSpec& job) {
@@ -271,10 +292,12 @@ void Core::notify(BatchId batch, const std::string& text) {
 
 bool Core::record(Store::Durability durability) {
   try {
-    if (!changes_.empty()) {
-      store_.commit(syncDue_ ? Store::Durability::AtOnce : durability, [&] {
-        for (const auto& write : changes_) write();
-      });
+    const auto writeAll = [&] {
+      for (const auto& write : changes_) write();
+    };
+    if (!changes_.empty() && !store_.commit(syncDue_ ? Store::Durability::AtOnce : durability, writeAll)) {
+      logEvent("the disk failed to sync the record, so older checkpoints are kept");
+      obsoleteCheckpoints_.clear();
     }
   } catch (const Error& failure) {
     setPause(fmt::format("paused, because the record cannot be written ({})", failure.what()));
@@ -299,8 +322,8 @@ void Core::recordOrRefuse() {
 }
 
 void Core::checkDiskSpace() {
-  if (board().now - diskChecked_ < kPauseRecheck * 0.9) return;
-  diskChecked_ = board().now;
+  if (world().now - diskChecked_ < kPauseRecheck * 0.9) return;
+  diskChecked_ = world().now;
   struct statvfs disk {};
   if (::statvfs(home_.state.c_str(), &disk) != 0 || disk.f_blocks == 0) return;
   const Bytes free{(::geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize};

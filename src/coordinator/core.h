@@ -45,7 +45,7 @@ class Core {
   /// How soon turn() is needed again if nothing happens.
   [[nodiscard]] std::optional<Seconds> nextTurnIn() const;
 
-  // Other machines. These are in machines.cpp.
+  // Other machines. These are in core_machines.cpp.
   enum class Verdict { Welcome, TryLater, Refused };
   /// On the first Hello of a session. For a refusal it gives the cause.
   std::pair<Verdict, std::string> judge(const std::string& machine, const message::Hello& hello);
@@ -59,16 +59,16 @@ class Core {
   /// Asks the machines about the folder if need be. Returns whether the batch need wait for no answer.
   bool foldersKnown(const message::Submit& request);
   message::Done probeMachines();
-  message::Done demand(const message::AskDemand& request);
+  message::Demand demand(const message::AskDemand& request);
   /// Whether some attempt runs where a Stop would reach it.
   [[nodiscard]] bool anyReachableAttempt() const;
 
-  // Requests. Each throws an Error to refuse. They are in requests.cpp.
+  // Requests. Each throws an Error to refuse. They are in core_requests.cpp.
   message::Accepted submit(const message::Submit& request, std::vector<JobSpec> jobs);
   message::Progress progress(BatchId id, bool withForecast);
   message::Done cancel(JobId id);
   message::Done retry(JobId id);
-  message::Done move(const message::Move& request);
+  message::MoveProgress move(const message::Move& request);
   message::Done drain(const message::Drain& request);
   message::Done import(std::vector<Lesson> lessons);
   message::Done prune(Seconds olderThan, const std::set<BatchId>& inUse);
@@ -78,7 +78,7 @@ class Core {
   message::DeviceList devices();
   message::Agenda agenda();
 
-  [[nodiscard]] const Board& board() const { return scheduler_.board(); }
+  [[nodiscard]] const World& world() const { return scheduler_.world(); }
   [[nodiscard]] bool unrecorded() const { return !changes_.empty(); }
   [[nodiscard]] bool greeted() const { return hello_.has_value(); }
   [[nodiscard]] bool knowsDevicesFile() const {
@@ -106,19 +106,20 @@ class Core {
   void collectOutputs(const Attempt& attempt, AttemptResult& result);
   [[nodiscard]] const Attempt* attemptOn(const std::string& machine, AttemptId id) const;
   [[nodiscard]] const std::string& hostName(const Attempt& attempt) const {
-    return board().fleet.hostOf(attempt.devices[0]).name;
+    return world().fleet.hostOf(attempt.devices[0]).name;
   }
   [[nodiscard]] std::optional<std::string> machinesLeftOut(const Needs& needs) const;
 
   void assumeSpeeds(const std::string& kind, const Speeds& speeds);
   void restore(BatchId id);
+  void restoreOrCancel(BatchId id);
   void admit(Submission submission, std::span<const Survivor> survivors);
   void absorbEffects();
   void absorb(effect::Start& start);
   void absorb(const effect::Stop& stop);
   void absorb(const effect::Save& save);
   void absorb(const effect::JourneyChanged& changed);
-  [[nodiscard]] message::Done moveProgress(JobId id);
+  [[nodiscard]] message::MoveProgress moveProgress(JobId id);
   void absorb(const effect::AttemptClosed& closed);
   void absorb(const effect::BatchReleased& released);
   void notify(BatchId batch, const std::string& text);
@@ -146,6 +147,7 @@ class Core {
   std::vector<std::string> obsoleteCheckpoints_;
   std::map<std::string, std::vector<AttemptId>> resultsTaken_;
   std::vector<Order> orders_;
+  std::set<DeviceId> devicesNoted_;
 
   ClusterSettings terms_;
   bool usesSlurm_ = false;

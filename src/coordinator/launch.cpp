@@ -15,10 +15,10 @@ namespace evenkeel {
 namespace {
 
 /// HIP applies its own mask, or else CUDA's, on top of ROCR's, so for AMD only ROCR's may be set.
-void maskGpus(const Board& board, const effect::Start& start, VariableChanges& changes) {
-  const Device& device = board.fleet[start.devices[0]].device;
+void maskGpus(const World& world, const effect::Start& start, VariableChanges& changes) {
+  const Device& device = world.fleet[start.devices[0]].device;
   std::vector<std::string> ids;
-  for (const DeviceId id : start.devices) ids.push_back(board.fleet[id].device.gpuId);
+  for (const DeviceId id : start.devices) ids.push_back(world.fleet[id].device.gpuId);
   changes["HIP_VISIBLE_DEVICES"] = changes["GPU_DEVICE_ORDINAL"] = std::nullopt;
   if (device.type == DeviceType::Cpu || device.vendor == GpuVendor::Other) {
     changes["CUDA_VISIBLE_DEVICES"] = changes["ROCR_VISIBLE_DEVICES"] = "";
@@ -58,7 +58,9 @@ void passWrapper(const Device& device, VariableChanges& changes) {
   words.reserve(device.wrapper.size());
   for (const std::string& word : device.wrapper) words.push_back(shellQuoted(word));
   changes["EVENKEEL_WRAPPER"] = words.empty() ? std::nullopt : std::optional(join(words, " "));
-  changes["EVENKEEL_ISA"] = device.isa.empty() ? std::nullopt : std::optional(device.isa);
+  changes["EVENKEEL_ISA"] = device.isa.empty() || (!device.emulated && device.wrapper.empty())
+                                ? std::nullopt
+                                : std::optional(device.isa);
 }
 
 /// A staged job has a folder of its own on this machine too, so that all it writes can go with it.
@@ -74,7 +76,7 @@ void prepareToMove(const Batch& batch, const effect::Start& start, bool remote, 
     if (launch.timeout && !moving.again) *launch.timeout -= leg.elapsed;
   }
   if (remote || !job.staged) return;
-  moving.source = std::exchange(launch.context.folder, arrivalFolder(launch.context.folder, start.attempt));
+  moving.source = std::exchange(launch.context.folder, arrivalFolder(batch.spec, start.attempt));
   for (const InputFile& input : job.staged->inputs) moving.inputs.push_back(input.path);
 
   launch.staged = true;
@@ -99,14 +101,14 @@ void prepareToTravel(const BatchSpec& spec, const JobSpec& job, VariableChanges 
 
 }  // namespace
 
-message::Launch launchFor(const Board& board, const effect::Start& start, const Home& home) {
-  const Batch& batch = board.batches.at(start.job.batch);
+message::Launch launchFor(const World& world, const effect::Start& start, const Home& home) {
+  const Batch& batch = world.batches.at(start.job.batch);
   const JobSpec& job = batch.job(start.job.number).spec;
-  const Device& device = board.fleet[start.devices[0]].device;
+  const Device& device = world.fleet[start.devices[0]].device;
   std::vector<std::string> names;
   std::vector<int> cpus;
   for (const DeviceId id : start.devices) {
-    const Device& member = board.fleet[id].device;
+    const Device& member = world.fleet[id].device;
     names.push_back(member.name);
     cpus.insert(cpus.end(), member.cpus.begin(), member.cpus.end());
   }
@@ -120,9 +122,9 @@ message::Launch launchFor(const Board& board, const effect::Start& start, const 
                           {"PARALLEL_JOBSLOT", slot}};
   const Needs& needs = batch.spec.needs;
   const bool chosenOverGpu = std::any_of(batch.pools().begin(), batch.pools().end(), [&](const Pool& pool) {
-    return board.fleet[pool.devices[0]].device.type == DeviceType::Gpu;
+    return world.fleet[pool.devices[0]].device.type == DeviceType::Gpu;
   });
-  if (!needs.on.empty() || chosenOverGpu) maskGpus(board, start, changes);
+  if (!needs.on.empty() || chosenOverGpu) maskGpus(world, start, changes);
   for (const auto& [name, value] : device.env) changes[name] = value;
 
   const LaunchContext& context = batch.spec.launch;
@@ -134,7 +136,7 @@ message::Launch launchFor(const Board& board, const effect::Start& start, const 
                          .cpus = cpus,
                          .timeout = batch.spec.timeout,
                          .opencl = openClChoice(device, needs)};
-  const bool remote = board.fleet.hostOf(start.devices[0]).remote();
+  const bool remote = world.fleet.hostOf(start.devices[0]).remote();
   if (job.staged) describeOutputs(*job.staged, launch);
   if (job.portable) passWrapper(device, changes);
   if (batch.movable(start.job.number)) prepareToMove(batch, start, remote, changes, launch);

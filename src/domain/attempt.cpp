@@ -20,6 +20,7 @@ const char* outcomeName(Outcome outcome) {
 
 int AttemptResult::shellStatus() const {
   if (outcome == Outcome::Exited) return exitCode;
+  if (outcome == Outcome::NotResumed) return 1;
   return 128 + (signal != 0 ? signal : SIGTERM);
 }
 

@@ -18,7 +18,7 @@ enum class Outcome {
   Interrupted = 4,  ///< By a crash, a reboot or a shutdown. It does not use up a try.
   Restarted = 5,    ///< Stopped to start afresh on a faster device.
   Moved = 6,        ///< Stopped with a checkpoint, from which the next attempt goes on.
-  NotResumed = 7,   ///< Its checkpoint was refused.
+  NotResumed = 7,   ///< It could not go on from its checkpoint.
 };
 
 const char* outcomeName(Outcome outcome);
@@ -44,7 +44,8 @@ struct AttemptResult {
   Instructions counted;    ///< By a portable program, since the job's first start.
   Seconds saving{};        ///< For its checkpoint, which `elapsed` leaves out.
 
-  std::string fault;  ///< Why it was not resumed.
+  std::string fault;              ///< Why it was not resumed.
+  bool checkpointSpoilt = false;  ///< The checkpoint is damaged, missing or another job's.
 
   [[nodiscard]] bool succeeded() const { return outcome == Outcome::Exited && exitCode == 0; }
   /// What a shell would report in $?.

@@ -36,10 +36,10 @@ struct Needs {
   [[nodiscard]] bool wide() const { return slots > 1 || gpus > 1 || memory.value > 0 || gpuMemory.value > 0; }
 };
 
-/// GNU parallel's --halt.
+/// GNU parallel's --halt. The numbers are stored.
 struct HaltRule {
-  enum class When { Never, Soon, Now };
-  enum class Counting { Failures, Successes, Both };
+  enum class When { Never = 0, Soon = 1, Now = 2 };
+  enum class Counting { Failures = 0, Successes = 1, Both = 2 };
   When when = When::Never;
   Counting counting = Counting::Failures;
   double threshold = 0;
@@ -55,7 +55,8 @@ struct LaunchContext {
   int niceness = 0;
 };
 
-enum class Objective { Time, Energy };
+/// The numbers are stored.
+enum class Objective { Time = 0, Energy = 1 };
 
 struct BatchSpec {
   Needs needs;
@@ -78,6 +79,7 @@ struct BatchSpec {
   std::optional<SplitSpec> split;
   StagedFiles splitFiles;  ///< A split's --input and --output, before {from} and {to} are filled in.
   int checkpointSignal = 0;
+  std::string mark;  ///< Random, to tell its folders from those of another home's batch.
 };
 
 }  // namespace evenkeel

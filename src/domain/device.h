@@ -9,9 +9,10 @@
 
 namespace evenkeel {
 
-enum class DeviceType { Cpu, Gpu };
+/// The numbers of these two are stored.
+enum class DeviceType { Cpu = 0, Gpu = 1 };
 /// Other is for GPUs that only OpenCL reaches.
-enum class GpuVendor { Nvidia, Amd, Other };
+enum class GpuVendor { Nvidia = 0, Amd = 1, Other = 2 };
 
 inline const char* typeName(DeviceType type) { return type == DeviceType::Gpu ? "gpu" : "cpu"; }
 

@@ -8,7 +8,7 @@
 /// An environment here is NAME=VALUE entries, each ended by a NUL.
 namespace evenkeel {
 
-/// An empty value removes the variable.
+/// A variable without a value is removed.
 using VariableChanges = std::map<std::string, std::optional<std::string>, std::less<>>;
 
 std::string withChanges(std::string_view environment, const VariableChanges& changes);

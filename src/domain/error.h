@@ -10,4 +10,16 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A full disk or quota, which may pass.
+class NoRoom : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Stored bytes that are damaged, so that trying again is of no use.
+class Spoilt : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace evenkeel

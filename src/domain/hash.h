@@ -5,7 +5,8 @@
 
 namespace evenkeel {
 
-/// A hash that stands for a name. It is the same on every machine, so runs can be replayed.
+/// A hash that stands for a name. It is the same on every machine, so runs can be replayed, and
+/// checkpoints and models store it, so it must never change.
 using Key = std::uint64_t;
 
 constexpr Key mix(Key a, Key b) {
@@ -19,17 +20,5 @@ constexpr Key keyOf(std::string_view text) {
   for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3U;
   return hash;
 }
-
-/// A small seeded generator whose sequence does not depend on the standard library.
-class Random {
- public:
-  explicit Random(Key seed) : state_(seed) {}
-  Key next() { return mix(++state_, 0x2545F4914F6CDD1DU); }
-  std::size_t below(std::size_t bound) { return static_cast<std::size_t>(((next() >> 32) * bound) >> 32); }
-  double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
-
- private:
-  Key state_;
-};
 
 }  // namespace evenkeel

@@ -34,7 +34,7 @@ struct StagedFiles {
 
 struct JobSpec {
   Command command;
-  std::vector<Command> variants;  ///< One for each of BatchSpec::variants.
+  std::vector<Command> variants;  ///< One for each of Needs::variants.
   std::string tag;
   std::uint32_t sequence = 0;  ///< {#}. It differs from the job's number after --resume.
   std::vector<std::string> barredKinds;

@@ -6,6 +6,12 @@ function(evenkeel_helper target)
   target_link_libraries(${target} PRIVATE ${ARGN})
   target_compile_options(${target} PRIVATE ${EVENKEEL_WARNINGS})
   add_dependencies(product ${target})
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL MODULE_LIBRARY)
+    # Other people's programs load it, and they have no sanitizer.
+    target_compile_options(${target} PRIVATE -fno-sanitize=all)
+    target_link_options(${target} PRIVATE -fno-sanitize=all)
+  endif()
   install(TARGETS ${target} DESTINATION libexec/evenkeel)
 endfunction()
 
@@ -40,9 +46,12 @@ if(EVENKEEL_OPENCL)
   install(DIRECTORY suite/kernels DESTINATION libexec/evenkeel)
 endif()
 
+if(EVENKEEL_LLVM OR EVENKEEL_CC)
+  find_path(LLVM_INCLUDE_DIR llvm/IR/Module.h HINTS /usr/lib/llvm-14/include NO_DEFAULT_PATH REQUIRED)
+endif()
+
 if(EVENKEEL_LLVM)
   set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME kernels)
-  find_path(LLVM_INCLUDE_DIR llvm/IR/Module.h HINTS /usr/lib/llvm-14/include NO_DEFAULT_PATH REQUIRED)
   # Static, as loading all of LLVM takes far longer than reading a kernel.
   execute_process(COMMAND ${LLVM_INCLUDE_DIR}/../bin/llvm-config --link-static --libfiles irreader passes
                   OUTPUT_VARIABLE llvm_libraries COMMAND_ERROR_IS_FATAL ANY)

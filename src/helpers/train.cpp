@@ -71,6 +71,10 @@ int runTrainer(const std::vector<std::string>& words) {
     if (!path.empty() && !fileExists(path) && ::access(folder.c_str(), W_OK) != 0)
       throwSystemError("cannot write " + printable(path));
   }
+  if (const auto page = arguments.value("output");
+      page && arguments.words()[0] == "evaluate" &&
+      tryReadFile(*page).value_or("").starts_with("evenkeel model"))
+    throw Error(printable(*page) + " is a model, and evaluate's -o writes a page; --save writes a model");
   Dataset data(Table::read(arguments.words()[1], "device"));
   const std::string group =
       arguments.has("group") ? columnNamed(data, arguments.value("group").value_or(""), "--group") : "";

@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "domain/features.h"
 #include "domain/quantities.h"
 #include "domain/shell_words.h"
 #include "domain/text.h"
+#include "system/files.h"
 #include "table/table.h"
 
 namespace evenkeel {
@@ -24,16 +27,43 @@ std::vector<InputFile> parseInputs(const Table& table, std::size_t row, std::siz
   return inputs;
 }
 
+std::string parseFeatures(const Table& table, std::size_t row, std::size_t column) {
+  Features features;
+  for (const std::string& word : commandWords(table.text(row, column), kAnySize)) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos) table.fail(row, column, "each feature must be written NAME=VALUE");
+    features[word.substr(0, equals)].text = word.substr(equals + 1);
+  }
+  return packFeatures(features);
+}
+
+std::optional<CpuShares> parseShares(const Table& table, std::size_t row) {
+  const auto share = [&](const char* name) {
+    const auto column = table.find(name);
+    const auto value = column ? table.number(row, *column) : std::nullopt;
+    if (value > 1) table.fail(row, *column, "it must be from 0 to 1");
+    return value;
+  };
+  const auto user = share("user_share");
+  return user ? std::optional(CpuShares{*user, share("system_share").value_or(0)}) : std::nullopt;
+}
+
 }  // namespace
 
 std::string historyRow(const Lesson& lesson) {
   std::vector<std::string> inputs;
   for (const InputFile& input : lesson.command.inputs)
     inputs.push_back(fmt::format("{}:{}", input.size.value, shellQuoted(input.path)));
-  return fmt::format("{},{},{:.6f},{},{},{},{}\n", csvCell(displayCommand(lesson.command.text)),
-                     csvCell(lesson.kind), lesson.elapsed.count(), lesson.lowerBound ? "stopped" : "finished",
-                     lesson.width, csvCell(join(inputs, " ")),
-                     lesson.power.value > 0 ? fmt::format("{:.2f}", lesson.power.value) : "");
+  std::vector<std::string> features;
+  for (const auto& [name, value] : unpackFeatures(lesson.command.features))
+    features.push_back(fmt::format("{}={}", shellQuoted(name), shellQuoted(value.asText())));
+  return fmt::format(
+      "{},{},{:.6f},{},{},{},{},{},{}\n", csvCell(displayCommand(lesson.command.text)), csvCell(lesson.kind),
+      lesson.elapsed.count(), lesson.lowerBound ? "stopped" : "finished", lesson.width,
+      csvCell(join(inputs, " ")), lesson.power.value > 0 ? fmt::format("{:.2f}", lesson.power.value) : "",
+      lesson.shares ? fmt::format("{:.4f},{:.4f}", std::max(lesson.shares->user, 0.0), lesson.shares->system)
+                    : ",",
+      csvCell(join(features, " ")));
 }
 
 std::vector<Lesson> parseHistory(std::string text, const std::string& name) {
@@ -63,6 +93,9 @@ std::vector<Lesson> parseHistory(std::string text, const std::string& name) {
     }
     if (const auto column = table.find("watts")) lesson.power = {table.number(row, *column).value_or(0)};
     if (const auto column = table.find("inputs")) lesson.command.inputs = parseInputs(table, row, *column);
+    if (const auto column = table.find("features"))
+      lesson.command.features = parseFeatures(table, row, *column);
+    lesson.shares = parseShares(table, row);
   }
   return lessons;
 }

@@ -9,7 +9,8 @@
 /// The CSV file of `history export`, a lesson a row.
 namespace evenkeel {
 
-inline constexpr std::string_view kHistoryHeader = "command,kind,seconds,ended,width,inputs,watts\n";
+inline constexpr std::string_view kHistoryHeader =
+    "command,kind,seconds,ended,width,inputs,watts,user_share,system_share,features\n";
 
 std::string historyRow(const Lesson& lesson);
 /// Only command, kind and seconds are required.

@@ -29,8 +29,10 @@ SplitHistory::SplitHistory(const std::string& saved) {
   while (in >> word && word != "end") {
     if (std::string name; word == "worker" && in >> std::quoted(name)) {
       content->costs[name] = {Seconds{amount()}, Seconds{amount()}, amount()};
-    } else {
+    } else if (word == "lesson") {
       content->lessons.push_back({{amount(), amount(), amount(), amount(), amount()}, amount()});
+    } else {
+      throw std::invalid_argument("the split history is damaged");
     }
   }
   if (word != "end") throw std::invalid_argument("the split history is cut short");

@@ -70,9 +70,10 @@ class SplitRun {
 
   /// Waits for a piece. Empty once nothing is left and nothing can come back.
   std::optional<Range> take(Splitter::WorkerKey key) {
-    const auto occupancy = workers_[key].occupancy ? workers_[key].occupancy() : std::pair(0.0, 0.0);
+    const auto occupancy = workers_[key].occupancy ? workers_[key].occupancy() : Occupancy{};
     std::unique_lock lock(mutex_);
-    std::tie(splitter_.workers[key].computeOccupancy, splitter_.workers[key].memoryOccupancy) = occupancy;
+    splitter_.workers[key].computeOccupancy = occupancy.processors;
+    splitter_.workers[key].memoryOccupancy = occupancy.memory;
     while (left_ > 0 ||
            std::any_of(places_.begin(), places_.end(), [](const Place& place) { return place.units > 0; })) {
       if (const std::int64_t units = left_ > 0 ? nextPiece(key) : 0) {

@@ -11,16 +11,16 @@ constexpr std::size_t kJobsPassed = 4096;
 class FirstFree final : public Policy {
  public:
   void place(Round& round, const std::set<BatchId>& ready) override {
-    const Board& board = round.board();
+    const World& world = round.world();
     for (const BatchId id : ready) {
-      if (board.full()) return;
-      fill(round, board.batches.at(id));
+      if (world.full()) return;
+      fill(round, world.batches.at(id));
     }
   }
 
  private:
   static void fill(Round& round, const Batch& batch) {
-    std::vector<DeviceId> open = round.board().devicesWithRoom(batch);
+    std::vector<DeviceId> open = round.world().devicesWithRoom(batch);
     std::size_t passed = 0;
     for (JobNumber job = batch.waiting.first(); job != 0 && !open.empty() && passed < kJobsPassed;) {
       const JobNumber next = batch.waiting.after(job);
@@ -30,7 +30,7 @@ class FirstFree final : public Policy {
       if (taken == open.end()) {
         // Passing a job that is merely barred from these kinds costs next to nothing.
         passed += batch.spec.inOrder ? kJobsPassed : batch.job(job).spec.barredKinds.empty() ? 64 : 1;
-      } else if (!round.board().hasRoom(batch, *taken)) {
+      } else if (!round.world().hasRoom(batch, *taken)) {
         open.erase(taken);
       }
       job = next;

@@ -9,8 +9,8 @@
 #include "domain/text.h"
 #include "policy/first_free.h"
 #include "policy/lsf.h"
-#include "policy/plan.h"
-#include "policy/push_rules.h"
+#include "policy/plan/plan.h"
+#include "policy/push/push_rules.h"
 #include "policy/split_policy.h"
 
 namespace evenkeel {

@@ -17,7 +17,7 @@ class SplitPolicy final : public Policy {
  public:
   void place(Round& round, const std::set<BatchId>& ready) override {
     for (const BatchId id : ready) {
-      const Batch& batch = round.board().batches.at(id);
+      const Batch& batch = round.world().batches.at(id);
       // Pieces that were cut already, as before a restart or a retry, go as they are.
       while (batch.ready() && !(batch.spec.split && batch.waiting.first() == batch.jobs.size()) &&
              startWhereItEndsFirst(round, batch, batch.waiting.first(), batch.waiting.size() - 1,
@@ -27,8 +27,8 @@ class SplitPolicy final : public Policy {
     }
   }
 
-  void attemptEnded(const Board& board, const Attempt& attempt, const AttemptResult& result) override {
-    const Batch& batch = board.batches.at(attempt.job.batch);
+  void attemptEnded(const World& world, const Attempt& attempt, const AttemptResult& result) override {
+    const Batch& batch = world.batches.at(attempt.job.batch);
     const auto split = splits_.find(batch.id);
     if (split == splits_.end() || (!result.succeeded() && result.outcome != Outcome::TimedOut) ||
         !split->second.splitter.workers.contains(attempt.devices[0].value))
@@ -36,7 +36,7 @@ class SplitPolicy final : public Policy {
     // From start to report, so that it includes the transfers and all else that each piece costs.
     split->second.splitter.workers[attempt.devices[0].value].cost.observe(
         static_cast<double>(batch.job(attempt.job.number).spec.range.size()),
-        std::max(result.elapsed, board.now - attempt.started - result.fetching));
+        std::max(result.elapsed, world.now - attempt.started - result.fetching));
   }
 
   void batchEnded(BatchId batch) override { splits_.erase(batch); }
@@ -57,13 +57,13 @@ class SplitPolicy final : public Policy {
 
   static std::int64_t unitsLeft(const Batch& batch) { return batch.jobs.back().spec.range.size(); }
 
-  static PieceCost predictedCost(const Board& board, const Batch& batch, DeviceId device) {
-    const std::string_view kind = board.fleet[device].device.kind;
+  static PieceCost predictedCost(const World& world, const Batch& batch, DeviceId device) {
+    const std::string_view kind = world.fleet[device].device.kind;
     const auto predict = [&](std::int64_t units) {
       const Command command = learnedAs(*batch.spec.split, units);
       Prediction answer;
-      board.predictor->predict({{batch.id, 1}, &command, batch.spec.needs.slots}, {&kind, 1}, {&answer, 1});
-      board.applyDelay(device, answer);
+      world.predictor->predict({{batch.id, 1}, &command, batch.spec.needs.slots}, {&kind, 1}, {&answer, 1});
+      world.applyDelay(device, answer);
       return answer;
     };
     const std::int64_t large =
@@ -77,17 +77,17 @@ class SplitPolicy final : public Policy {
     return {cost.startUp, cost.perUnit, cost.largest};
   }
 
-  static void describe(const Board& board, const Batch& batch, DeviceId id, Splitter& splitter) {
-    const DeviceState& state = board.fleet[id];
+  static void describe(const World& world, const Batch& batch, DeviceId id, Splitter& splitter) {
+    const DeviceState& state = world.fleet[id];
     const Device& device = state.device;
     const auto [entry, added] = splitter.workers.try_emplace(id.value);
     Splitter::Worker& worker = entry->second;
-    if (added) worker.cost = predictedCost(board, batch, id);
+    if (added) worker.cost = predictedCost(world, batch, id);
     const double cores = std::max(device.cores, device.slots) / static_cast<double>(device.slots);
     const Bytes memory = device.memory.value > 0
                              ? device.memory - std::min(device.memory, state.foreignMemory)
-                             : board.fleet.hostOf(id).memory;
-    worker.flops = cores * (board.flops.contains(device.kind) ? board.flops.at(device.kind)
+                             : world.fleet.hostOf(id).memory;
+    worker.flops = cores * (world.flops.contains(device.kind) ? world.flops.at(device.kind)
                                                               : 2e9 * (device.ghz > 0 ? device.ghz : 1));
     worker.memory = static_cast<double>(memory.value);
     worker.parallelism = cores;
@@ -108,23 +108,23 @@ class SplitPolicy final : public Policy {
     limitTo(static_cast<double>(fitting));
   }
 
-  static std::vector<Splitter::Seat> seatsOf(const Board& board, const Batch& batch, Splitter& splitter) {
+  static std::vector<Splitter::Seat> seatsOf(const World& world, const Batch& batch, Splitter& splitter) {
     std::multimap<DeviceId, const Attempt*> running;
     for (const AttemptId id : batch.attempts)
-      running.emplace(board.attempts.at(id).devices[0], &board.attempts.at(id));
-    std::vector<Lane> lanes = lanesOf(board, batch);
+      running.emplace(world.attempts.at(id).devices[0], &world.attempts.at(id));
+    std::vector<Lane> lanes = lanesOf(world, batch);
     std::vector<Splitter::Seat> seats;
     // Backwards, since a device's last lanes are the taken ones.
     for (auto lane = lanes.rbegin(); lane != lanes.rend(); ++lane) {
       const auto own = running.extract(lane->device);
-      const bool barred = board.health.suspected(lane->device, batch.id) && lanes.size() > 1;
-      if (barred || (own.empty() && lane->freeIn == Seconds{0} && !board.hasRoom(batch, lane->device)))
+      const bool barred = world.health.suspected(lane->device, batch.id) && lanes.size() > 1;
+      if (barred || (own.empty() && lane->freeIn == Seconds{0} && !world.hasRoom(batch, lane->device)))
         continue;
-      describe(board, batch, lane->device, splitter);
+      describe(world, batch, lane->device, splitter);
       seats.push_back({lane->device.value, 0, {}, lane->freeIn});
       if (own)
         seats.back() = {lane->device.value, batch.job(own.mapped()->job.number).spec.range.size(),
-                        board.now - own.mapped()->started};
+                        world.now - own.mapped()->started};
     }
     std::reverse(seats.begin(), seats.end());
     return seats;
@@ -147,24 +147,24 @@ class SplitPolicy final : public Policy {
   }
 
   void share(Round& round, const Batch& batch) {
-    const Board& board = round.board();
-    if (board.devicesWithRoom(batch).empty()) return;
+    const World& world = round.world();
+    if (world.devicesWithRoom(batch).empty()) return;
     if (!splits_.contains(batch.id)) {
       const auto method = Splitter::methodNamed(batch.spec.split->method).value_or(Splitter::Method::Plan);
       splits_.emplace(
           batch.id,
-          Split{{method, batch.jobs.back().spec.range.to - batch.jobs[0].spec.range.from, board.abilities}});
+          Split{{method, batch.jobs.back().spec.range.to - batch.jobs[0].spec.range.from, world.abilities}});
     }
     Split& split = splits_.at(batch.id);
-    std::vector<Splitter::Seat> seats = seatsOf(board, batch, split.splitter);
+    std::vector<Splitter::Seat> seats = seatsOf(world, batch, split.splitter);
     for (std::size_t seat = 0; seat < seats.size(); ++seat) {
       const DeviceId device{seats[seat].worker};
-      if (seats[seat].units > 0 || seats[seat].takenFor > Seconds{0} || !board.hasRoom(batch, device) ||
-          board.reservedAgainst(batch, device) != nullptr)
+      if (seats[seat].units > 0 || seats[seat].takenFor > Seconds{0} || !world.hasRoom(batch, device) ||
+          world.reservedAgainst(batch, device) != nullptr)
         continue;
       const std::int64_t units = split.splitter.nextPiece(seats, seat, unitsLeft(batch));
       if (units == 0) {
-        round.wakeIn(std::max((board.now - batch.submitted) / 50, Seconds{0.1}));
+        round.wakeIn(std::max((world.now - batch.submitted) / 50, Seconds{0.1}));
         continue;
       }
       const auto piece = static_cast<JobNumber>(batch.jobs.size());

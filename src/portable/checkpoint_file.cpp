@@ -6,11 +6,13 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <memory>
 
-#include "cluster/staged_paths.h"
 #include "domain/error.h"
+#include "domain/paths.h"
 #include "domain/text.h"
 #include "portable/control.h"
 #include "system/files.h"
@@ -35,7 +37,7 @@ std::string labelOf(CheckpointOwner owner) {
   return fmt::format("{:016x} {}", owner.job, owner.attempt.value);
 }
 
-[[noreturn]] void damaged() { throw Error("the checkpoint is damaged"); }
+[[noreturn]] void damaged() { throw Spoilt("the checkpoint is damaged"); }
 
 /// Writes Zstandard frames, each with a checksum, of pieces that start with their length.
 class Writer {
@@ -97,18 +99,20 @@ std::uint64_t hexNumber(std::string_view digits) {
 class Reader {
  public:
   Reader(const std::string& path, CheckpointOwner owner, bool secondFrame) : file_(tryOpen(path, O_RDONLY)) {
+    if (!file_ && errno == ENOENT) throw Spoilt("the checkpoint is missing");
     if (!file_) throwSystemError("cannot open the checkpoint");
     std::string start(kHeaderBytes, '\0');
     if (::read(file_.get(), start.data(), start.size()) != std::ssize(start) || !start.starts_with(kName))
       damaged();
-    if (start.substr(kName.size(), kVersion.size()) != kVersion)
-      throw Error("the checkpoint is damaged, or from a newer version of Evenkeel");
+    if (const char version = start[kName.size()]; version > kVersion[0] && version <= '9')
+      throw Error("the checkpoint is from a newer version of Evenkeel");
+    if (start.substr(kName.size(), kVersion.size()) != kVersion) damaged();
     const auto offset = static_cast<off_t>(hexNumber(start.substr(kHeaderBytes - 16)));
     if (secondFrame && ::lseek(file_.get(), offset, SEEK_SET) < 0) damaged();
     if (next() == labelOf(owner)) return;
     // Damage is the likelier cause.
     while (!ended_) decompress(1);
-    throw Error("the checkpoint is another job's");
+    throw Spoilt("the checkpoint is another job's");
   }
 
   /// Valid until the next call.
@@ -138,7 +142,8 @@ class Reader {
       ended_ = hint == 0;
       if (ended_ || out.pos == size || in_.pos < in_.size) continue;
       const ssize_t count = ::read(file_.get(), buffer_.data(), buffer_.size());
-      if (count <= 0) damaged();
+      if (count < 0) throwSystemError("cannot read the checkpoint");
+      if (count == 0) damaged();
       in_ = {buffer_.data(), static_cast<std::size_t>(count), 0};
     }
     return {piece_.data(), out.pos};
@@ -152,13 +157,20 @@ class Reader {
   bool ended_ = false;
 };
 
-/// An entry is its set and mode with its path, and then its content in pieces. Mode 0 removes it.
+/// An entry starts with its set, mode, time of change and path. Its content follows in pieces. Mode 0 removes
+/// it.
+std::string entryOf(std::size_t set, mode_t mode, timespec changed, const std::string& path) {
+  return fmt::format("{:x}{:04x}{:010x}{:08x}{}", set, mode,
+                     std::clamp<std::int64_t>(changed.tv_sec, 0, 0xFFFFFFFFFF), changed.tv_nsec, path);
+}
+constexpr std::size_t kPathStart = 23;
+
 void addEntry(Writer& writer, std::size_t set, const std::string& folder, const std::string& path) {
   const std::string whole = folder + "/" + path;
   struct stat status {};
   if (::lstat(whole.c_str(), &status) != 0) throwSystemError("cannot read " + whole);
   if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode)) return;
-  writer.add(fmt::format("{:x}{:04x}{}", set, status.st_mode & (S_IFMT | 0777), path));
+  writer.add(entryOf(set, status.st_mode & (S_IFMT | 0777), status.st_mtim, path));
   if (S_ISLNK(status.st_mode)) writer.add(fs::read_symlink(whole).native());
   if (S_ISREG(status.st_mode)) {
     const Descriptor file = openFile(whole, O_RDONLY);
@@ -171,17 +183,23 @@ void addEntry(Writer& writer, std::size_t set, const std::string& folder, const 
   writer.add({});
 }
 
-void takeEntry(Reader& reader, const std::string& entry, const std::vector<std::string>& folders) {
-  if (entry.size() < 6 || hexNumber(entry.substr(0, 1)) >= folders.size() || !isInnerPath(entry.substr(5)))
+using Times = std::vector<std::pair<fs::path, timespec>>;
+
+void takeEntry(Reader& reader, const std::string& entry, const std::vector<std::string>& folders,
+               Times& times) {
+  if (entry.size() <= kPathStart || hexNumber(entry.substr(0, 1)) >= folders.size() ||
+      !isInnerPath(entry.substr(kPathStart)))
     damaged();
   const auto mode = static_cast<mode_t>(hexNumber(entry.substr(1, 4)));
   fs::path path = folders[hexNumber(entry.substr(0, 1))];
   // It may be from another machine, so no link of its own may lead it out of the folder.
-  for (const std::string& part : split(entry.substr(5), '/')) {
+  for (const std::string& part : split(entry.substr(kPathStart), '/')) {
     if (fs::is_symlink(path) && path != folders[hexNumber(entry.substr(0, 1))]) damaged();
     path /= part;
   }
   if (mode == 0) return removeTree(path);
+  times.emplace_back(path, timespec{static_cast<time_t>(hexNumber(entry.substr(5, 10))),
+                                    static_cast<long>(hexNumber(entry.substr(15, 8)))});
   makeParentFolders(path);
   // What is there may be a hard link to one of the user's inputs.
   ::unlink(path.c_str());
@@ -209,7 +227,7 @@ void writeCheckpoint(const std::string& path, CheckpointOwner owner, const std::
     Writer writer(draft);
     writer.add(labelOf(owner));
     for (std::size_t set = 0; set < sets.size(); ++set) {
-      for (const std::string& file : sets[set].removed) writer.add(fmt::format("{:x}0000{}", set, file));
+      for (const std::string& file : sets[set].removed) writer.add(entryOf(set, 0, {}, file));
       for (const std::string& file : sets[set].paths) addEntry(writer, set, sets[set].folder, file);
     }
     const std::uint64_t secondFrame = writer.endFrame();
@@ -226,8 +244,12 @@ void writeCheckpoint(const std::string& path, CheckpointOwner owner, const std::
 
 void unpackFiles(const std::string& path, CheckpointOwner owner, const std::vector<std::string>& folders) {
   Reader reader(path, owner, false);
-  for (std::string entry; !(entry = reader.next()).empty();) takeEntry(reader, entry, folders);
+  Times times;
+  for (std::string entry; !(entry = reader.next()).empty();) takeEntry(reader, entry, folders, times);
   reader.endFrame();
+  // Programs resume from their newest file or folder. Last, as filling a folder changes its time.
+  for (const auto& [made, changed] : times)
+    ::utimensat(AT_FDCWD, made.c_str(), std::array{changed, changed}.data(), AT_SYMLINK_NOFOLLOW);
 }
 
 void unpackState(const std::string& path, CheckpointOwner owner, const StateSink& sink) {

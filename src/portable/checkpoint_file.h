@@ -30,7 +30,7 @@ using StateSink = std::function<void(std::string_view)>;
 void writeCheckpoint(const std::string& path, CheckpointOwner owner, const std::vector<FileSet>& sets,
                      const StateSource& state);
 
-/// These throw an Error if it is damaged or another's, which they may find out only at its end.
+/// These throw Spoilt if it is missing, damaged or another's, which they may find out only at its end.
 /// Each set goes into the folder at its position.
 void unpackFiles(const std::string& path, CheckpointOwner owner, const std::vector<std::string>& folders);
 void unpackState(const std::string& path, CheckpointOwner owner, const StateSink& sink);

@@ -60,11 +60,11 @@ Belief CommandMemory::correct(Belief belief, Key kind, std::span<const Recollect
     precision += 1 / scatter;
     weighted += misses[i] / scatter;
     if (known.kind != kind) continue;
-    ownShare = (own + belief.doubt) / (scatter + belief.doubt);
+    ownShare = (own + belief.doubtVariance) / (scatter + belief.doubtVariance);
     ownMiss = misses[i];
   }
   belief.mean += (1 - ownShare) * weighted / precision + ownShare * ownMiss;
-  belief.doubt *= 1 - ownShare;
+  belief.doubtVariance *= 1 - ownShare;
   belief.noise = repeat + (1 - ownShare) * ((1 - ownShare) / precision + own);
   if (atLeast) belief.mean = std::max(belief.mean, *atLeast + 0.1);
   return belief;

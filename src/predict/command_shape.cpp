@@ -52,6 +52,13 @@ std::optional<double> amountOf(std::string_view word) {
   return std::nullopt;
 }
 
+/// What a launcher takes before the program, such as "10m", "0-3,8" or "0xff", but not "7z" or "2mm".
+bool isLauncherSetting(std::string_view word) {
+  const std::size_t end = word.find_first_not_of("0123456789.,-");
+  return !word.empty() && isDigit(word[0]) &&
+         (end == std::string_view::npos || isListed(word.substr(end), "m h d") || word.starts_with("0x"));
+}
+
 class ShapeReader {
  public:
   explicit ShapeReader(const Command& command) : command_(command), words_(commandWords(command.text)) {
@@ -87,7 +94,8 @@ class ShapeReader {
       }
       std::string_view name = baseName(word);
       name = name.substr(0, name.find_last_not_of("0123456789.") + 1);
-      const bool leadsUp = isOption(word) || word.find('=') != std::string::npos || amountOf(word);
+      const bool leadsUp = isOption(word) || word.find('=') != std::string::npos || amountOf(word) ||
+                           (at > 0 && isLauncherSetting(word));
       if (!leadsUp && !isListed(name, kLaunchers)) return at;
     }
     return 0;

@@ -7,6 +7,7 @@
 #include "domain/delay_lesson.h"
 #include "domain/load.h"
 #include "domain/prediction.h"
+#include "domain/random.h"
 #include "predict/delay_net.h"
 
 namespace evenkeel {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "domain/random.h"
+
 namespace evenkeel {
 namespace {
 

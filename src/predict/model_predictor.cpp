@@ -8,6 +8,10 @@ namespace {
 constexpr std::size_t kAnswersKept = 100'000;
 /// About a model's error on a program that it has never seen.
 constexpr double kFirstSpread = 0.9;
+/// Learning from every run this short would cost more than it could save: after so many, one in so many will
+/// do.
+constexpr Seconds kBrief{0.02};
+constexpr std::size_t kBriefRunsSampled = 64;
 
 }  // namespace
 
@@ -15,6 +19,7 @@ void ModelPredictor::use(std::shared_ptr<const TimeModel> model) {
   model_ = std::move(model);
   corrections_ = std::make_unique<Learner>(Learner::Subject::Factors);
   answers_.clear();
+  briefRuns_.clear();
   ++modelsUsed_;
 }
 
@@ -32,13 +37,21 @@ bool ModelPredictor::covers(const Command& command) const {
 
 double ModelPredictor::modelSeconds(const Command& command, std::string_view kind) {
   if (answers_.size() == kAnswersKept) answers_.clear();
-  const auto [entry, added] = answers_.try_emplace(mix(keyOf(command.features), keyOf(kind)));
+  const auto [entry, added] =
+      answers_.try_emplace(mix(std::hash<std::string>{}(command.features), keyOf(kind)));
   if (added) entry->second = model_->predict(unpackFeatures(command.features), kind).count();
   return entry->second;
 }
 
 void ModelPredictor::correct(const Lesson& lesson) {
   if (!covers(lesson.command)) return;
+  if (lesson.elapsed < kBrief) {
+    if (briefRuns_.size() == kAnswersKept) briefRuns_.clear();
+    const std::string_view program =
+        std::string_view(lesson.command.text).substr(0, lesson.command.text.find(' '));
+    const std::size_t seen = briefRuns_[mix(keyOf(program), keyOf(lesson.kind))]++;
+    if (seen >= kBriefRunsSampled && seen % kBriefRunsSampled != 0) return;
+  }
   Lesson factor = lesson;
   factor.elapsed /= modelSeconds(lesson.command, lesson.kind);
   corrections_->learn(factor);

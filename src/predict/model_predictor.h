@@ -34,6 +34,7 @@ class ModelPredictor final : public Predictor {
   std::shared_ptr<const TimeModel> model_;
   std::unique_ptr<Learner> corrections_;
   std::unordered_map<Key, double> answers_;
+  std::unordered_map<Key, std::size_t> briefRuns_;
   std::uint64_t modelsUsed_ = 0;
 };
 

@@ -79,6 +79,7 @@ void ProgramModel::fit(Prior prior) {
   memory_ = {};
   power_ = {};
   widening_ = 1;
+  muteRuns_ = 0;
   for (const Observation& run : runs_) absorb(run);
   kindLevels_.clear();
   runsAtFit_ = runs_.size();
@@ -102,6 +103,8 @@ void ProgramModel::absorb(const Observation& run) {
     // A stop before the expected end says nothing; after it, the true time is a little later still.
     if (run.logSeconds > belief.mean) {
       regression_->observe(terms, run.kind, run.logSeconds + std::min(std::sqrt(belief.variance()) / 2, 0.4));
+    } else {
+      ++muteRuns_;
     }
     memory_.rememberBound(run.shape.identity, run.kind, run.logSeconds);
     return;
@@ -139,9 +142,9 @@ void ProgramModel::predict(const CommandShape& shape, std::span<const Key> kinds
         misses.empty() ? beliefs[k] : memory_.correct(beliefs[k], kinds[k], recollections, misses);
     answers[k] = {.median = Seconds{std::exp(std::clamp(belief.mean, -12.0, 22.0))},
                   .spread = widening_ * std::sqrt(belief.variance()),
-                  .doubt = std::sqrt(belief.doubt),
+                  .doubt = std::sqrt(belief.doubtVariance),
                   .runsOnKind = runsOn(kinds[k]),
-                  .runs = static_cast<std::uint32_t>(runs_.size()),
+                  .runs = static_cast<std::uint32_t>(runs_.size() - std::min(muteRuns_, runs_.size())),
                   .family = mix(shape.program, terms.setup),
                   .shares = shares_.value_or(CpuShares{})};
   }

@@ -47,6 +47,7 @@ class ProgramModel {
   std::size_t runsSinceFit_ = 0;
   std::size_t sampleAtFit_ = 0;
   std::size_t expectedSinceFit_ = 0;
+  std::size_t muteRuns_ = 0;  ///< Stopped too early to say anything.
 
   Prior prior_;
   Scales scales_;

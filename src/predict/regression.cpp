@@ -93,7 +93,7 @@ void Regression::believe(const Terms& terms, std::span<const Key> kinds, std::sp
                        weights_.variance(conditioned.row) + conditioned.variance + encoded.looseVariance};
     }
     beliefs[k] = {prior_.on(kinds[k]) + terms.expected + sharedMean + entry->second.setupMean,
-                  entry->second.doubt, scales_.variance(Effect::Noise)};
+                  entry->second.doubtVariance, scales_.variance(Effect::Noise)};
   }
 }
 
@@ -131,7 +131,7 @@ Belief Regression::observe(const Terms& terms, Key kind, double logSeconds) {
     encoded.row.resize(unchangedSize);
     addChanges(kind, encoded.row);
     conditioned = condition(encoded.row, terms.setup, kind);
-  } else if (before.doubt < before.noise) {
+  } else if (before.doubtVariance < before.noise) {
     // Where much is known, one freak run must not undo it.
     surprise = std::clamp(surprise, -4 * deviation, 4 * deviation);
   }

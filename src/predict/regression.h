@@ -22,10 +22,10 @@ struct Prior {
 /// A Gaussian over log seconds.
 struct Belief {
   double mean = 0;
-  double doubt = 0;  ///< The variance that more runs would remove.
-  double noise = 0;  ///< The variance that they would not.
+  double doubtVariance = 0;  ///< What more runs would remove.
+  double noise = 0;          ///< The variance that they would not.
 
-  [[nodiscard]] double variance() const { return doubt + noise; }
+  [[nodiscard]] double variance() const { return doubtVariance + noise; }
 };
 
 /// A Bayesian linear model of one program's log time.
@@ -63,7 +63,7 @@ class Regression {
   };
   struct Cached {
     double setupMean = 0;
-    double doubt = 0;
+    double doubtVariance = 0;
   };
   /// A sudden change, which adds one weight for all kinds and one for the kind that showed it.
   struct Change {

@@ -13,12 +13,13 @@ EVENKEEL_FIELDS(Booking, job, device, startsIn, time, running)
 EVENKEEL_FIELDS(JobCounts, queued, running, done, failed, cancelled)
 EVENKEEL_FIELDS(AttemptResult, outcome, exitCode, signal, elapsed, cpuTime, peakMemory, stdoutSize,
                 stderrSize, systemTime, compiling, layerMissing, waits, folderMissing, fetched, fetching,
-                counted, saving, fault)
+                counted, saving, fault, checkpointSpoilt)
 EVENKEEL_FIELDS(Pace, elapsed, counted, rate, memory)
 EVENKEEL_FIELDS(Load, runQueue, use, cores, systemShare, contextSwitches, interrupts, stalled, freeShare,
                 gpuMemoryUsed, power, weight, machineUse, ownGpuMemory)
 EVENKEEL_FIELDS(Speeds, floatOperations, integerOperations, memoryBytes, cacheBytes)
-EVENKEEL_FIELDS(Lesson, command, kind, width, elapsed, lowerBound, power)
+EVENKEEL_FIELDS(CpuShares, user, system)
+EVENKEEL_FIELDS(Lesson, command, kind, width, elapsed, lowerBound, power, shares)
 EVENKEEL_FIELDS(Prediction, median, spread, doubt, runsOnKind, runs, power)
 EVENKEEL_FIELDS(Device, name, kind, type, slots, memory, gpuId, gpuOrdinal, vendor, cpus, cores, ghz, role,
                 env, idleWatts, activeWatts, opencl, isa, wrapper, openclIndex, openclDriver, busAddress,
@@ -81,6 +82,9 @@ EVENKEEL_FIELDS(Save, attempt)
 EVENKEEL_FIELDS(NotSaved, attempt, cause)
 EVENKEEL_FIELDS(Paced, attempt, pace)
 EVENKEEL_FIELDS(Agenda, bookings)
+EVENKEEL_FIELDS(MoveProgress, summary, ended)
+EVENKEEL_FIELDS(Demand, waiting, started)
+EVENKEEL_FIELDS(Unreachable, cause)
 
 namespace {
 

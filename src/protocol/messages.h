@@ -51,7 +51,7 @@ struct Drain {
   std::string device;
   bool drained = true;
 };
-/// With no device, it asks how the move is going. Gets Done, whose count is 1 until the move has ended.
+/// With no device, it asks how the move is going. Gets MoveProgress.
 struct Move {
   JobId job;
   std::string device;
@@ -70,7 +70,7 @@ struct Probed {
 struct Probe {};
 /// The cluster's settings or members have changed. Gets Done.
 struct ReloadCluster {};
-/// From the Slurm service, with what is wrong, if anything. Gets Done, with the number of jobs that wait.
+/// From the Slurm service, with what is wrong, if anything. Gets Demand.
 struct AskDemand {
   std::string trouble;
 };
@@ -113,6 +113,14 @@ struct Done {
   std::string summary;
   std::size_t count = 0;
   std::size_t skipped = 0;
+};
+struct MoveProgress {
+  std::string summary;
+  bool ended = true;
+};
+struct Demand {
+  std::size_t waiting = 0;  ///< Jobs, and with any of those, the agents that are at work.
+  std::size_t started = 0;  ///< Attempts on Slurm's agents so far.
 };
 struct DeviceStatus {
   Device device;
@@ -226,6 +234,10 @@ struct Telemetry {
 struct Joined {
   std::string machine;
 };
+/// From the relay to its agent, which tries again.
+struct Unreachable {
+  std::string cause;
+};
 /// An agent sends its own clock's time, and gets it back with the terms once all before it is handled.
 struct Beat {
   Seconds sent{};
@@ -262,7 +274,7 @@ using Any = std::variant<Refused, Shutdown, Done, Goodbye, Jobs, Lessons, Submit
                          Import, Prune, ListDevices, Predict, Accepted, Progress, DeviceList, Predictions,
                          Hello, Rescan, Launch, Stop, Ended, Recorded, Telemetry, Probed, ReloadModel, Probe,
                          ReloadCluster, AskDemand, Joined, Beat, Lease, Output, CheckFolder, LinkProbed, Move,
-                         Save, NotSaved, Paced, AskAgenda, Agenda>;
+                         Save, NotSaved, Paced, AskAgenda, Agenda, MoveProgress, Demand, Unreachable>;
 
 /// Goes up only when old and new programs would misunderstand each other. The first four messages
 /// are understood across all versions, so that an old coordinator can always be shut down.

@@ -62,35 +62,38 @@ void Comparison::add(Schedule schedule) {
   entries.push_back({std::move(schedule), std::move(metrics)});
 }
 
+Json entryJson(const Comparison& comparison, std::size_t entry) {
+  const auto& [schedule, metrics] = comparison.entries.at(entry);
+  Json devices = Json::array();
+  for (std::size_t i = 0; i < metrics.devices.size(); ++i) {
+    const Metrics::DeviceUse& use = metrics.devices[i];
+    const Device& device = comparison.workload.devices[i];
+    devices.add(Json::object({{"name", device.name},
+                              {"kind", device.kind},
+                              {"busy_s", use.busy},
+                              {"idle_s", use.idle},
+                              {"energy_j", use.energy},
+                              {"runs", use.runs}}));
+  }
+  return Json::object({{"policy", schedule.policy},
+                       {"simulated", schedule.simulated},
+                       {"makespan_s", metrics.makespan},
+                       {"lower_bound_s", comparison.bound},
+                       {"mean_response_s", metrics.meanResponse},
+                       {"energy_j", metrics.energy},
+                       {"total_imbalance_s", metrics.totalImbalance},
+                       {"median_prediction_error", metrics.medianError},
+                       {"range_coverage", metrics.rangeCoverage},
+                       {"predicted_times", comparison.workload.predictedCosts()},
+                       {"notices", schedule.notices},
+                       {"devices", devices},
+                       {"imbalance_curve", imbalanceCurve(metrics.imbalance)}});
+}
+
 Json comparisonJson(const Comparison& comparison) {
   Json list = Json::array();
-  const std::size_t predicted = comparison.workload.predictedCosts();
-  for (const auto& [schedule, metrics] : comparison.entries) {
-    Json devices = Json::array();
-    for (std::size_t i = 0; i < metrics.devices.size(); ++i) {
-      const Metrics::DeviceUse& use = metrics.devices[i];
-      const Device& device = comparison.workload.devices[i];
-      devices.add(Json::object({{"name", device.name},
-                                {"kind", device.kind},
-                                {"busy_s", use.busy},
-                                {"idle_s", use.idle},
-                                {"energy_j", use.energy},
-                                {"runs", use.runs}}));
-    }
-    list.add(Json::object({{"policy", schedule.policy},
-                           {"simulated", schedule.simulated},
-                           {"makespan_s", metrics.makespan},
-                           {"lower_bound_s", comparison.bound},
-                           {"mean_response_s", metrics.meanResponse},
-                           {"energy_j", metrics.energy},
-                           {"total_imbalance_s", metrics.totalImbalance},
-                           {"median_prediction_error", metrics.medianError},
-                           {"range_coverage", metrics.rangeCoverage},
-                           {"predicted_times", predicted},
-                           {"warnings", schedule.notices},
-                           {"devices", devices},
-                           {"imbalance_curve", imbalanceCurve(metrics.imbalance)}}));
-  }
+  for (std::size_t entry = 0; entry < comparison.entries.size(); ++entry)
+    list.add(entryJson(comparison, entry));
   return list;
 }
 

@@ -27,6 +27,7 @@ struct Comparison {
 };
 
 /// A list with one object for each schedule.
+Json entryJson(const Comparison& comparison, std::size_t entry);
 Json comparisonJson(const Comparison& comparison);
 std::string comparisonText(const Comparison& comparison);
 /// job,device,start,end with a row for each attempt.

@@ -88,6 +88,12 @@ struct Batch {
   }
   /// Empty for most jobs.
   [[nodiscard]] const Journey& journey(JobNumber number) const;
+  /// The lesser goes first.
+  [[nodiscard]] std::pair<int, BatchId> rank() const { return {-spec.priority, id}; }
+  /// It must have a queued job.
+  [[nodiscard]] JobNumber nextJob() const {
+    return comebacks.empty() ? waiting.first() : comebacks.front().job;
+  }
   /// Whether a policy has anything to place.
   [[nodiscard]] bool ready() const { return !held && !waiting.empty(); }
 };

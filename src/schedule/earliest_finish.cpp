@@ -8,19 +8,19 @@ namespace evenkeel {
 
 bool startWhereItEndsFirst(Round& round, const Batch& batch, JobNumber job, std::size_t rivals,
                            const std::string& rule) {
-  const Board& board = round.board();
-  std::vector<DeviceId> open = board.devicesWithRoom(batch);
-  std::erase_if(open, [&](DeviceId device) { return !board.accepts(batch, job, device); });
+  const World& world = round.world();
+  std::vector<DeviceId> open = world.devicesWithRoom(batch);
+  std::erase_if(open, [&](DeviceId device) { return !world.accepts(batch, job, device); });
   if (open.empty()) return false;
-  const std::vector<Prediction> predictions = board.predict(batch, job);
+  const std::vector<Prediction> predictions = world.predict(batch, job);
   const auto timeOn = [&](DeviceId device) {
     return predictions[batch.eligibility->poolOf(device)].hopeful();
   };
   std::map<KindId, int> openOfKind;
-  for (const DeviceId device : open) ++openOfKind[board.fleet[device].kind];
+  for (const DeviceId device : open) ++openOfKind[world.fleet[device].kind];
   const auto preference = [&](DeviceId device) {
-    const bool mixedGang = openOfKind[board.fleet[device].kind] < batch.spec.needs.gpus;
-    return std::tuple(mixedGang, timeOn(device), board.fleet[device].usedSlots);
+    const bool mixedGang = openOfKind[world.fleet[device].kind] < batch.spec.needs.gpus;
+    return std::tuple(mixedGang, timeOn(device), world.fleet[device].usedSlots);
   };
   std::stable_sort(open.begin(), open.end(),
                    [&](DeviceId a, DeviceId b) { return preference(a) < preference(b); });
@@ -33,8 +33,8 @@ bool startWhereItEndsFirst(Round& round, const Batch& batch, JobNumber job, std:
     if (time >= timeOn(open[0]) || batch.spec.needs.gpus > 1) continue;
     lanes.clear();
     for (const DeviceId device : pool.devices) {
-      if (board.accepts(batch, job, device) && !board.reservedAgainst(batch, device))
-        addLanes(board, batch, device, lanes);
+      if (world.accepts(batch, job, device) && !world.reservedAgainst(batch, device))
+        addLanes(world, batch, device, lanes);
     }
     const double turns = 1 + static_cast<double>(rivals) / std::max(batch.eligibility->mostAtOnce, 1);
     for (const Lane& lane : lanes) byWaiting = std::min(byWaiting, lane.freeIn + time * turns);

@@ -1,6 +1,11 @@
 #include "schedule/fleet.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "domain/error.h"
+#include "domain/text.h"
 
 namespace evenkeel {
 
@@ -64,6 +69,20 @@ DeviceId Fleet::findOrAdd(const std::string& name, const std::string& kind) {
 std::optional<DeviceId> Fleet::find(std::string_view name) const {
   const auto found = byName_.find(name);
   return found == byName_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<DeviceId> Fleet::matching(const std::string& name) const {
+  std::vector<std::string> names;
+  std::vector<DeviceId> found;
+  for (DeviceId id; id.value < devices_.size(); ++id.value) {
+    if (!devices_[id.value].listed) continue;
+    const Device& device = devices_[id.value].device;
+    if (device.name == name) return {id};
+    names.push_back(device.name);
+    if (device.kind == name || (!name.empty() && machineOf(device.name) == name)) found.push_back(id);
+  }
+  if (!found.empty()) return found;
+  throw Error(fmt::format("no device is named '{}'{}", printable(name, 60), suggestion(name, names)));
 }
 
 void Fleet::acquire(DeviceId id, AttemptId attempt, const Holding& holding) {

@@ -54,6 +54,8 @@ class Fleet {
   /// An unknown name becomes an offline device, so that work still running there can be counted.
   DeviceId findOrAdd(const std::string& name, const std::string& kind);
   [[nodiscard]] std::optional<DeviceId> find(std::string_view name) const;
+  /// The listed devices with that name, kind or machine. Throws an Error if there is none.
+  [[nodiscard]] std::vector<DeviceId> matching(const std::string& name) const;
 
   void acquire(DeviceId id, AttemptId attempt, const Holding& holding);
   void release(DeviceId id, AttemptId attempt, const Holding& holding);
@@ -67,7 +69,7 @@ class Fleet {
   [[nodiscard]] const std::vector<DeviceState>& devices() const { return devices_; }
   [[nodiscard]] const std::set<DeviceId>& withFreeSlots() const { return withFreeSlots_; }
   [[nodiscard]] std::string_view kindName(KindId kind) const { return kinds_[kind.value]; }
-  [[nodiscard]] std::size_t kindCount() const { return kinds_.size(); }
+
   [[nodiscard]] const std::vector<Machine>& machines() const { return machines_; }
   [[nodiscard]] const Machine& machineNamed(const std::string& name) const {
     return machines_[machinesByName_.at(name).value];

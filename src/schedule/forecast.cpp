@@ -54,7 +54,7 @@ class Layout {
 };
 
 /// For jobs that are bound to devices: when the last of those gets through its queue.
-Seconds longestQueue(const Board& board, const Batch& batch, const std::vector<Lane>& lanes,
+Seconds longestQueue(const World& world, const Batch& batch, const std::vector<Lane>& lanes,
                      const std::vector<Seconds>& backlog, const std::vector<Intention>& bound) {
   const std::size_t stride = bound.size() / (4 * kJobsLaidOut) + 1;
   std::map<DeviceId, FreeTimes> devices;
@@ -64,7 +64,7 @@ Seconds longestQueue(const Board& board, const Batch& batch, const std::vector<L
   for (std::size_t i = 0; i < bound.size(); ++i) {
     const Intention& job = bound[i];
     if (i % stride == 0 || job.pool != bound[i - 1].pool)
-      time = board.predict(batch, job.job)[job.pool].mean();
+      time = world.predict(batch, job.job)[job.pool].mean();
     FreeTimes& device = devices[job.device.value_or(DeviceId{})];
     if (!device.empty()) end = std::max(end, addToEarliest(device, time));
   }
@@ -73,14 +73,14 @@ Seconds longestQueue(const Board& board, const Batch& batch, const std::vector<L
 
 }  // namespace
 
-Seconds queueTime(const Board& board, const Batch& batch) {
+Seconds queueTime(const World& world, const Batch& batch) {
   const std::vector<JobNumber> sample = batch.waiting.firstFew(kRoughSample);
   const std::vector<Pool>& pools = batch.pools();
   const double lanes = std::accumulate(pools.begin(), pools.end(), 0.0,
                                        [](double sum, const Pool& p) { return sum + p.lanes; });
   Seconds total{};
   for (const JobNumber job : sample) {
-    const std::vector<Prediction> predictions = board.predict(batch, job);
+    const std::vector<Prediction> predictions = world.predict(batch, job);
     double rate = 0;
     for (std::size_t pool = 0; pool < pools.size(); ++pool)
       rate += pools[pool].lanes / std::max(predictions[pool].mean().count(), 1e-9);
@@ -91,14 +91,14 @@ Seconds queueTime(const Board& board, const Batch& batch) {
              : total * static_cast<double>(batch.waiting.size()) / static_cast<double>(sample.size());
 }
 
-std::vector<Seconds> backlogAhead(const Board& board, const Batch& batch, std::span<const BatchId> ahead) {
+std::vector<Seconds> backlogAhead(const World& world, const Batch& batch, std::span<const BatchId> ahead) {
   std::vector<Seconds> backlog(batch.pools().size());
   const std::size_t stride = ahead.size() / kBatchesSampled + 1;
   for (std::size_t i = 0; i < ahead.size(); i += stride) {
-    const auto found = board.batches.find(ahead[i]);
-    if (found == board.batches.end()) continue;
+    const auto found = world.batches.find(ahead[i]);
+    if (found == world.batches.end()) continue;
     const Batch& other = found->second;
-    const Seconds time = queueTime(board, other) * static_cast<double>(stride);
+    const Seconds time = queueTime(world, other) * static_cast<double>(stride);
     int lanes = 0;
     for (const Pool& pool : other.pools()) lanes += pool.lanes;
     // A batch that is capped by -j leaves the other lanes free.
@@ -111,28 +111,29 @@ std::vector<Seconds> backlogAhead(const Board& board, const Batch& batch, std::s
   return backlog;
 }
 
-Forecast forecastOf(const Board& board, const Batch& batch, std::span<const BatchId> ahead,
+Forecast forecastOf(const World& world, const Batch& batch, std::span<const BatchId> ahead,
                     std::vector<Intention> intentions) {
   Forecast forecast;
   std::vector<Seconds> ownEnds;
   for (const AttemptId id : batch.attempts) {
-    const Attempt& attempt = board.attempts.at(id);
-    ownEnds.push_back(board.remaining(attempt));
+    const Attempt& attempt = world.attempts.at(id);
+    ownEnds.push_back(world.remaining(attempt));
     forecast.remaining = std::max(forecast.remaining, ownEnds.back());
-    forecast.guess = forecast.guess || board.predictionFor(attempt).guess();
+    forecast.guess = forecast.guess || world.predictionFor(attempt).guess();
   }
   std::vector<JobNumber> unplaced = batch.waiting.firstFew(intentions.empty() ? kJobsLaidOut : 0);
   for (std::size_t i = 0; i < std::min(batch.comebacks.size(), kJobsLaidOut); ++i)
     unplaced.push_back(batch.comebacks[i].job);
-  if (batch.counts.queued == 0 || batch.pools().empty()) return forecast;
+  if (batch.counts.queued == 0) return forecast;
+  if (batch.pools().empty()) return {forecast.remaining, true};
 
   const std::vector<Prediction> first =
-      board.predict(batch, unplaced.empty() ? batch.waiting.first() : unplaced[0]);
+      world.predict(batch, unplaced.empty() ? batch.waiting.first() : unplaced[0]);
   forecast.guess = forecast.guess || first[0].guess();
   std::vector<Seconds> typical;
   typical.reserve(first.size());
   for (const Prediction& prediction : first) typical.push_back(prediction.mean());
-  std::vector<Lane> lanes = lanesOf(board, batch);
+  std::vector<Lane> lanes = lanesOf(world, batch);
   const auto cap = static_cast<std::size_t>(batch.eligibility->mostAtOnce);
   if (lanes.size() > cap) {
     // Under a cap, a free device is of no use until one of the batch's own jobs has ended.
@@ -147,16 +148,16 @@ Forecast forecastOf(const Board& board, const Batch& batch, std::span<const Batc
 
   if (!intentions.empty() && intentions[0].device) {
     forecast.remaining = std::max(
-        forecast.remaining, longestQueue(board, batch, lanes, backlogAhead(board, batch, ahead), intentions));
+        forecast.remaining, longestQueue(world, batch, lanes, backlogAhead(world, batch, ahead), intentions));
     return forecast;
   }
-  Layout layout(lanes, backlogAhead(board, batch, ahead));
+  Layout layout(lanes, backlogAhead(world, batch, ahead));
   for (const Intention& job : intentions) layout.add(job);
-  for (const JobNumber job : unplaced) layout.addWhereItEndsFirst(board.predict(batch, job));
+  for (const JobNumber job : unplaced) layout.addWhereItEndsFirst(world.predict(batch, job));
   const double notLaidOut =
       std::max(batch.counts.queued - static_cast<double>(intentions.size() + unplaced.size()), 0.0);
   const Seconds rest = batch.waiting.empty() ? Seconds{0}
-                                             : queueTime(board, batch) *
+                                             : queueTime(world, batch) *
                                                    (notLaidOut / static_cast<double>(batch.waiting.size()));
   forecast.remaining = std::max(forecast.remaining, layout.end() + rest);
   return forecast;

@@ -5,10 +5,10 @@
 namespace evenkeel {
 
 /// Roughly how long the batch's waiting jobs would take with all its devices to themselves.
-Seconds queueTime(const Board& board, const Batch& batch);
+Seconds queueTime(const World& world, const Batch& batch);
 
 /// For each of the batch's pools, how long the waiting jobs of the batches `ahead` will keep it busy.
-std::vector<Seconds> backlogAhead(const Board& board, const Batch& batch, std::span<const BatchId> ahead);
+std::vector<Seconds> backlogAhead(const World& world, const Batch& batch, std::span<const BatchId> ahead);
 
 struct Forecast {
   Seconds remaining{};
@@ -16,7 +16,7 @@ struct Forecast {
 };
 
 /// When the batch will end: its waiting jobs are laid out after what runs now and what is `ahead`.
-Forecast forecastOf(const Board& board, const Batch& batch, std::span<const BatchId> ahead,
+Forecast forecastOf(const World& world, const Batch& batch, std::span<const BatchId> ahead,
                     std::vector<Intention> intentions);
 
 }  // namespace evenkeel

@@ -4,8 +4,8 @@
 
 namespace evenkeel {
 
-void addLanes(const Board& board, const Batch& batch, DeviceId device, std::vector<Lane>& lanes) {
-  const DeviceState& state = board.fleet[device];
+void addLanes(const World& world, const Batch& batch, DeviceId device, std::vector<Lane>& lanes) {
+  const DeviceState& state = world.fleet[device];
   const Eligibility& eligibility = *batch.eligibility;
   const Needs& needs = batch.spec.needs;
   const auto memoryNeeded =
@@ -16,14 +16,14 @@ void addLanes(const Board& board, const Batch& batch, DeviceId device, std::vect
 
   std::vector<std::pair<Seconds, Holding>> releases;
   for (const AttemptId id : state.attempts) {
-    const Attempt& attempt = board.attempts.at(id);
+    const Attempt& attempt = world.attempts.at(id);
     const bool arriving = attempt.departure && attempt.departure->kept && attempt.departure->to == device;
     Holding holding = arriving ? *attempt.departure->kept : attempt.holding;
     if (attempt.job.batch != batch.id && (holding.overbooked || ignoresOthers(needs, state.device)))
       holding.slots = 0;
     slots -= holding.slots;
     memory -= static_cast<double>(holding.memory.value);
-    releases.emplace_back(arriving ? attempt.departure->timeThere : board.remaining(attempt), holding);
+    releases.emplace_back(arriving ? attempt.departure->timeThere : world.remaining(attempt), holding);
   }
   std::sort(releases.begin(), releases.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
 
@@ -41,10 +41,10 @@ void addLanes(const Board& board, const Batch& batch, DeviceId device, std::vect
   }
 }
 
-std::vector<Lane> lanesOf(const Board& board, const Batch& batch) {
+std::vector<Lane> lanesOf(const World& world, const Batch& batch) {
   std::vector<Lane> lanes;
   for (const Pool& pool : batch.pools()) {
-    for (const DeviceId device : pool.devices) addLanes(board, batch, device, lanes);
+    for (const DeviceId device : pool.devices) addLanes(world, batch, device, lanes);
   }
   return lanes;
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "schedule/board.h"
+#include "schedule/world.h"
 
 namespace evenkeel {
 
@@ -14,9 +14,9 @@ struct Lane {
 };
 
 /// Appends the device's lanes, earliest first, going by the predictions for what runs there.
-void addLanes(const Board& board, const Batch& batch, DeviceId device, std::vector<Lane>& lanes);
+void addLanes(const World& world, const Batch& batch, DeviceId device, std::vector<Lane>& lanes);
 /// The lanes of all the batch's devices. -j and the machine's RAM may allow fewer to be used.
-std::vector<Lane> lanesOf(const Board& board, const Batch& batch);
+std::vector<Lane> lanesOf(const World& world, const Batch& batch);
 
 /// Keeps the `count` lanes that would get through `jobs` jobs soonest, given each pool's typical time.
 void keepBestLanes(std::vector<Lane>& lanes, std::size_t count, std::size_t jobs,

@@ -5,16 +5,16 @@
 #include <set>
 #include <string>
 
-#include "schedule/board.h"
+#include "schedule/world.h"
 
 namespace evenkeel {
 
-/// One chance to start jobs. The board reflects each start at once.
+/// One chance to start jobs. The world reflects each start at once.
 class Round {
  public:
   virtual ~Round() = default;
 
-  [[nodiscard]] virtual const Board& board() const = 0;
+  [[nodiscard]] virtual const World& world() const = 0;
   /// Starts the job if the rules allow it there and now.
   virtual bool propose(JobId job, DeviceId device, Reason reason) = 0;
   /// Asks the attempt to go on there, if the rules allow it, and keeps room for it meanwhile.
@@ -52,7 +52,7 @@ class Policy {
   }
   /// It has joined the ready batches, or has had jobs queued again.
   virtual void batchReady(BatchId /*batch*/) {}
-  virtual void attemptEnded(const Board& /*board*/, const Attempt& /*attempt*/,
+  virtual void attemptEnded(const World& /*world*/, const Attempt& /*attempt*/,
                             const AttemptResult& /*result*/) {}
   virtual void batchEnded(BatchId /*batch*/) {}
 

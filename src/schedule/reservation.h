@@ -1,10 +1,10 @@
 #pragma once
 
-#include "schedule/board.h"
+#include "schedule/world.h"
 
 namespace evenkeel {
 
 /// Chooses, among those not reserved yet, the devices on which the batch's next job would end soonest.
-std::optional<Reservation> reserveFor(const Board& board, const Batch& batch);
+std::optional<Reservation> reserveFor(const World& world, const Batch& batch);
 
 }  // namespace evenkeel

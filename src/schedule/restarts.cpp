@@ -21,44 +21,44 @@ double cautiousRatio(const Prediction& there, const Prediction& here) {
 
 }  // namespace
 
-Restarts findRestarts(const Board& board, const Batch& batch) {
+Restarts findRestarts(const World& world, const Batch& batch) {
   Restarts restarts;
   const bool savesEnergy = batch.spec.objective == Objective::Energy && !batch.spec.deadline;
   if (batch.pools().size() < 2 || batch.spec.needs.gpus > 1 || savesEnergy || batch.haltStatus)
     return restarts;
   std::vector<DeviceId> idle;
-  for (const DeviceId device : board.fleet.withFreeSlots()) {
+  for (const DeviceId device : world.fleet.withFreeSlots()) {
     const bool usable =
-        batch.eligibility->poolOf(device) != Eligibility::kNoPool && !board.reservedAgainst(batch, device);
-    if (usable && (board.hasRoom(batch, device) || board.fleet[device].attempts.empty()))
+        batch.eligibility->poolOf(device) != Eligibility::kNoPool && !world.reservedAgainst(batch, device);
+    if (usable && (world.hasRoom(batch, device) || world.fleet[device].attempts.empty()))
       idle.push_back(device);
   }
   if (idle.empty()) return restarts;
   std::vector<std::pair<Seconds, AttemptId>> running;
   for (const AttemptId id : batch.attempts) {
-    const Attempt& attempt = board.attempts.at(id);
+    const Attempt& attempt = world.attempts.at(id);
     if (attempt.restartOn) std::erase(idle, *attempt.restartOn);
     if (!attempt.stopping && batch.job(attempt.job.number).restarts < kMostRestarts &&
         !batch.movable(attempt.job.number) && batch.journey(attempt.job.number).pinnedTo.empty())
-      running.emplace_back(board.remaining(attempt), id);
+      running.emplace_back(world.remaining(attempt), id);
   }
   std::sort(running.rbegin(), running.rend());
   running.resize(std::min(running.size(), kStragglersConsidered));
 
   for (const auto& [remaining, id] : running) {
-    const Attempt& attempt = board.attempts.at(id);
+    const Attempt& attempt = world.attempts.at(id);
     const int pool = batch.eligibility->poolOf(attempt.devices[0]);
     if (pool == Eligibility::kNoPool) continue;
-    const std::vector<Prediction> predictions = board.predict(batch, attempt.job.number);
+    const std::vector<Prediction> predictions = world.predict(batch, attempt.job.number);
     double least = kClearlySooner;
     std::optional<DeviceId> best;
     for (const DeviceId device : idle) {
       const double ratio = cautiousRatio(predictions[batch.eligibility->poolOf(device)], predictions[pool]);
-      if (!(ratio < least) || !board.accepts(batch, attempt.job.number, device)) continue;
+      if (!(ratio < least) || !world.accepts(batch, attempt.job.number, device)) continue;
       least = ratio;
       best = device;
     }
-    const Seconds elapsed = board.now - attempt.started;
+    const Seconds elapsed = world.now - attempt.started;
     if (best && (elapsed + remaining) * least < remaining * kClearlySooner) {
       restarts.moves.emplace_back(id, *best);
       std::erase(idle, *best);

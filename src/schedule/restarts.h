@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schedule/board.h"
+#include "schedule/world.h"
 
 namespace evenkeel {
 
@@ -11,6 +11,6 @@ struct Restarts {
 };
 
 /// The batch's running jobs that would clearly end sooner if started afresh on an idle device.
-Restarts findRestarts(const Board& board, const Batch& batch);
+Restarts findRestarts(const World& world, const Batch& batch);
 
 }  // namespace evenkeel

@@ -1,4 +1,4 @@
-// The life of batches and jobs. dispatch.cpp has how jobs start, and endings.cpp how attempts end.
+// The life of batches and jobs. The files scheduler_*.cpp have the rest of the class, a topic each.
 #include "schedule/scheduler.h"
 
 #include <fmt/core.h>
@@ -8,7 +8,8 @@
 #include "domain/error.h"
 #include "domain/hash.h"
 #include "domain/quantities.h"
-#include "schedule/moving.h"
+#include "domain/random.h"
+#include "schedule/move_estimates.h"
 
 namespace evenkeel {
 namespace {
@@ -29,39 +30,64 @@ void setMembership(std::set<Member>& set, const Member& member, bool belongs) {
 }  // namespace
 
 void Scheduler::setInventory(const Inventory& inventory, const std::string& machine) {
-  board_.fleet.update(inventory, machine);
+  world_.fleet.update(inventory, machine);
   refreshEligibility();
 }
 
 void Scheduler::changeMachine(const std::string& name, const std::function<void(Machine&)>& change) {
-  Machine& machine = board_.fleet.machine(name);
+  Machine& machine = world_.fleet.machine(name);
   change(machine);
-  board_.fleet.setOnline(name, machine.online);
+  world_.fleet.setOnline(name, machine.online);
   refreshEligibility();
 }
 
 void Scheduler::recall(const AbilityLesson& lesson) {
-  board_.abilities.push_back(lesson);
-  if (board_.abilities.size() > AbilityLesson::kKept) board_.abilities.erase(board_.abilities.begin());
+  world_.abilities.push_back(lesson);
+  if (world_.abilities.size() > AbilityLesson::kKept) world_.abilities.erase(world_.abilities.begin());
 }
 
 void Scheduler::setDrained(DeviceId device, bool drained) {
-  board_.fleet.setDrained(device, drained);
+  world_.fleet.setDrained(device, drained);
   if (!drained) {
-    board_.fleet.setAside(device, false);
-    board_.health.pardon(device);
+    world_.fleet.setAside(device, false);
+    world_.health.pardon(device);
   }
   refreshEligibility();
 }
 
 void Scheduler::refreshEligibility() {
-  ++board_.fleetRevision;
+  ++world_.fleetRevision;
   regroup();
 }
 
 void Scheduler::regroup() {
   eligibilities_.clear();
-  for (auto& [id, batch] : board_.batches) batch.eligibility = eligibility(batch.spec.needs);
+  std::unordered_map<const Eligibility*, int> sharers;
+  for (auto& [id, batch] : world_.batches) {
+    batch.eligibility = eligibility(batch.spec.needs);
+    ++sharers[batch.eligibility.get()];
+  }
+  world_.claims.clear();
+  for (const auto& [shared, batches] : sharers) claim(*shared, batches);
+}
+
+void Scheduler::claim(const Eligibility& eligibility, int batches) {
+  world_.claims.resize(world_.fleet.devices().size());
+  for (const Pool& pool : eligibility.pools) {
+    for (const DeviceId device : pool.devices) world_.claims[device.value] += batches;
+  }
+}
+
+std::vector<const Scheduler::TierKey*> Scheduler::tiersInTurn() const {
+  std::vector<const TierKey*> keys;
+  keys.reserve(tiers_.size());
+  for (const auto& [key, tier] : tiers_) keys.push_back(&key);
+  const auto turn = [&](const TierKey* key) {
+    const std::set<BatchId>& ready = tiers_.at(*key).ready;
+    return std::tuple(key->first, ready.empty() ? BatchId{} : *ready.begin(), std::string_view(key->second));
+  };
+  std::sort(keys.begin(), keys.end(), [&](const TierKey* a, const TierKey* b) { return turn(a) < turn(b); });
+  return keys;
 }
 
 std::shared_ptr<const Eligibility> Scheduler::eligibility(const Needs& needs) {
@@ -70,18 +96,18 @@ std::shared_ptr<const Eligibility> Scheduler::eligibility(const Needs& needs) {
   }
   if (eligibilities_.size() == kEligibilitiesShared) eligibilities_.erase(eligibilities_.begin());
   return eligibilities_
-      .emplace_back(needs, std::make_shared<Eligibility>(eligibilityFor(board_.fleet, needs)))
+      .emplace_back(needs, std::make_shared<Eligibility>(eligibilityFor(world_.fleet, needs)))
       .second;
 }
 
 void Scheduler::check(const BatchSpec& spec) const {
   makePolicy_(spec.policy);
-  if (const auto refusal = refusalOf(board_.fleet, spec.needs)) throw Error(*refusal);
+  if (const auto refusal = refusalOf(world_.fleet, spec.needs)) throw Error(*refusal);
 }
 
 void Scheduler::submit(Submission submission, std::span<const Survivor> survivors) {
   const BatchId id = submission.id;
-  Batch& batch = board_.batches[id];
+  Batch& batch = world_.batches[id];
   batch = {.id = id,
            .spec = std::move(submission.spec),
            .submitted = submission.submitted,
@@ -89,12 +115,13 @@ void Scheduler::submit(Submission submission, std::span<const Survivor> survivor
            .journeys = std::move(submission.journeys),
            .haltStatus = submission.haltStatus};
   batch.eligibility = eligibility(batch.spec.needs);
-  if (batch.spec.needs.mayOverbook()) ++board_.batchesThatMayOverbook;
+  claim(*batch.eligibility, 1);
+  if (batch.spec.needs.mayOverbook()) ++world_.batchesThatMayOverbook;
   Tier& tier = tiers_[tierOf(batch)];
   ++tier.members;
   if (!tier.policy) tier.policy = makePolicy_(batch.spec.policy);
   for (const BatchId earlier : batch.spec.after) {
-    if (!board_.batches.contains(earlier)) continue;
+    if (!world_.batches.contains(earlier)) continue;
     batch.held = true;
     dependents_.emplace(earlier, id);
   }
@@ -112,7 +139,7 @@ void Scheduler::submit(Submission submission, std::span<const Survivor> survivor
                     .slotNumber = survivor.slotNumber,
                     .started = survivor.started};
     for (const std::string& name : survivor.devices)
-      attempt.devices.push_back(board_.fleet.findOrAdd(name, survivor.kind));
+      attempt.devices.push_back(world_.fleet.findOrAdd(name, survivor.kind));
     Attempt& adopted = occupy(batch, std::move(attempt));
     if (survivor.cancelled) stop(adopted, Outcome::Cancelled);
   }
@@ -122,8 +149,8 @@ void Scheduler::submit(Submission submission, std::span<const Survivor> survivor
 }
 
 void Scheduler::reviseJobs(BatchId batch, const std::function<void(JobSpec&)>& revise) {
-  const auto found = board_.batches.find(batch);
-  if (found == board_.batches.end()) return;
+  const auto found = world_.batches.find(batch);
+  if (found == world_.batches.end()) return;
   for (Job& job : found->second.jobs) revise(job.spec);
   survey(found->second);
 }
@@ -141,11 +168,11 @@ void Scheduler::survey(const Batch& batch) {
     for (const auto& [variant, width] : forms)
       sample.push_back({{batch.id, job}, &batch.job(job).spec.commandFor(variant), width});
   }
-  board_.predictor->survey(sample);
+  world_.predictor->survey(sample);
 }
 
 void Scheduler::reindex(const Batch& batch) {
-  const Rank rank{-batch.spec.priority, batch.id};
+  const Rank rank = batch.rank();
   Tier& tier = tiers_.at(tierOf(batch));
   if (batch.ready() && !tier.ready.contains(batch.id)) tier.policy->batchReady(batch.id);
   setMembership(tier.ready, batch.id, batch.ready());
@@ -161,7 +188,7 @@ void Scheduler::setState(Batch& batch, JobNumber job, JobState state) {
   batch.job(job).state = state;
   if (state == JobState::Queued || state == JobState::Running) return;
   batch.failedOn.erase(job);
-  board_.health.dismiss({batch.id, job});
+  world_.health.dismiss({batch.id, job});
 }
 
 void Scheduler::enqueue(Batch& batch, JobNumber job) {
@@ -169,7 +196,7 @@ void Scheduler::enqueue(Batch& batch, JobNumber job) {
   if (!device)
     return batch.journey(job).empty() ? batch.waiting.append(job) : batch.comebacks.push_back({job});
   batch.failedOn[job].push_back(*device);
-  board_.health.failed(*device, {batch.id, job});
+  world_.health.failed(*device, {batch.id, job});
   batch.comebacks.push_back({job});
 }
 
@@ -181,12 +208,12 @@ void Scheduler::leaveQueue(Batch& batch, JobNumber job) {
 
 Attempt& Scheduler::occupy(Batch& batch, Attempt attempt) {
   const Needs& needs = batch.spec.needs;
-  const Device& device = board_.fleet[attempt.devices[0]].device;
+  const Device& device = world_.fleet[attempt.devices[0]].device;
   attempt.holding = {needs.slots, batch.eligibility->overbooks && device.type == DeviceType::Cpu,
                      memoryNeededOn(device, needs)};
-  for (const DeviceId id : attempt.devices) board_.fleet.acquire(id, attempt.id, attempt.holding);
+  for (const DeviceId id : attempt.devices) world_.fleet.acquire(id, attempt.id, attempt.holding);
   if (attempt.holding.overbooked) batch.overbookedSlots[attempt.devices[0]] += needs.slots;
-  Machine& host = board_.fleet.editHostOf(attempt.devices[0]);
+  Machine& host = world_.fleet.editHostOf(attempt.devices[0]);
   host.usedMemory += needs.memory;
   if (const auto& files = batch.job(attempt.job.number).spec.staged; files && host.remote())
     host.receive(*files);
@@ -195,15 +222,15 @@ Attempt& Scheduler::occupy(Batch& batch, Attempt attempt) {
   batch.attempts.insert(attempt.id);
   leaveQueue(batch, attempt.job.number);
   setState(batch, attempt.job.number, JobState::Running);
-  attempt.headStart = legsTimeOn(board_, attempt, device.kind);
+  attempt.headStart = legsTimeOn(world_, attempt, device.kind);
   continueAfter(attempt.id);
-  return board_.attempts[attempt.id] = attempt;
+  return world_.attempts[attempt.id] = attempt;
 }
 
 void Scheduler::vacate(Batch& batch, const Attempt& attempt) {
-  for (const DeviceId id : attempt.devices) board_.fleet.release(id, attempt.id, attempt.holding);
+  for (const DeviceId id : attempt.devices) world_.fleet.release(id, attempt.id, attempt.holding);
   if (attempt.holding.overbooked) batch.overbookedSlots[attempt.devices[0]] -= attempt.holding.slots;
-  board_.fleet.editHostOf(attempt.devices[0]).usedMemory -= batch.spec.needs.memory;
+  world_.fleet.editHostOf(attempt.devices[0]).usedMemory -= batch.spec.needs.memory;
   batch.slotNumbers[attempt.slotNumber - 1] = false;
   batch.attempts.erase(attempt.id);
 }
@@ -231,26 +258,26 @@ void Scheduler::abandon(Batch& batch, BatchId failed) {
 }
 
 void Scheduler::cancelAfterFailure(BatchId id, BatchId failed) {
-  if (const auto found = board_.batches.find(id); found != board_.batches.end())
+  if (const auto found = world_.batches.find(id); found != world_.batches.end())
     abandon(found->second, failed);
   endIfComplete(id);
 }
 
 void Scheduler::cancel(BatchId id) {
-  const auto found = board_.batches.find(id);
-  if (found == board_.batches.end()) return;
+  const auto found = world_.batches.find(id);
+  if (found == world_.batches.end()) return;
   cancelQueue(found->second);
   for (const AttemptId attempt : found->second.attempts)
-    stop(board_.attempts.at(attempt), Outcome::Cancelled);
+    stop(world_.attempts.at(attempt), Outcome::Cancelled);
   endIfComplete(id);
 }
 
 void Scheduler::cancel(JobId id) {
-  const auto found = board_.batches.find(id.batch);
-  if (found == board_.batches.end()) return;
+  const auto found = world_.batches.find(id.batch);
+  if (found == world_.batches.end()) return;
   Batch& batch = found->second;
   for (const AttemptId attempt : batch.attempts) {
-    if (board_.attempts.at(attempt).job == id) stop(board_.attempts.at(attempt), Outcome::Cancelled);
+    if (world_.attempts.at(attempt).job == id) stop(world_.attempts.at(attempt), Outcome::Cancelled);
   }
   if (batch.job(id.number).state != JobState::Queued) return;
   leaveQueue(batch, id.number);
@@ -261,7 +288,7 @@ void Scheduler::cancel(JobId id) {
 }
 
 std::size_t Scheduler::retry(JobId id) {
-  Batch& batch = board_.batches.at(id.batch);
+  Batch& batch = world_.batches.at(id.batch);
   const JobNumber last = id.number == 0 ? static_cast<JobNumber>(batch.jobs.size()) : id.number;
   std::size_t count = 0;
   for (JobNumber number = std::max(id.number, 1U); number <= last; ++number) {
@@ -282,20 +309,21 @@ std::size_t Scheduler::retry(JobId id) {
 void Scheduler::endIfComplete(BatchId id) {
   // A list rather than recursion, as a failure can cancel a chain of any length.
   for (std::vector<BatchId> candidates{id}; !candidates.empty();) {
-    const auto found = board_.batches.find(candidates.back());
+    const auto found = world_.batches.find(candidates.back());
     candidates.pop_back();
-    if (found == board_.batches.end() || found->second.counts.ended() < found->second.jobs.size()) continue;
-    std::erase_if(board_.reservations, [&](const Reservation& r) { return r.batch == &found->second; });
-    const Batch ended = std::move(board_.batches.extract(found).mapped());
+    if (found == world_.batches.end() || found->second.counts.ended() < found->second.jobs.size()) continue;
+    std::erase_if(world_.reservations, [&](const Reservation& r) { return r.batch == &found->second; });
+    const Batch ended = std::move(world_.batches.extract(found).mapped());
     const bool succeeded = ended.haltStatus ? *ended.haltStatus == 0 : ended.counts.done == ended.jobs.size();
     if (ended.spec.deadline && succeeded &&
-        board_.now > ended.submitted + *ended.spec.deadline * (1 + 1e-9)) {
-      const Seconds late = board_.now - ended.submitted - *ended.spec.deadline;
+        world_.now > ended.submitted + *ended.spec.deadline * (1 + 1e-9)) {
+      const Seconds late = world_.now - ended.submitted - *ended.spec.deadline;
       effects_.emplace_back(
           effect::Notice{ended.id, fmt::format("the batch ended {} after its deadline", toString(late))});
     }
-    effects_.emplace_back(effect::BatchEnded{ended.id, board_.now, succeeded});
-    if (ended.spec.needs.mayOverbook()) --board_.batchesThatMayOverbook;
+    effects_.emplace_back(effect::BatchEnded{ended.id, world_.now, succeeded});
+    claim(*ended.eligibility, -1);
+    if (ended.spec.needs.mayOverbook()) --world_.batchesThatMayOverbook;
     Tier& tier = tiers_.at(tierOf(ended));
     tier.movable.erase(ended.id);
     tier.policy->batchEnded(ended.id);
@@ -304,10 +332,10 @@ void Scheduler::endIfComplete(BatchId id) {
 
     for (auto link = dependents_.lower_bound(ended.id); link != dependents_.end() && link->first == ended.id;
          link = dependents_.erase(link)) {
-      const auto dependent = board_.batches.find(link->second);
-      if (dependent == board_.batches.end() || !dependent->second.held) continue;
+      const auto dependent = world_.batches.find(link->second);
+      if (dependent == world_.batches.end() || !dependent->second.held) continue;
       Batch& next = dependent->second;
-      const auto unfinished = [&](BatchId earlier) { return board_.batches.contains(earlier); };
+      const auto unfinished = [&](BatchId earlier) { return world_.batches.contains(earlier); };
       if (!succeeded) {
         abandon(next, ended.id);
         candidates.push_back(next.id);
@@ -318,59 +346,6 @@ void Scheduler::endIfComplete(BatchId id) {
       }
     }
   }
-}
-
-Forecast Scheduler::forecast(BatchId id) const {
-  constexpr std::size_t kLongestChain = 16;
-  Forecast total;
-  for (std::size_t link = 0; link < kLongestChain && board_.batches.contains(id); ++link) {
-    const Batch& batch = board_.batches.at(id);
-    std::vector<BatchId> ahead;
-    const Tier& own = tiers_.at(tierOf(batch));
-    for (const auto& [key, tier] : tiers_) {
-      if (key.first < -batch.spec.priority) ahead.insert(ahead.end(), tier.ready.begin(), tier.ready.end());
-    }
-    if (batch.ready()) {
-      const std::vector<BatchId> peers = own.policy->servedBefore(id, own.ready);
-      ahead.insert(ahead.end(), peers.begin(), peers.end());
-    }
-    const Forecast part = forecastOf(board_, batch, ahead, own.policy->intentions(batch));
-    total = {total.remaining + part.remaining, total.guess || part.guess};
-    if (!batch.held) break;
-    id = *std::find_if(batch.spec.after.rbegin(), batch.spec.after.rend(),
-                       [&](BatchId b) { return board_.batches.contains(b); });
-  }
-  return total;
-}
-
-std::optional<std::string> Scheduler::obstacle(BatchId id) const {
-  const Batch& batch = board_.batches.at(id);
-  if (batch.counts.queued == 0) return std::nullopt;
-  for (const BatchId earlier : batch.spec.after) {
-    if (batch.held && board_.batches.contains(earlier))
-      return fmt::format("waiting for batch {} to end", earlier.value);
-  }
-  if (const auto* pin = batch.waiting.empty() ? &batch.journey(batch.comebacks[0].job).pinnedTo : nullptr;
-      pin && !pin->empty())
-    return fmt::format("waiting for {}, to which job {} was moved", *pin,
-                       toString(JobId{id, batch.comebacks[0].job}));
-  if (const auto refusal = refusalOf(board_.fleet, batch.spec.needs))
-    return "waiting for a device that fits: " + *refusal;
-  if (batch.eligibility->mostAtOnce == 0)
-    return "waiting, because its devices are drained, offline or without its folder, or other processes hold "
-           "their memory; see 'evenkeel devices'";
-  const auto reserved = [&](DeviceId device) { return board_.reservedAgainst(batch, device) != nullptr; };
-  const std::vector<DeviceId> open = board_.devicesWithRoom(batch);
-  const auto leavesFirst = [](const Prediction& prediction) { return !prediction.possible(); };
-  if (const auto times =
-          batch.ready() ? board_.predict(batch, batch.waiting.first()) : std::vector<Prediction>{};
-      !times.empty() && std::all_of(times.begin(), times.end(), leavesFirst))
-    return "waiting, because its next job is predicted to outlast every allocation";
-  if (batch.counts.running == 0 && !open.empty() && std::all_of(open.begin(), open.end(), reserved)) {
-    return fmt::format("waiting, because the free room is kept for a wide job of batch {}",
-                       board_.reservedAgainst(batch, open[0])->batch->id.value);
-  }
-  return std::nullopt;
 }
 
 }  // namespace evenkeel

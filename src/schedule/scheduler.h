@@ -40,23 +40,23 @@ struct Survivor {
 class Scheduler {
  public:
   Scheduler(Predictor& predictor, PolicyFactory makePolicy)
-      : board_(predictor), makePolicy_(std::move(makePolicy)) {}
+      : world_(predictor), makePolicy_(std::move(makePolicy)) {}
 
-  void advanceTo(Instant now) { board_.now = std::max(board_.now, now); }
+  void advanceTo(Instant now) { world_.now = std::max(world_.now, now); }
   void continueAfter(AttemptId last) { lastAttempt_ = std::max(lastAttempt_, last); }
   void continueAfter(LessonId last) { lastLesson_ = std::max(lastLesson_, last); }
   LessonId newLessonId() { return {++lastLesson_.value}; }
 
   void setInventory(const Inventory& inventory, const std::string& machine = "");
-  bool isOnline(const std::string& machine) { return board_.fleet.machine(machine).online; }
+  bool isOnline(const std::string& machine) { return world_.fleet.machine(machine).online; }
   void changeMachine(const std::string& name, const std::function<void(Machine&)>& change);
   /// Returns whether it changes enough to matter to a plan.
   bool observeLoad(DeviceId id, Load load);
   /// For what was learned before a restart.
-  void recall(const DelayLesson& lesson) { board_.delays.learn(lesson); }
+  void recall(const DelayLesson& lesson) { world_.delays.learn(lesson); }
   void recall(const AbilityLesson& lesson);
-  void recall(const PaceLesson& lesson) { board_.paces.learn(lesson); }
-  void assumeFlops(const std::string& kind, double flops) { board_.flops[kind] = flops; }
+  void recall(const PaceLesson& lesson) { world_.paces.learn(lesson); }
+  void assumeFlops(const std::string& kind, double flops) { world_.flops[kind] = flops; }
   /// Resuming also ends a device's being set aside.
   void setDrained(DeviceId device, bool drained);
 
@@ -81,13 +81,13 @@ class Scheduler {
   /// Queues failed and cancelled jobs again; with number 0, all those of the batch.
   std::size_t retry(JobId id);
 
-  void startOnlyNested(bool only) { board_.onlyNested = only; }
+  void startOnlyNested(bool only) { world_.onlyNested = only; }
   void dispatch();
   /// When dispatch() should next be called if nothing happens.
   [[nodiscard]] std::optional<Instant> wakeTime() const { return wakeTime_; }
   std::vector<effect::Any> takeEffects() { return std::exchange(effects_, {}); }
 
-  [[nodiscard]] const Board& board() const { return board_; }
+  [[nodiscard]] const World& world() const { return world_; }
   [[nodiscard]] Forecast forecast(BatchId id) const;
   /// The running jobs, and the first of those that wait.
   [[nodiscard]] std::vector<Booking> agenda() const;
@@ -110,6 +110,9 @@ class Scheduler {
   static TierKey tierOf(const Batch& batch) { return {-batch.spec.priority, batch.spec.policy}; }
   void refreshEligibility();
   void regroup();
+  void claim(const Eligibility& eligibility, int batches);
+  /// By priority, and then by the oldest batch that waits.
+  [[nodiscard]] std::vector<const TierKey*> tiersInTurn() const;
   std::shared_ptr<const Eligibility> eligibility(const Needs& needs);
   void survey(const Batch& batch);
   void reindex(const Batch& batch);
@@ -127,7 +130,7 @@ class Scheduler {
   void learnDelay(const Attempt& attempt, const AttemptResult& result);
   static Watts meteredPower(const Attempt& attempt);
 
-  // In journeys.cpp.
+  // In scheduler_moves.cpp.
   void depart(Attempt& attempt, Departure departure);
   void callOffDeparture(Attempt& attempt);
   /// Moves attempts off drained devices and ending allocations, and to where they are pinned.
@@ -136,7 +139,7 @@ class Scheduler {
   void changeJourney(Batch& batch, JobNumber job, const std::function<void(Journey&)>& change);
   /// Returns where the job goes next, if this is no ordinary ending.
   std::optional<Comeback> travel(Batch& batch, const Attempt& attempt, AttemptResult& result);
-  Comeback turnBack(Batch& batch, const Attempt& attempt, const std::string& fault);
+  std::optional<Comeback> turnBack(Batch& batch, const Attempt& attempt, const AttemptResult& result);
   void learnFromLegs(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
 
   void blame(BatchId batch, DeviceId device);
@@ -145,7 +148,7 @@ class Scheduler {
   void abandon(Batch& batch, BatchId failed);
   void endIfComplete(BatchId id);
 
-  Board board_;
+  World world_;
   PolicyFactory makePolicy_;
   std::map<TierKey, Tier> tiers_;
   /// Batches with queued jobs that need a reservation, that have comebacks, and that may restart jobs.

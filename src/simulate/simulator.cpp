@@ -76,7 +76,7 @@ class Simulation {
   }
 
   Schedule run() {
-    while (arrived_ < batches_.size() || !scheduler_.board().batches.empty()) {
+    while (arrived_ < batches_.size() || !scheduler_.world().batches.empty()) {
       const Seconds wake = scheduler_.wakeTime().value_or(Instant{kForever}).time_since_epoch();
       if (ends_.empty() && arrived_ == batches_.size())
         throw Error("the simulation is stuck: some jobs can start on no device");

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "domain/hash.h"
+#include "domain/random.h"
 
 namespace evenkeel {
 namespace {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
 #include <utility>
 
@@ -17,12 +18,13 @@ LogSyncer::~LogSyncer() {
   thread_.join();
 }
 
-void LogSyncer::syncNow() const {
+bool LogSyncer::syncNow() const {
   // SQLite locks the database and its -shm file but never the log, so closing this drops no lock.
   const int log = ::open(path_.c_str(), O_RDONLY | O_CLOEXEC);
-  if (log < 0) return;
-  ::fdatasync(log);
+  if (log < 0) return errno == ENOENT;
+  const bool synced = ::fdatasync(log) == 0;
   ::close(log);
+  return synced;
 }
 
 void LogSyncer::syncSoon() {

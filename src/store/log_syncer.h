@@ -13,7 +13,8 @@ class LogSyncer {
   explicit LogSyncer(std::string logPath) : path_(std::move(logPath)), thread_([this] { run(); }) {}
   ~LogSyncer();
 
-  void syncNow() const;
+  /// Returns false if the disk reports an error.
+  bool syncNow() const;
   /// Within a second.
   void syncSoon();
 

@@ -6,6 +6,7 @@
 
 #include "codec/stored.h"
 #include "domain/text.h"
+#include "store/schema.h"
 
 namespace evenkeel {
 namespace {
@@ -80,6 +81,11 @@ std::string JobRecord::command() const {
   return attempts.empty() ? displayCommand(spec.command.text) : commandOf(attempts.back());
 }
 
+Records::Records(const std::string& path) : Records(path, Database::Access::Read) {
+  if (database_.number("PRAGMA user_version") != schemaVersion())
+    throw Error("another version of evenkeel is running; run 'evenkeel shutdown --wait' and try again");
+}
+
 std::optional<BatchRecord> Records::findBatch(BatchId id) {
   Query row = database_.query(
       "SELECT spec, submitted, ended, jobs, done, failed, halt_status, joblog_offset, joblog_results FROM "
@@ -124,6 +130,11 @@ std::vector<Device> Records::devicesOf(BatchId id) {
   return row.step() ? decodeDevices(row.bytes(0)) : std::vector<Device>{};
 }
 
+Device Records::deviceSeen(const std::string& name, const std::string& kind) {
+  Query row = database_.query("SELECT device FROM devices_seen WHERE name = ? AND kind = ?", name, kind);
+  return row.step() ? decodeDevices(row.bytes(0)).at(0) : Device{.name = name, .kind = kind};
+}
+
 std::vector<JobRecord> Records::jobsFrom(JobId first, std::size_t count) {
   Query rows = database_.query(EVENKEEL_JOB_AND_ATTEMPT
                                "FROM jobs j LEFT JOIN attempts a USING (batch, number) "
@@ -151,10 +162,11 @@ std::optional<JobRecord> Records::jobRunning(AttemptId attempt) {
 }
 
 void Records::forEachJob(BatchId batch, const std::function<void(JobRecord&)>& visit) {
-  for (JobId first{batch, 1};; first.number += kPageSize) {
-    std::vector<JobRecord> page = jobsFrom(first, kPageSize);
+  // A split grows while it is visited, so only an empty page is the end.
+  std::vector<JobRecord> page;
+  for (JobId next{batch, 1}; !(page = jobsFrom(next, kPageSize)).empty();) {
+    next.number = page.back().id.number + 1;
     for (JobRecord& job : page) visit(job);
-    if (page.size() < kPageSize) return;
   }
 }
 

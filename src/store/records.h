@@ -71,7 +71,8 @@ struct JobRecord {
 /// Lists come in pages, so that no slow reader keeps the write-ahead log from being reused.
 class Records {
  public:
-  explicit Records(const std::string& path) : Records(path, Database::Access::Read) {}
+  /// Throws an Error if it has the format of another version, whose coordinator must still be running.
+  explicit Records(const std::string& path);
 
   std::optional<BatchRecord> findBatch(BatchId id);
   /// Throws an Error if there is none.
@@ -81,6 +82,8 @@ class Records {
   std::vector<BatchId> latestBatches(std::size_t count);
   /// The devices that the batch could use when it was submitted.
   std::vector<Device> devicesOf(BatchId id);
+  /// As it was last described, even if it is gone.
+  Device deviceSeen(const std::string& name, const std::string& kind);
 
   /// Throws an Error if there is none.
   JobRecord job(JobId id);

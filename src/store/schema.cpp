@@ -59,7 +59,9 @@ CREATE TABLE attempts (
   cpu_time REAL,
   peak_memory INTEGER,
   stdout_size INTEGER,
-  stderr_size INTEGER);
+  stderr_size INTEGER,
+  watts REAL NOT NULL DEFAULT 0,
+  follows TEXT NOT NULL);
 CREATE INDEX attempts_of_job ON attempts (batch, number);
 CREATE TABLE results (
   batch INTEGER NOT NULL,
@@ -73,19 +75,17 @@ CREATE TABLE lessons (
   kind TEXT NOT NULL,
   width INTEGER NOT NULL,
   elapsed REAL NOT NULL,
-  lower_bound INTEGER NOT NULL);
+  lower_bound INTEGER NOT NULL,
+  watts REAL NOT NULL,
+  user_share REAL,
+  system_share REAL,
+  features BLOB NOT NULL);
 CREATE TABLE notices (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   batch INTEGER NOT NULL,
   text TEXT NOT NULL);
 CREATE INDEX notices_of_batch ON notices (batch);
 CREATE TABLE drained (device TEXT PRIMARY KEY);
-)sql",
-                            R"sql(
-ALTER TABLE attempts ADD COLUMN watts REAL NOT NULL DEFAULT 0;
-ALTER TABLE lessons ADD COLUMN watts REAL NOT NULL DEFAULT 0;
-ALTER TABLE lessons ADD COLUMN user_share REAL;
-ALTER TABLE lessons ADD COLUMN system_share REAL;
 CREATE TABLE delay_lessons (
   id INTEGER PRIMARY KEY,
   kind TEXT NOT NULL,
@@ -99,38 +99,31 @@ CREATE TABLE speeds (
   integer_operations REAL NOT NULL,
   memory_bytes REAL NOT NULL,
   cache_bytes REAL NOT NULL);
-)sql",
-                            R"sql(
-  ALTER TABLE lessons ADD COLUMN features BLOB NOT NULL DEFAULT '';
-)sql",
-                            R"sql(
-  CREATE TABLE machines (name TEXT PRIMARY KEY, instance TEXT NOT NULL, devices BLOB NOT NULL);
-)sql",
-                            R"sql(
-  CREATE TABLE ability_lessons (
-    id INTEGER PRIMARY KEY,
-    flops REAL NOT NULL,
-    memory REAL NOT NULL,
-    parallelism REAL NOT NULL,
-    compute_occupancy REAL NOT NULL,
-    memory_occupancy REAL NOT NULL,
-    ability REAL NOT NULL);
-)sql",
-                            R"sql(
-ALTER TABLE attempts ADD COLUMN follows TEXT NOT NULL DEFAULT '';
-
+CREATE TABLE machines (name TEXT PRIMARY KEY, instance TEXT NOT NULL, devices BLOB NOT NULL);
+CREATE TABLE ability_lessons (
+  id INTEGER PRIMARY KEY,
+  flops REAL NOT NULL,
+  memory REAL NOT NULL,
+  parallelism REAL NOT NULL,
+  compute_occupancy REAL NOT NULL,
+  memory_occupancy REAL NOT NULL,
+  ability REAL NOT NULL);
 CREATE TABLE journeys (
   batch INTEGER NOT NULL,
   number INTEGER NOT NULL,
   journey BLOB NOT NULL,
   PRIMARY KEY (batch, number)) WITHOUT ROWID;
-
 CREATE TABLE pace_lessons (
   id INTEGER PRIMARY KEY,
   kind_from TEXT NOT NULL,
   kind_to TEXT NOT NULL,
   rate_from REAL NOT NULL,
   rate_to REAL NOT NULL);
+CREATE TABLE devices_seen (
+  name TEXT NOT NULL,
+  kind TEXT NOT NULL,
+  device BLOB NOT NULL,
+  PRIMARY KEY (name, kind)) WITHOUT ROWID;
 )sql"};
 
 void inspect(Database& database, const std::string& path, off_t size) {

@@ -23,13 +23,11 @@ Store::Store(const std::string& path)
   migrate(database_);
 }
 
-void Store::commit(Durability durability, const std::function<void()>& work) {
+bool Store::commit(Durability durability, const std::function<void()>& work) {
   database_.transaction(work);
-  if (durability == Durability::AtOnce) {
-    syncer_.syncNow();
-  } else {
-    syncer_.syncSoon();
-  }
+  if (durability == Durability::AtOnce) return syncer_.syncNow();
+  syncer_.syncSoon();
+  return true;
 }
 
 std::optional<BatchId> Store::batchWithToken(const std::string& token) {
@@ -191,6 +189,11 @@ void Store::setMachine(const MachineRecord& machine) {
   if (machine.devices.empty()) return database_.run("DELETE FROM machines WHERE name = ?", machine.name);
   database_.run("REPLACE INTO machines VALUES (?, ?, ?)", machine.name, machine.instance,
                 Blob{encodeDevices(machine.devices)});
+}
+
+void Store::noteDevice(const Device& device) {
+  database_.run("REPLACE INTO devices_seen VALUES (?, ?, ?)", device.name, device.kind,
+                Blob{encodeDevices({device})});
 }
 
 void Store::setDrained(const std::string& device, bool drained) {

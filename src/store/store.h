@@ -17,8 +17,9 @@ class Store : public Records {
     WithinASecond,  ///< It survives a crash of any process at once, and a power cut a moment later.
     AtOnce,
   };
-  /// The writes below belong inside `work`.
-  void commit(Durability durability, const std::function<void()>& work);
+  /// The writes below belong inside `work`. Returns false if they were made, but the disk failed to sync
+  /// them.
+  bool commit(Durability durability, const std::function<void()>& work);
 
   std::optional<BatchId> batchWithToken(const std::string& token);
   BatchId addBatch(const std::string& token, const BatchRecord& batch, const std::vector<Device>& devices);
@@ -52,6 +53,7 @@ class Store : public Records {
   void addNotice(BatchId batch, const std::string& text);
   /// One with no devices is removed.
   void setMachine(const MachineRecord& machine);
+  void noteDevice(const Device& device);
   void setDrained(const std::string& device, bool drained);
 
   std::vector<BatchId> batchesEndedBefore(Instant time);

@@ -43,8 +43,10 @@ Descriptor::~Descriptor() {
 }
 
 void throwSystemError(std::string_view what) {
-  const char* cause = std::strerror(errno);
-  throw Error(fmt::format("{}: {}", printable(what), cause));
+  const int cause = errno;
+  const std::string text = fmt::format("{}: {}", printable(what), std::strerror(cause));
+  if (cause == ENOSPC || cause == EDQUOT) throw NoRoom(text);
+  throw Error(text);
 }
 
 Pipe makePipe() {
@@ -137,7 +139,9 @@ void writeFileOfParts(const std::string& path, std::initializer_list<std::string
 
 void renameDurably(const std::string& from, const std::string& to) {
   if (::rename(from.c_str(), to.c_str()) != 0) throwSystemError("cannot write " + to);
-  ::fsync(tryOpen(to.substr(0, to.rfind('/')), O_RDONLY).get());
+  // Some file systems cannot sync a folder at all.
+  if (::fsync(tryOpen(to.substr(0, to.rfind('/')), O_RDONLY).get()) != 0 && errno == EIO)
+    throwSystemError("cannot write " + to);
 }
 
 bool fileExists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
@@ -171,6 +175,13 @@ void makeFolders(const std::string& path) {
     if (::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return;
   }
   throwSystemError("cannot make the folder " + path);
+}
+
+void makeParentFolders(const std::string& path) {
+  std::error_code failure;
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), failure);
+  errno = failure.value();
+  if (failure) throwSystemError("cannot make the folder for " + path);
 }
 
 void removeTree(const std::string& path) {

@@ -67,7 +67,10 @@ std::string fileIdentity(const std::string& path);
 /// Raises the limit on open files if need be. Returns whether `count` of them then leave some to spare.
 bool makeRoomForDescriptors(std::size_t count);
 std::string absolutePath(const std::string& path);
+/// Only this user may enter them.
 void makeFolders(const std::string& path);
+/// With the usual permissions, for the user's own files.
+void makeParentFolders(const std::string& path);
 void removeTree(const std::string& path);
 /// The lock lasts until the descriptor and all its copies are closed. Empty if another holds it.
 Descriptor lockFile(const std::string& path, bool wait);

@@ -127,6 +127,8 @@ void spawnService(const Home& home, const char* role, const std::vector<int>& pa
   become(kSelf, {"evenkeel", role}, passed);
 }
 
+bool hasPassedDescriptor() { return ::fcntl(kFirstPassedDescriptor, F_GETFD) >= 0; }
+
 Descriptor passedDescriptor(int position) {
   const int number = kFirstPassedDescriptor + position;
   if (::fcntl(number, F_SETFD, FD_CLOEXEC) != 0) throw Error("this command is started by evenkeel itself");

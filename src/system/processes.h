@@ -34,6 +34,7 @@ void spawnService(const Home& home, const char* role, const std::vector<int>& pa
 inline constexpr int kFirstPassedDescriptor = 3;
 /// Takes over a passed descriptor, so that it goes no further.
 Descriptor passedDescriptor(int position);
+bool hasPassedDescriptor();
 
 /// Where a shell would find the program, given the value of PATH and the working folder.
 std::optional<std::string> findProgram(const std::string& name, std::string_view searchPath,

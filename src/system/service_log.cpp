@@ -8,10 +8,21 @@
 #include <array>
 #include <csignal>
 #include <ctime>
+#include <filesystem>
 
 #include "system/files.h"
 
 namespace evenkeel {
+
+namespace {
+
+/// An agent in the foreground writes wherever its user has said, which is not ours to empty.
+bool writesToOwnLog() {
+  std::error_code failure;
+  return std::filesystem::read_symlink("/proc/self/fd/2", failure).filename() == "evenkeel.log";
+}
+
+}  // namespace
 
 void enterService() {
   // Started through /proc/self/exe, the process would be called "exe".
@@ -22,7 +33,7 @@ void enterService() {
 void logEvent(std::string_view text) {
   constexpr off_t kLargestLog = 4 << 20;
   struct stat status {};
-  if (::fstat(STDERR_FILENO, &status) == 0 && status.st_size > kLargestLog &&
+  if (::fstat(STDERR_FILENO, &status) == 0 && status.st_size > kLargestLog && writesToOwnLog() &&
       ::ftruncate(STDERR_FILENO, 0) != 0)
     return;
   const std::time_t now = std::time(nullptr);

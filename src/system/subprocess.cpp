@@ -81,9 +81,21 @@ void replaceProcess(std::vector<std::string> words) {
   throwSystemError("cannot start " + words[0]);
 }
 
-std::string helperPath(const std::string& name) {
+std::string ownProgramPath() {
+  constexpr std::string_view kReplaced = " (deleted)";
   std::error_code failure;
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe", failure).parent_path();
+  std::string path = std::filesystem::read_symlink("/proc/self/exe", failure);
+  if (path.ends_with(kReplaced)) path.resize(path.size() - kReplaced.size());
+  return path;
+}
+
+void becomeHelper(const std::string& name, const char* package, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), requireHelper(name, package));
+  replaceProcess(std::move(arguments));
+}
+
+std::string helperPath(const std::string& name) {
+  const auto folder = std::filesystem::path(ownProgramPath()).parent_path();
   const bool isHelper = folder.native().ends_with("/libexec/evenkeel");
   return (isHelper ? folder : folder.parent_path() / "libexec/evenkeel") / name;
 }

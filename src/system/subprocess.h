@@ -27,10 +27,14 @@ Captured runCaptured(Invocation invocation);
 /// Becomes that program.
 [[noreturn]] void replaceProcess(std::vector<std::string> words);
 
+/// After an upgrade, that of the new version.
+std::string ownProgramPath();
 /// The path of one of Evenkeel's optional parts, in libexec/evenkeel beside this program's folder.
 std::string helperPath(const std::string& name);
 /// Throws an Error that names the package to install, if it is not there.
 std::string requireHelper(const std::string& name, const char* package);
+[[noreturn]] void becomeHelper(const std::string& name, const char* package,
+                               std::vector<std::string> arguments);
 /// A program on PATH, likewise.
 std::string requireProgram(const std::string& name, const char* package);
 

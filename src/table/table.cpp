@@ -130,8 +130,13 @@ std::string withPlainLineEnds(std::string text) {
   return text;
 }
 
+std::string_view withoutSign(std::string_view cell) {
+  return cell.substr(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
+}
+
 /// "1,234" and "12.500" could be a decimal or a whole number with its thousands marked.
 bool mayBeThousands(std::string_view cell) {
+  cell = withoutSign(cell);
   const std::size_t mark = cell.find_first_not_of(kDigits);
   return mark >= 1 && mark <= 3 && cell[0] != '0' && cell.size() == mark + 4 &&
          (cell[mark] == '.' || cell[mark] == ',') &&
@@ -156,8 +161,8 @@ std::optional<double> readNumber(std::string_view cell, char mark) {
   const char groupMark = mark == '.' ? ',' : '.';
   const std::size_t wholeEnd = std::min(cell.find(mark), cell.size());
   const std::vector<std::string> groups = split(cell.substr(0, wholeEnd), groupMark);
-  if (groups.size() > 1 && (groups[0].empty() || groups[0].size() > 3 || groups[0][0] == '0'))
-    return std::nullopt;
+  const std::string_view lead = withoutSign(groups[0]);
+  if (groups.size() > 1 && (lead.empty() || lead.size() > 3 || lead[0] == '0')) return std::nullopt;
   if (std::any_of(groups.begin() + 1, groups.end(), [](const std::string& g) {
         return g.size() != 3 || g.find_first_not_of(kDigits) != std::string::npos;
       })) {

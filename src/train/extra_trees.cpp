@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "domain/hash.h"
+#include "domain/random.h"
 #include "train/families.h"
 
 namespace evenkeel {

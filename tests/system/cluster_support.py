@@ -1,15 +1,9 @@
 """A coordinator with a real nats-server on loopback, and agents with homes of their own."""
-import socket
 import subprocess
 from pathlib import Path
 
+from local_slurm import free_port
 from support import PROGRAM, Case, kill, until
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def command_line(pid):

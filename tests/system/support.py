@@ -53,6 +53,7 @@ class Case(unittest.TestCase):
         self.home.mkdir()
         self.env = {"PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}", "HOME": str(self.folder),
                     "EVENKEEL_HOME": str(self.home), "PARALLEL_SHELL": "/bin/sh"}
+        self.env |= {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
         if self.DEVICES:
             self.set_devices(*self.DEVICES)
         self.addCleanup(self.stop_everything)

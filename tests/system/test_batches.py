@@ -135,14 +135,25 @@ class History(Case):
 
     def test_export_and_import_carry_everything_and_hold_no_formula(self):
         (self.folder / "my input").write_text("x")
+        (self.folder / "f.json").write_text('{"size": 3, "shape": "a b"}')
+        self.evenkeel("run", "--features", "f.json", "true", ":::", "x")
         self.evenkeel("run", input=b"cat 'my input'\n=1 2>/dev/null || true\necho \xff ',' \\\"\n")
         exported = self.evenkeel("history", "export").stdout
         self.assertIn(b"\"'=1", exported)
+        self.assertIn(b"shape='a b' size=3", exported)
         self.evenkeel("shutdown")
         for path in self.home.glob("evenkeel.db*"):
             path.unlink()
         self.evenkeel("history", "import", "-", input=exported)
         self.assertEqual(self.evenkeel("history", "export").stdout, exported)
+
+    def test_an_option_of_another_action_is_refused_and_not_ignored(self):
+        self.evenkeel("run", ":::", "true")
+        for words in ("history prune --kind x", "kernel runs --json", "model use none --group g",
+                      "devices probe --init", "cluster list --off"):
+            self.assertIn("does not take", self.refusal(*words.split()))
+        self.assertEqual(self.json("wait", "1")["counts"]["done"], 1)
+        self.assertIn("--join", self.refusal("agent"))
 
     def test_prune_shrinks_the_home_and_keeps_what_was_learned(self):
         def size():

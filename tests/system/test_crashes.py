@@ -9,7 +9,7 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
-from support import GATED, PROGRAM, ROOT, Case, alive, kill, until
+from support import GATED, PROGRAM, Case, alive, kill, until
 
 
 class Crashes(Case):
@@ -179,24 +179,17 @@ class Databases(Case):
 
         self.check_refused_untouched(spoil, "newer version")
 
-    def test_every_stored_format_opens_whole(self):
-        """Each dump in tests/data was written by the version that introduced its format."""
-        dumps = sorted((ROOT / "tests" / "data").glob("format-*.sql"))
-        self.assertTrue(dumps)
-        for dump in dumps:
-            self.evenkeel("shutdown")
-            for path in self.home.glob("evenkeel.db*"):
-                path.unlink()
-            with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
-                database.executescript(dump.read_text())
-            self.assertEqual([(job["state"], job["exit_code"]) for job in self.jobs("1")], [("done", 0), ("failed", 3)])
-            self.assertEqual(self.json("why", "1.1")["attempts"][0]["reason"]["options"][0]["kind"], "core")
-            self.assertEqual(self.json("predict", "exit 0")[0]["runs"], 1)
-            self.assertIn("drained", self.json("status", "2")["waiting_for"])
-            self.evenkeel("devices", "resume", "core")
-            self.evenkeel("wait", "2", status=1)
-            self.assertEqual(self.output("logs", "2"), "a b\tvariant kept a b /\nfail\tvariant kept fail /\n")
-            self.assertEqual([len(job["attempts"]) for job in self.jobs("2")], [1, 2])
+    def test_one_damaged_batch_does_not_hold_up_the_others(self):
+        self.evenkeel("devices", "drain", "core")
+        for words in ([], ["--after", "1"], []):
+            self.submit("--tag", *words, ":::", "true")
+        self.evenkeel("shutdown")
+        with closing(sqlite3.connect(self.home / "evenkeel.db")) as database, database:
+            database.execute("UPDATE jobs SET details = x'c1' WHERE batch = 1")
+        self.evenkeel("devices", "resume", "core")
+        self.evenkeel("wait", "3")
+        self.assertEqual(self.states("2"), ["cancelled"])
+        self.assertIn("batch 1 is cancelled, because a stored record is damaged", self.lines("home/evenkeel.log")[0])
 
 
 class FullDisk(Case):

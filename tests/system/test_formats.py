@@ -1,4 +1,4 @@
-"""What users have stored opens in every later version. test_crashes.py has the older databases."""
+"""What users have stored opens in every later version. A sample is never rewritten."""
 import shutil
 import sqlite3
 from contextlib import closing
@@ -9,9 +9,31 @@ DATA = ROOT / "tests" / "data"
 
 
 class StoredSamples(Case):
+    def test_every_stored_format_opens_whole(self):
+        """Each dump in tests/data was written by the version that introduced its format."""
+        dumps = sorted(DATA.glob("format-*.sql"))
+        self.assertTrue(dumps)
+        for dump in dumps:
+            self.evenkeel("shutdown")
+            for path in self.home.glob("evenkeel.db*"):
+                path.unlink()
+            with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
+                database.executescript(dump.read_text())
+            self.assertEqual([(job["state"], job["exit_code"]) for job in self.jobs("1")], [("done", 0), ("failed", 3)])
+            self.assertEqual(self.json("why", "1.1")["attempts"][0]["reason"]["options"][0]["kind"], "core")
+            self.assertEqual(self.json("predict", "exit 0")[0]["runs"], 1)
+            self.assertIn("drained", self.json("status", "2")["waiting_for"])
+            self.evenkeel("devices", "resume", "core")
+            self.evenkeel("wait", "2", status=1)
+            self.assertEqual(self.output("logs", "2"), "a b\tvariant kept a b /\nfail\tvariant kept fail /\n")
+            self.assertEqual([len(job["attempts"]) for job in self.jobs("2")], [1, 2])
+            self.evenkeel("wait", "3")
+            self.assertEqual(self.output("logs", "3").split(), list("12345"))
+            self.assertIsNotNone(self.json("devices")[0]["speed"])
+
     def test_a_job_goes_on_from_its_checkpoint(self):
         with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
-            database.executescript((DATA / "moved-6.sql").read_text())
+            database.executescript((DATA / "moved-1.sql").read_text())
         (self.home / "output" / "1").mkdir(parents=True)
         shutil.copy(DATA / "checkpoint-1", self.home / "output" / "1" / "1-1.checkpoint")
         self.evenkeel("wait", "1")

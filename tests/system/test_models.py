@@ -106,6 +106,8 @@ class Models(Case):
             self.assertLess(self.error_on_new_runs(), 0.25, family)
         self.evenkeel("model", "train", "runs.csv", "-o", "model")
         self.assertLess(self.error_on_new_runs(), 0.05)
+        (self.folder / "rows.csv").write_text("program,device\n<b>p1,fast\np9,fast\n")
+        self.assertIn(b"values of 'program': p9\n", self.evenkeel("model", "predict", "model", "rows.csv").stderr)
 
     def test_evaluation_selects_compares_tests_both_ways_and_draws(self):
         found = self.json("model", "evaluate", "runs.csv", "-o", "page.html", "--save", "model")

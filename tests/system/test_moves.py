@@ -37,7 +37,7 @@ class AcrossInstructionSets(Moving, Case):
         self.bring("surroundings")
         (self.folder / "in").write_text("a\nb\nc\nd\n")
         self.submit("--on", "x86", "./surroundings copy {} < in > out 2>&1", ":::", "gate")
-        until(lambda: self.lines("out") == ["a", "b"])
+        until(lambda: self.lines("out") == ["a", "b"] and any(self.home.rglob("program")))
         (self.folder / "surroundings").unlink()
         for target in ("riscv", "arm"):
             self.evenkeel("move", "1.1", target)
@@ -210,6 +210,22 @@ class SelfSaving(Moving, Case):
         self.evenkeel("wait", "1")
         steps = self.output("logs", "1").split()
         self.assertEqual((self.route(), steps), ([("a-0", "exited")], [str(step) for step in range(len(steps))]))
+
+    def test_a_folder_that_is_away_for_a_while_does_not_cost_the_checkpoint(self):
+        work = self.folder / "mounted"
+        work.mkdir()
+        (work / "train.py").write_text(SELF_SAVING)
+        self.submit("--on", "a", "--checkpoint-signal", "USR1", "python3 train.py", ":::", "../gate", cwd=work)
+        until(lambda: self.output("logs", "1"))
+        self.evenkeel("shutdown")
+        work.rename(self.folder / "away")
+        self.assertIn(b"keeps its checkpoint", self.evenkeel("wait", "1", status=1).stderr)
+        (self.folder / "away").rename(work)
+        seen = len(self.output("logs", "1").split())
+        self.evenkeel("retry", "1")
+        until(lambda: len(self.output("logs", "1").split()) > seen)
+        steps = self.output("logs", "1").split("\n")[:-1]
+        self.assertEqual(steps, [str(step) for step in range(len(steps))])
 
     def test_a_shell_that_hides_its_status_does_not_end_it_and_deleted_inputs_stay_so(self):
         (self.folder / "train.py").write_text(SELF_SAVING)

@@ -1,6 +1,6 @@
 """Jobs that move between machines which share no folder."""
 from cluster_support import ClusterCase
-from moving_support import THREE_SETS, Moving
+from moving_support import SELF_SAVING, THREE_SETS, Moving
 from support import until
 
 
@@ -24,3 +24,16 @@ class BetweenAgents(Moving, ClusterCase):
                          (self.unmoved("ledger", "250", "own"), self.lines("own")))
         self.assertEqual([*self.folder.glob(".evenkeel*"), *self.folder.rglob("*.checkpoint*"),
                           *self.folder.rglob("scratch/*")], [])
+
+    def test_an_agent_that_is_stopped_saves_its_job_first(self):
+        agent = self.join("a")
+        (self.folder / "train.py").write_text(SELF_SAVING)
+        self.submit("--on", "a", "--checkpoint-signal", "USR1", "python3 train.py", ":::", "gate")
+        until(lambda: self.output("logs", "1"))
+        agent.terminate()
+        self.assertEqual((agent.wait(), self.route()), (0, [("a/there-0", "moved")]))
+        self.assertEqual(self.json("cluster", "list"), [{"name": "a", "state": "offline"}])
+        self.open_gate()
+        self.join("a")
+        self.evenkeel("wait", "1")
+        self.assertEqual((self.jobs()[0]["attempts"][1]["resumed"], self.output("logs", "1")[:2]), (True, "0\n"))

@@ -56,7 +56,7 @@ class Layer(OpenClCase):
         attempt = self.json("why", "1.1")["attempts"][0]
         trace = attempt["opencl"]
         self.assertEqual(trace["launches"], [{"kernel": "work", "count": 2, "global": [64, 1, 1]}])
-        self.assertEqual((trace["bytes_to_device"], trace["bytes_from_device"]), (256, 4))
+        self.assertEqual((trace["to_device_bytes"], trace["from_device_bytes"]), (256, 4))
         self.assertGreater(trace["compiling_s"], 0)
         self.assertLess(self.json("history", "export")[0]["elapsed_s"], attempt["elapsed_s"] - trace["compiling_s"]
                         + 1e-3)

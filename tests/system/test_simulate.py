@@ -91,7 +91,7 @@ class LiveBatches(Case):
     def test_a_finished_batch_is_measured_and_replayed_without_changing_the_history(self):
         self.evenkeel("run", "--policy", "round-robin", "sleep", ":::", *["0.05"] * 6, "bad", status=1)
         learned = self.output("history", "export")
-        ran = self.json("report", "1")[0]
+        ran = self.json("report", "1")
         self.assertEqual((ran["policy"], ran["simulated"], ran["predicted_times"]), ("round-robin", False, 6))
         self.assertEqual([device["runs"] for device in ran["devices"]], [4, 3])
         self.assertGreaterEqual(ran["makespan_s"], ran["lower_bound_s"])

@@ -1,9 +1,8 @@
 """Agents as the jobs of a real, private Slurm on loopback."""
-import getpass
-import socket
 import subprocess
 
-from cluster_support import ClusterCase, free_port
+from cluster_support import ClusterCase
+from local_slurm import local_slurm
 from moving_support import SELF_SAVING
 from support import GATED, until
 
@@ -12,36 +11,7 @@ class Slurm(ClusterCase):
     def setUp(self):
         super().setUp()
         self.evenkeel("devices", "drain", "here")
-        host, user, folder = socket.gethostname().split(".")[0], getpass.getuser(), self.folder
-        self.env |= {"SLURM_CONF": str(folder / "slurm.conf"), "TMPDIR": str(folder)}
-        (folder / "slurm.conf").write_text(f"""
-            ClusterName=test
-            SlurmctldHost={host}(127.0.0.1)
-            SlurmctldPort={free_port()}
-            SlurmUser={user}
-            SlurmdUser={user}
-            AuthType=auth/none
-            CredType=cred/none
-            CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
-            StateSaveLocation={folder}/slurm-state
-            SlurmdSpoolDir={folder}/spool-%n
-            SlurmctldPidFile={folder}/controller.pid
-            SlurmdPidFile={folder}/%n.pid
-            ProctrackType=proctrack/linuxproc
-            SelectType=select/cons_tres
-            SelectTypeParameters=CR_CPU
-            SlurmdParameters=config_overrides
-            SchedulerParameters=batch_sched_delay=0
-            ReturnToService=2
-            NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port={free_port()} CPUs=2
-            PartitionName=p Nodes=ALL Default=YES
-            """)
-        for words in (["/usr/sbin/slurmctld", "-D"], ["/usr/sbin/slurmd", "-D", "-N", "n1"]):
-            daemon = subprocess.Popen(words, env={"SLURM_CONF": self.env["SLURM_CONF"]}, stdout=subprocess.DEVNULL,
-                                      stderr=subprocess.DEVNULL)
-            self.addCleanup(daemon.wait)
-            self.addCleanup(daemon.terminate)
-        until(lambda: "idle" in self.slurm("sinfo"))
+        self.env |= self.enterContext(local_slurm(self.folder)) | {"TMPDIR": str(self.folder)}
         self.addCleanup(self.empty_the_queue)
 
     def slurm(self, *words):
@@ -57,7 +27,7 @@ class Slurm(ClusterCase):
         self.assertEqual(self.slurm("squeue", "-h"), "")
         self.submit(GATED, ":::", *"abc")
         until(lambda: self.states().count("running") == 2)
-        self.assertEqual(sorted((device["machine"], device["slots"]) for device in self.json("devices")),
+        self.assertEqual(sorted((device["machine"] or "", device["slots"]) for device in self.json("devices")),
                          [("", 1), ("slurm1", 1), ("slurm2", 1)])
         self.open_gate()
         self.evenkeel("wait", "1")

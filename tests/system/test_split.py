@@ -18,12 +18,26 @@ class Split(Case):
         for method in ("plan", "even", "proportional", "guided", "fuzzy"):
             self.assertEqual(self.output("split", "--range", "-5:3000", "--method", method, "--",
                                          "seq {from} {last}; [ $EVENKEEL_KIND = b ]").split(), SEQUENCE)
-        self.assertEqual(len(self.json("report", "1")[0]["devices"]), 2)
+        self.assertEqual(len(self.json("report", "1")["devices"]), 2)
 
     def test_arguments_stay_whole_and_pieces_fit_their_devices(self):
         lines = self.output("split", "--range", "0:100", "--method", "even", "--unit-memory", "10M", "--", "sh", "-c",
                             'echo $EVENKEEL_KIND $(($2 - $1))', "-", "{from}", "{to}").splitlines()
         self.assertEqual((lines.count("a 10"), lines.count("b 50")), (5, 1))
+
+    def test_an_operator_is_the_shells_unless_it_may_be_an_options_value(self):
+        (self.folder / "reads").write_text("kept")
+        self.assertIn("one quoted word", self.refusal("split", "--range", "0:9", "count", "--marker", ">", "reads",
+                                                      "{from}", "{to}"))
+        self.evenkeel("split", "--range", "0:9", "seq", "{from}", "{last}", ">>", "all")
+        self.assertEqual((self.lines("reads"), sorted(self.lines("all"))), (["kept"], list("012345678")))
+
+    def test_following_the_logs_shows_pieces_that_are_cut_later(self):
+        self.assertEqual(self.json("split", "--detach", "--range=-5:3000", HELD)["batch"], 1)
+        follower = self.start("logs", "1", "--follow", bufsize=0)
+        first = follower.stdout.readline()
+        self.open_gate()
+        self.assertEqual((first + follower.communicate()[0]).decode().split(), SEQUENCE)
 
     def test_it_survives_a_crash_and_can_be_cancelled_and_retried(self):
         self.evenkeel("split", "--detach", "--range=-5:3000", HELD)

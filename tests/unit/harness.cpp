@@ -47,7 +47,7 @@ BatchId Harness::submitJobs(const std::vector<JobSpec>& jobs, BatchSpec spec) {
 
 void Harness::teach(const std::vector<std::string>& commands) {
   for (int round = 0; round < 6; ++round) {
-    for (const DeviceState& state : scheduler.board().fleet.devices()) {
+    for (const DeviceState& state : scheduler.world().fleet.devices()) {
       for (const std::string& command : commands) {
         learner.learn({.command = {command},
                        .kind = state.device.kind,
@@ -58,9 +58,9 @@ void Harness::teach(const std::vector<std::string>& commands) {
 }
 
 void Harness::start(const effect::Start& start) {
-  const Board& board = scheduler.board();
-  const Batch& batch = board.batches.at(start.job.batch);
-  const DeviceState& device = board.fleet[start.devices[0]];
+  const World& world = scheduler.world();
+  const Batch& batch = world.batches.at(start.job.batch);
+  const DeviceState& device = world.fleet[start.devices[0]];
   require(states.at(start.job) == JobState::Queued, "only a queued job starts");
   require(device.online && !device.drained, "no job starts on a drained device");
   states[start.job] = JobState::Running;
@@ -111,16 +111,16 @@ void Harness::settle() {
 }
 
 void Harness::checkDevices() const {
-  const Board& board = scheduler.board();
-  require(board.attempts.size() == running_.size(), "an attempt lasts until its process is gone");
-  require(board.fleet.machines()[0].memory.value == 0 ||
-              board.fleet.machines()[0].usedMemory <= board.fleet.machines()[0].memory,
+  const World& world = scheduler.world();
+  require(world.attempts.size() == running_.size(), "an attempt lasts until its process is gone");
+  require(world.fleet.machines()[0].memory.value == 0 ||
+              world.fleet.machines()[0].usedMemory <= world.fleet.machines()[0].memory,
           "the machine's memory suffices");
-  for (const DeviceState& state : board.fleet.devices()) {
+  for (const DeviceState& state : world.fleet.devices()) {
     int slots = 0;
     Bytes memory;
     for (const AttemptId id : state.attempts) {
-      const Needs& needs = board.batches.at(board.attempts.at(id).job.batch).spec.needs;
+      const Needs& needs = world.batches.at(world.attempts.at(id).job.batch).spec.needs;
       slots += needs.slots;
       memory += memoryNeededOn(state.device, needs);
     }
@@ -132,7 +132,7 @@ void Harness::checkDevices() const {
 }
 
 void Harness::checkBatches() const {
-  for (const auto& [id, batch] : scheduler.board().batches) {
+  for (const auto& [id, batch] : scheduler.world().batches) {
     JobCounts counts;
     for (JobNumber job = 1; job <= batch.jobs.size(); ++job) {
       ++counts.of(batch.job(job).state);
@@ -149,7 +149,7 @@ void Harness::checkBatches() const {
 }
 
 void Harness::runUntil(double time) {
-  for (settle(); !scheduler.board().batches.empty(); settle()) {
+  for (settle(); !scheduler.world().batches.empty(); settle()) {
     const auto first = std::min_element(running_.begin(), running_.end(), [&](auto a, auto b) {
       return runs[a.second].end < runs[b.second].end;
     });

@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "domain/random.h"
+
 namespace evenkeel {
 namespace {
 
@@ -127,6 +129,19 @@ TEST_F(Learning, KeepsABoundedHistoryThatStillHoldsRareWork) {
   for (int run = 0; run < 30000; ++run) ran({fmt::format("job common --id {}", run)}, "a", noise(0.05));
   EXPECT_LE(lessons - learner.takeForgotten().size(), 6144);
   EXPECT_NEAR(ratio({"job rare"}, "a", 500), 1, 0.3);
+}
+
+TEST_F(Learning, ARunThatIsStoppedAtOnceLeavesAGuessAGuess) {
+  ran({"train"}, "core", 1, true);
+  EXPECT_TRUE(predict({"train"}, "core").guess());
+}
+
+TEST_F(Learning, ALaunchersSettingIsNotTheProgram) {
+  for (const std::string launcher : {"timeout 10m ", "taskset -c 0-3,8 ", "taskset 0xff "}) {
+    ran({launcher + "7z"}, "core", 100);
+    EXPECT_EQ(predict({launcher + "gzip"}, "core").runs, 0) << launcher;
+  }
+  EXPECT_EQ(predict({"7z"}, "core").runs, 3);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "agent/event_counter.h"
 #include "domain/error.h"
+#include "domain/random.h"
 #include "domain/shell_words.h"
 #include "fake_root.h"
 #include "harness.h"
@@ -116,6 +117,17 @@ TEST(SoleProgram, IsFoundOnlyWhereNothingElseRuns) {
 
 using Checkpoint = FakeRoot;
 
+TEST_F(Checkpoint, KeepsWhenFilesAndFoldersWereChanged) {
+  put("/from/step-9/weights", "content");
+  const auto then = std::filesystem::last_write_time(root) - std::chrono::hours(5);
+  for (const char* path : {"/from/step-9/weights", "/from/step-9"})
+    std::filesystem::last_write_time(root + path, then);
+  writeCheckpoint(root + "/checkpoint", {}, {{root + "/from", {"step-9", "step-9/weights"}}}, {});
+  unpackFiles(root + "/checkpoint", {}, {root + "/to"});
+  for (const char* path : {"/to/step-9/weights", "/to/step-9"})
+    EXPECT_TRUE(std::filesystem::last_write_time(root + path) == then) << path;
+}
+
 TEST_F(Checkpoint, ComesBackWholeOrNotAtAll) {
   put("/from/a/b", "content");
   std::filesystem::create_symlink("a/b", root + "/from/link");
@@ -134,7 +146,7 @@ TEST_F(Checkpoint, ComesBackWholeOrNotAtAll) {
     return state + readFile(root + "/to/link");
   };
   EXPECT_EQ(unpacked({7, {8}}), "first|second|content");
-  EXPECT_THROW(unpacked({6, {8}}), Error);
+  EXPECT_THROW(unpacked({6, {8}}), Spoilt);
   const std::string whole = readFile(path);
   for (std::size_t at = 0; at < whole.size(); ++at) {
     std::string changed = whole;

@@ -3,6 +3,7 @@
 
 #include "domain/error.h"
 #include "domain/hash.h"
+#include "domain/random.h"
 #include "harness.h"
 
 namespace evenkeel::test {
@@ -25,14 +26,14 @@ class Scenario {
       act();
       harness_.runUntil(harness_.now + 10 * random_.fraction());
     }
-    for (DeviceId id; id.value < board().fleet.devices().size(); ++id.value)
+    for (DeviceId id; id.value < world().fleet.devices().size(); ++id.value)
       harness_.scheduler.setDrained(id, false);
     harness_.finish();
     return harness_;
   }
 
  private:
-  [[nodiscard]] const Board& board() const { return harness_.scheduler.board(); }
+  [[nodiscard]] const World& world() const { return harness_.scheduler.world(); }
   int upTo(int most) { return 1 + static_cast<int>(random_.below(most)); }
   bool oneIn(int count) { return random_.below(count) == 0; }
 
@@ -70,12 +71,12 @@ class Scenario {
     if (spec.objective == Objective::Energy && oneIn(2)) spec.deadline = Seconds{upTo(300)};
     if (oneIn(8))
       spec.halt = {oneIn(2) ? HaltRule::When::Now : HaltRule::When::Soon, HaltRule::Counting::Failures, 2};
-    if (oneIn(5) && !board().batches.empty()) spec.after = {anyBatch().id};
+    if (oneIn(5) && !world().batches.empty()) spec.after = {anyBatch().id};
     return spec;
   }
 
   const Batch& anyBatch() {
-    return std::next(board().batches.begin(), upTo(static_cast<int>(board().batches.size())) - 1)->second;
+    return std::next(world().batches.begin(), upTo(static_cast<int>(world().batches.size())) - 1)->second;
   }
 
   void submit() {
@@ -89,7 +90,7 @@ class Scenario {
   }
 
   void act() {
-    if (board().batches.empty() || oneIn(2)) return submit();
+    if (world().batches.empty() || oneIn(2)) return submit();
     const Batch& batch = anyBatch();
     const JobId job{batch.id, static_cast<JobNumber>(upTo(static_cast<int>(batch.jobs.size())))};
     switch (upTo(6)) {
@@ -98,7 +99,7 @@ class Scenario {
       case 3:
       case 4:
         return harness_.scheduler.setDrained(
-            {static_cast<std::uint32_t>(random_.below(board().fleet.devices().size()))}, oneIn(2));
+            {static_cast<std::uint32_t>(random_.below(world().fleet.devices().size()))}, oneIn(2));
       default:
         if (!batch.attempts.empty()) harness_.interrupt(*batch.attempts.begin());
     }

@@ -146,7 +146,7 @@ TEST_P(EveryPolicy, ABrokenDeviceCostsFewTriesAndIsSetAside) {
   harness.finish();
   EXPECT_LE(runsOn(harness, "bad-0"), 5);
   EXPECT_EQ(runsOn(harness, "good-0"), 100);
-  EXPECT_TRUE(harness.scheduler.board().fleet[{0}].setAside);
+  EXPECT_TRUE(harness.scheduler.world().fleet[{0}].setAside);
 }
 
 TEST_P(EveryPolicy, AWaitingWideJobHoldsOnlyTheRoomThatItNeeds) {
@@ -229,6 +229,82 @@ TEST(Scheduler, BrokenJobsDoNotGetADeviceSetAside) {
   }
 }
 
+TEST(Scheduler, PoliciesOfOnePriorityTakeTurnsByAge) {
+  for (const auto& [older, newer] : {std::pair("plan", "first-free"), std::pair("first-free", "plan")}) {
+    Harness harness({{.kind = "core"}});
+    harness.teach({"job 1"});
+    harness.submit(Commands(50, "job 1"), {.policy = older});
+    const BatchId second = harness.submit({"job 1"}, {.policy = newer});
+    harness.runUntil(0);
+    EXPECT_NEAR(harness.scheduler.forecast(second).remaining.count(), 51, 5);
+    harness.finish();
+    EXPECT_EQ(harness.firstRunOf({second, 1}).start, 50);
+  }
+}
+
+TEST(Scheduler, ABatchElsewhereDoesNotPushAWideJobOntoASlowDevice) {
+  Harness harness({{.kind = "1"}, {.kind = "100"}, {.kind = "50", .type = DeviceType::Gpu}}, Bytes{100});
+  timedByKind(harness).teach({"job"});
+  harness.submit(Commands(3, "job"), {.needs = {.memory = {1}}});
+  harness.submit(Commands(3, "job"), {.needs = {.on = {"gpu"}}});
+  harness.finish();
+  EXPECT_EQ(runsOn(harness, "100-0"), 0);
+}
+
+TEST(Scheduler, AWideJobThatIsPinnedKeepsNoOtherDeviceIdle) {
+  Harness harness({{.kind = "a", .slots = 2}, {.kind = "b", .slots = 2}});
+  harness.submit({"job 100"}, {.needs = {.on = {"b"}}});
+  harness.runUntil(1);
+  harness.scheduler.pin({harness.submit({"job 1"}, {.needs = {.slots = 2}}), 1}, {1});
+  const BatchId small = harness.submit({"job 5"}, {.needs = {.on = {"a"}}});
+  harness.finish();
+  EXPECT_EQ(harness.firstRunOf({small, 1}).start, 1);
+}
+
+TEST(Scheduler, AGangIsNotPinnedWhereItCouldNeverStart) {
+  const Device card{.kind = "k80", .type = DeviceType::Gpu};
+  Harness harness({{.kind = "core"}, {.kind = "lone", .type = DeviceType::Gpu}, card, card});
+  const BatchId batch = harness.submit({"job 1"}, {.needs = {.on = {"gpu"}, .gpus = 2, .gpusOnly = true}});
+  EXPECT_THROW(harness.scheduler.pin({batch, 1}, {0}), Error);
+  EXPECT_THROW(harness.scheduler.pin({batch, 1}, {1}), Error);
+  harness.scheduler.pin({batch, 1}, {3});
+  EXPECT_EQ(harness.finish(), 1);
+}
+
+TEST(Scheduler, AnIdleDeviceThatNoBatchMayUseIsNoRoom) {
+  Harness harness({{.kind = "core"}, {.kind = "card", .type = DeviceType::Gpu}});
+  harness.submit(Commands(2, "job 5"));
+  harness.runUntil(1);
+  EXPECT_TRUE(harness.scheduler.world().full());
+  harness.submit({"job 5"}, {.needs = {.on = {"gpu"}}});
+  EXPECT_FALSE(harness.scheduler.world().full());
+}
+
+TEST_P(EveryPolicy, AJobLeavesTheQueueOfAnAllocationThatItWouldNowOutlast) {
+  Harness harness({{.kind = "core"}});
+  harness.teach({"job 10"});
+  harness.scheduler.setInventory({devicesOf({{.kind = "core"}})}, "node");
+  harness.scheduler.changeMachine("node", [](Machine& node) {
+    node.online = true;
+    node.leaves = Instant{Seconds{28}};
+  });
+  int failures = 0;
+  harness.fails = [&](const std::string&, const Device& device) {
+    return device.name == "core-0" && harness.now > 25 && failures++ == 0;
+  };
+  harness.submit(Commands(8, "job 10"), {.needs = {.staged = true}, .tries = 2, .policy = GetParam()});
+  harness.finish();
+  EXPECT_EQ(harness.runs.size(), 9);
+  for (const Harness::Run& run : harness.runs) EXPECT_TRUE(run.device == "core-0" || run.end <= 28);
+}
+
+TEST(Forecast, IsAGuessWhileNoDeviceTakesTheBatch) {
+  Harness harness({{.kind = "core"}});
+  harness.teach({"job 1"});
+  harness.scheduler.setDrained({0}, true);
+  EXPECT_TRUE(harness.scheduler.forecast(harness.submit({"job 1"})).guess);
+}
+
 TEST(Forecast, IsCloseOnceTimesAreKnownAndCountsTheBatchesAhead) {
   Harness harness({{.kind = "1"}, {.kind = "3"}});
   timedByKind(harness).teach({"job"});
@@ -268,7 +344,7 @@ TEST(Machines, AJobGoesWhereItsInputAlreadyIsAndAGangStaysOnOneMachine) {
                     {Job{{.command = {"job"}, .staged = std::make_shared<StagedFiles>(files)}}}});
   scheduler.dispatch();
   EXPECT_EQ(
-      scheduler.board().fleet[std::get<effect::Start>(scheduler.takeEffects().at(0)).devices[0]].device.name,
+      scheduler.world().fleet[std::get<effect::Start>(scheduler.takeEffects().at(0)).devices[0]].device.name,
       "b/card-0");
 }
 

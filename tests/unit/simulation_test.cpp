@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "domain/random.h"
 #include "harness.h"
 #include "metrics/metrics.h"
 #include "simulate/simulator.h"

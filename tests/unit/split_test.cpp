@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "domain/pieces.h"
+#include "domain/random.h"
 #include "harness.h"
 #include "split/splitter.h"
 

@@ -62,6 +62,12 @@ TEST(Table, ReadsTheSameHoweverItWasSaved) {
   }
 }
 
+TEST(Table, ASignChangesNothingButTheSign) {
+  const Table table("command,a,b,c\nx,\"16,16\",-0.125,-1.250\n", "t.csv", "command");
+  EXPECT_EQ(table.signedNumber(0, 2), -0.125);
+  EXPECT_THROW(static_cast<void>(table.signedNumber(0, 3)), Error);
+}
+
 TEST(Table, RefusesWhatIsAmbiguousOrWrongWithItsRowAndColumn) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"command,s\n\nx,\"1,234\"\n", "row 3, column 's': '1,234' is ambiguous"},

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
+#include "cli/commands/why.h"
 #include "cli/device_json.h"
 #include "cli/job_json.h"
-#include "cli/why.h"
 #include "domain/text.h"
 
 namespace evenkeel {

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "cluster/staged_paths.h"
+#include "domain/paths.h"
 #include "domain/text.h"
 #include "file_messages.h"
 #include "nats.h"
@@ -49,6 +50,7 @@ class FileClient {
       if (took >= patience) patience = std::min(2 * patience, Seconds{120});
       if (!answer) continue;
       FileReply reply = decodeReply(*answer);
+      if (reply.later) continue;
       if (!reply.fault.empty()) throw Error(printable(reply.fault, 500));
       if (request.action != Action::List)
         chunk = std::clamp(took < kChunkTime ? 2 * chunk : chunk / 2, kSmallestChunk, kLargestChunk);

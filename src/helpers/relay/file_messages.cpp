@@ -15,7 +15,7 @@ namespace evenkeel::relay {
 
 EVENKEEL_FIELDS(FileEntry, path, size, digest, executable)
 EVENKEEL_FIELDS(FileRequest, action, attempt, file, offset, length)
-EVENKEEL_FIELDS(FileReply, fault, files, held)
+EVENKEEL_FIELDS(FileReply, fault, files, held, later)
 
 namespace {
 

@@ -35,7 +35,8 @@ struct FileReply {
   std::string fault;
   std::vector<FileEntry> files;
   std::string bytes;
-  std::uint64_t held = 0;  ///< After Write and Finish: how much of the file has arrived.
+  std::uint64_t held = 0;  ///< After Write: how much of the file has arrived.
+  bool later = false;      ///< The same request is to be made again shortly.
 };
 
 std::string encode(const FileRequest& request);

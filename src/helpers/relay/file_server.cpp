@@ -8,8 +8,10 @@
 #include <algorithm>
 
 #include "cluster/staged_paths.h"
+#include "domain/paths.h"
 #include "domain/text.h"
 #include "system/files.h"
+#include "system/service_log.h"
 
 namespace evenkeel::relay {
 namespace {
@@ -18,7 +20,30 @@ constexpr std::size_t kListingBytes = 256 << 10;
 constexpr std::size_t kDescriptionsKept = 200'000;
 
 bool covers(const std::string& declared, const std::string& path) {
-  return isInnerPath(path) && (path == declared || path.starts_with(declared + "/"));
+  return isInnerPath(path) && isAtOrBelow(path, declared);
+}
+
+Descriptor openArrival(const std::string& path) {
+  makeParentFolders(path);
+  return openFile(path, O_WRONLY | O_CREAT | O_NOFOLLOW);
+}
+
+/// The answer says where to go on. A first chunk starts afresh; any other out of turn changes nothing.
+FileReply append(const std::string& path, const FileRequest& request) {
+  const Descriptor file = openArrival(path);
+  const auto held = static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END));
+  if (request.offset == 0 && held > 0 && ::ftruncate(file.get(), 0) == 0) return {};
+  if (request.offset != held) return {.held = held};
+  if (writeFully(file.get(), request.bytes) != request.bytes.size())
+    throwSystemError("cannot write " + request.file.path);
+  return {.held = held + request.bytes.size()};
+}
+
+void seal(const std::string& path, unsigned umask, const FileEntry& entry) {
+  const Descriptor file = openArrival(path);
+  if (digestOf(path) != entry.digest) throw Error(printable(entry.path) + " changed while it was sent");
+  ::fchmod(file.get(), (entry.executable ? 0777 : 0666) & ~umask);
+  if (::fdatasync(file.get()) != 0) throwSystemError("cannot write " + entry.path);
 }
 
 }  // namespace
@@ -36,9 +61,12 @@ FileServer::Grant FileServer::grantFor(const std::string& machine, AttemptId att
   const std::optional<JobRecord> job = records_.jobRunning(attempt);
   if (!job || machineOf(job->attempts.back().devices[0]) != machine)
     throw Error("that attempt is not running on this machine");
-  const LaunchContext context = records_.batch(job->id.batch).spec.launch;
+  const BatchSpec spec = records_.batch(job->id.batch).spec;
   const std::vector<AttemptId>& follows = job->attempts.back().follows;
-  return {context.folder, job->spec.staged ? *job->spec.staged : StagedFiles{}, context.umask,
+  return {spec.launch.folder,
+          arrivalFolder(spec, attempt),
+          job->spec.staged ? *job->spec.staged : StagedFiles{},
+          spec.launch.umask,
           follows.empty() ? "" : home_.output(job->id, follows.back(), Stream::Checkpoint),
           home_.output(job->id, attempt, Stream::Checkpoint)};
 }
@@ -50,14 +78,16 @@ FileReply FileServer::serve(const std::string& machine, const FileRequest& reque
   const Grant grant = grantFor(machine, request.attempt);
   if (request.action == Action::List) return list(grant, request.offset);
   if (request.action == Action::ReadCheckpoint)
-    return {.bytes = readChunk(grant.resumed, request.offset, request.length)};
-  if (request.action == Action::WriteCheckpoint) return receive(grant.saved + ".part", false, 077, request);
+    return {.bytes =
+                fileExists(grant.resumed) ? readChunk(grant.resumed, request.offset, request.length) : ""};
+  if (request.action == Action::WriteCheckpoint) return append(grant.saved + ".part", request);
   if (request.action == Action::FinishCheckpoint) {
-    // The request may be repeated.
-    if (fileExists(grant.saved) && digestOf(grant.saved) == request.file.digest) return {};
-    receive(grant.saved + ".part", true, 077, request);
-    renameDurably(grant.saved + ".part", grant.saved);
-    return {};
+    return finish(grant.saved, [path = grant.saved, entry = request.file] {
+      // The answer may have been lost.
+      if (fileExists(path) && digestOf(path) == entry.digest) return;
+      seal(path + ".part", 077, entry);
+      renameDurably(path + ".part", path);
+    });
   }
   const std::string& path = request.file.path;
   const auto& [inputs, outputs] = grant.files;
@@ -66,8 +96,7 @@ FileReply FileServer::serve(const std::string& machine, const FileRequest& reque
     return {.bytes = readChunk(grant.folder + "/" + path, request.offset, request.length)};
   if (request.action != Action::Read &&
       std::any_of(outputs.begin(), outputs.end(), [&](const std::string& out) { return covers(out, path); }))
-    return receive(arrivalFolder(grant.folder, request.attempt) + "/" + path,
-                   request.action == Action::Finish, grant.umask, request);
+    return receiveOutput(grant, request);
   throw Error(fmt::format("{} is not among the job's files", printable(path, 200)));
 }
 
@@ -99,24 +128,32 @@ FileEntry FileServer::describe(const std::string& folder, const std::string& pat
   return entry.get();
 }
 
-FileReply FileServer::receive(const std::string& path, bool finishes, unsigned umask,
-                              const FileRequest& request) {
-  makeParentFolders(path);
-  const Descriptor file = openFile(path, O_WRONLY | O_CREAT | O_NOFOLLOW);
-  const auto held = static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END));
-  if (!finishes) {
-    // The answer says where to go on. A first chunk starts afresh; any other out of turn changes nothing.
-    if (request.offset == 0 && held > 0 && ::ftruncate(file.get(), 0) == 0) return {};
-    if (request.offset != held) return {.held = held};
-    if (writeFully(file.get(), request.bytes) != request.bytes.size())
-      throwSystemError("cannot write " + request.file.path);
-    return {.held = held + request.bytes.size()};
+/// On a full disk a finished job's outputs wait where they are. A checkpoint does not, as its job stands
+/// still.
+FileReply FileServer::receiveOutput(const Grant& grant, const FileRequest& request) {
+  const std::string path = grant.arrivals + "/" + request.file.path;
+  try {
+    if (request.action != FileRequest::Action::Finish) return append(path, request);
+    return finish(path, [path, umask = grant.umask, entry = request.file] { seal(path, umask, entry); });
+  } catch (const NoRoom& failure) {
+    const std::lock_guard lock(mutex_);
+    if (request.attempt > lastWithoutRoom_) logEvent(fmt::format("{}; waiting for room", failure.what()));
+    lastWithoutRoom_ = std::max(lastWithoutRoom_, request.attempt);
+    return {.later = true};
   }
-  if (digestOf(path) != request.file.digest)
-    throw Error(printable(request.file.path) + " changed while it was sent");
-  ::fchmod(file.get(), (request.file.executable ? 0777 : 0666) & ~umask);
-  if (::fdatasync(file.get()) != 0) throwSystemError("cannot write " + request.file.path);
-  return {.held = held};
+}
+
+FileReply FileServer::finish(const std::string& path, const std::function<void()>& work) {
+  std::unique_lock lock(mutex_);
+  if (!finishing_.contains(path)) finishing_.emplace(path, std::async(std::launch::async, work));
+  const std::shared_future<void> result = finishing_.at(path);
+  lock.unlock();
+  if (result.wait_for(std::chrono::seconds(1)) != std::future_status::ready) return {.later = true};
+  lock.lock();
+  finishing_.erase(path);
+  lock.unlock();
+  result.get();
+  return {};
 }
 
 }  // namespace evenkeel::relay

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <future>
 #include <map>
 #include <mutex>
@@ -21,6 +22,7 @@ class FileServer {
  private:
   struct Grant {
     std::string folder;
+    std::string arrivals;
     StagedFiles files;
     unsigned umask = 0;
     std::string resumed;
@@ -31,14 +33,17 @@ class FileServer {
   FileReply serve(const std::string& machine, const FileRequest& request);
   FileReply list(const Grant& grant, std::size_t skipped);
   FileEntry describe(const std::string& folder, const std::string& path);
-  static FileReply receive(const std::string& path, bool finishes, unsigned umask,
-                           const FileRequest& request);
+  FileReply receiveOutput(const Grant& grant, const FileRequest& request);
+  /// Checking and syncing a large file outlasts a request, so it is done once, while the agent asks again.
+  FileReply finish(const std::string& path, const std::function<void()>& work);
 
   Home home_;
   std::mutex mutex_;
   Records records_;
   /// By path and version, so that a file which many jobs need is read once for its digest.
   std::map<std::string, std::shared_future<FileEntry>> descriptions_;
+  std::map<std::string, std::shared_future<void>> finishing_;
+  AttemptId lastWithoutRoom_;
 };
 
 }  // namespace evenkeel::relay

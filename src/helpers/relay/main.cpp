@@ -60,7 +60,7 @@ int runSpoke(const Home& home) {
     Channel(std::move(socket)).send(message::Refused{refusal.what()});
     return 1;
   } catch (const Error& failure) {
-    Channel(std::move(socket)).send(message::Done{failure.what()});
+    Channel(std::move(socket)).send(message::Unreachable{failure.what()});
     return 1;
   }
   Session session(

@@ -56,7 +56,7 @@ function showFigures(policy) {
     ["Energy", energy(policy.energy_j), policy.energy_j ? "estimated, with idle power" : "no watts were given"]];
   byId("figures").replaceChildren(...figures.map(([name, value, remark]) =>
     element("div", { className: "figure" }, element("span", {}, name), element("b", {}, value), element("span", {}, remark))));
-  byId("warnings").textContent = policy.warnings.join("\n");
+  byId("warnings").textContent = policy.notices.join("\n");
   byId("accuracy").textContent = policy.range_coverage === null ? "No job was predicted from earlier runs."
     : `The median error is ${percent(policy.median_prediction_error)}, and the 80% range held ${percent(policy.range_coverage)} of the times.`;
 }

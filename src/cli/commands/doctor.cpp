@@ -1,0 +1,183 @@
+#include <fmt/format.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "agent/event_counter.h"
+#include "agent/stocktaking.h"
+#include "cli/console.h"
+#include "cli/subcommands.h"
+#include "cluster/settings.h"
+#include "codec/model_file.h"
+#include "domain/error.h"
+#include "domain/quantities.h"
+#include "domain/text.h"
+#include "protocol/local_socket.h"
+#include "report/text_table.h"
+#include "store/schema.h"
+#include "system/subprocess.h"
+#include "telemetry/meters.h"
+
+namespace evenkeel {
+namespace {
+
+/// Only what is broken fails the command: all that can be missing is optional.
+enum class Verdict { Found, Missing, Broken };
+
+struct Finding {
+  std::string what;  ///< Scripts go by these, so they are never reworded.
+  Verdict verdict = Verdict::Found;
+  std::string detail;
+  std::string package;
+};
+
+struct Part {
+  const char* what;
+  const char* helpers;
+  const char* programs;
+  const char* package;
+};
+
+constexpr std::array kParts{
+    Part{"opencl", "evenkeel-opencl-list libevenkeel-layer.so evenkeel-suite evenkeel-wavelet", "",
+         "evenkeel-opencl"},
+    Part{"kernels", "evenkeel-features evenkeel-train", "clang-14", "evenkeel-kernels"},
+    Part{"relay", "evenkeel-relay", "", "evenkeel-cluster"},
+    Part{"nats-server", "", "nats-server", "nats-server"},
+    Part{"slurm", "", "sbatch squeue scancel", "slurm-client"},
+    Part{"cc", "evenkeel-cc libevenkeel-checks.so",
+         "clang-14 wasm-ld-14 llvm-ranlib-14 wasm-opt wasm2c x86_64-linux-gnu-gcc aarch64-linux-gnu-gcc "
+         "riscv64-linux-gnu-gcc",
+         "evenkeel-cc"},
+    Part{"emulators", "", "qemu-riscv64 qemu-aarch64", "qemu-user"},
+    Part{"dashboard", "evenkeel-dashboard", "", "evenkeel-dashboard"}};
+
+Finding examine(const Part& part) {
+  std::vector<std::string> lacking;
+  for (const std::string& name : split(part.helpers, ' ')) {
+    if (!name.empty() && !fileExists(helperPath(name))) lacking.push_back(name);
+  }
+  for (const std::string& name : split(part.programs, ' ')) {
+    try {
+      if (!name.empty()) requireProgram(name, part.package);
+    } catch (const Error&) {
+      lacking.push_back(name);
+    }
+  }
+  if (lacking.empty()) return {part.what};
+  return {part.what, Verdict::Missing, "there is no " + join(lacking, ", "), part.package};
+}
+
+/// `look` returns what it found, or throws.
+Finding attempt(const char* what, const std::function<std::string()>& look) {
+  try {
+    return {what, Verdict::Found, look()};
+  } catch (const Error& failure) {
+    return {what, Verdict::Broken, failure.what()};
+  }
+}
+
+std::string describeHome(const Home& home) {
+  std::filesystem::path nearest = home.state;
+  while (!fileExists(nearest)) nearest = nearest.parent_path();
+  if (nearest != home.state) {
+    if (::access((nearest / ".").c_str(), W_OK | X_OK) != 0) throwSystemError("cannot make " + home.state);
+    return home.state + " will be made on first use";
+  }
+  struct statvfs disk {};
+  if (::access(home.state.c_str(), W_OK | X_OK) != 0 || ::statvfs(home.state.c_str(), &disk) != 0)
+    throwSystemError("cannot use " + home.state);
+  return fmt::format("{}, with {} free; the coordinator is {}running", home.state,
+                     toString(Bytes{disk.f_bavail * disk.f_frsize}), tryConnect(home) ? "" : "not ");
+}
+
+void examineDevices(const Home& home, std::vector<Finding>& findings) {
+  const message::Hello stock = takeStock(home);
+  if (!stock.inventoryError.empty())
+    return findings.push_back({"devices", Verdict::Broken, stock.inventoryError});
+  std::vector<std::string> names;
+  std::vector<std::string> openCl;
+  for (const Device& device : stock.inventory.devices) {
+    names.push_back(device.name);
+    if (!device.opencl.empty()) openCl.push_back(device.opencl);
+    if (!device.wrapper.empty())
+      findings.push_back(
+          attempt("wrapper", [&] { return requireProgram(device.wrapper[0], "that provides it"); }));
+  }
+  findings.push_back({"devices", Verdict::Found,
+                      printable(join(names, ", "), 200) +
+                          (stock.devicesStamp.empty() ? "" : ", from " + home.devicesFile())});
+  for (const std::string& warning : stock.inventory.warnings)
+    findings.push_back({"driver", Verdict::Missing, warning});
+  findings.push_back(
+      openCl.empty()
+          ? Finding{"opencl-devices", Verdict::Missing, "none is on offer",
+                    fileExists(helperPath("evenkeel-opencl-list")) ? "pocl-opencl-icd" : "evenkeel-opencl"}
+          : Finding{"opencl-devices", Verdict::Found, printable(join(openCl, ", "), 200)});
+}
+
+std::vector<Finding> examineAll() {
+  const Home home = Home::fromEnvironment();
+  std::vector<Finding> findings{attempt("home", [&] { return describeHome(home); }),
+                                attempt("database", [&] { return examineDatabase(home.database()); })};
+  if (fileExists(home.model()))
+    findings.push_back(attempt("model", [&] {
+      return decodeModel(readFile(home.model(), kLargestModelFile), home.model()).description;
+    }));
+  if (const ClusterFiles cluster(home); cluster.exist())
+    findings.push_back(attempt("cluster", [&] {
+      return fmt::format("{} invited to {}", counted(cluster.members().size(), "machine"),
+                         cluster.settings().listen.empty() ? "your own server" : cluster.settings().listen);
+    }));
+  examineDevices(home, findings);
+  RaplMeter meter("");
+  meter.read(Seconds{1});
+  findings.push_back(meter.read(Seconds{1})
+                         ? Finding{"cpu-power"}
+                         : Finding{"cpu-power", Verdict::Missing,
+                                   "RAPL cannot be read, so the watts in devices.toml are used"});
+  findings.push_back(EventCounter::available(EventCounter::kInstructions)
+                         ? Finding{"instruction-counters"}
+                         : Finding{"instruction-counters", Verdict::Missing,
+                                   "only programs from 'evenkeel cc' show a rate"});
+  for (const Part& part : kParts) findings.push_back(examine(part));
+  return findings;
+}
+
+int doctor(const Arguments& arguments) {
+  arguments.expectWords(0, 0);
+  TextTable table({"WHAT", "STATE", "DETAIL"});
+  Json list = Json::array();
+  bool sound = true;
+  for (const auto& [what, verdict, detail, package] : examineAll()) {
+    const char* state = verdict == Verdict::Found     ? "found"
+                        : verdict == Verdict::Missing ? "missing"
+                                                      : "broken";
+    table.add(
+        {what, state, package.empty() ? detail : fmt::format("{}; see the package {}", detail, package)});
+    list.add(Json::object({{"what", what},
+                           {"state", state},
+                           {"detail", detail},
+                           {"package", package.empty() ? Json() : Json(package)}}));
+    sound = sound && verdict != Verdict::Broken;
+  }
+  arguments.has("json") ? printJson(list) : print(table.text());
+  return sound ? 0 : 1;
+}
+
+}  // namespace
+
+Subcommand doctorCommand() {
+  return {"doctor",
+          "[--json]",
+          "Show what was found and what is missing, and check the database.\nIt starts nothing and changes "
+          "nothing, and exits with 1 if something is broken.",
+          "evenkeel doctor",
+          {kJsonOption},
+          doctor};
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,147 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "cli/client.h"
+#include "cli/console.h"
+#include "cli/subcommands.h"
+#include "domain/limits.h"
+#include "domain/quantities.h"
+#include "domain/text.h"
+#include "joblist/history_table.h"
+#include "joblist/joblog.h"
+#include "report/json.h"
+#include "system/input_files.h"
+
+namespace evenkeel {
+namespace {
+
+Json lessonJson(const Lesson& lesson) {
+  Json inputs = Json::array();
+  for (const InputFile& input : lesson.command.inputs)
+    inputs.add(Json::object({{"path", input.path}, {"size_bytes", input.size}}));
+  return Json::object({{"command", displayCommand(lesson.command.text)},
+                       {"kind", lesson.kind},
+                       {"elapsed_s", lesson.elapsed},
+                       {"finished", !lesson.lowerBound},
+                       {"width", lesson.width},
+                       {"inputs", inputs},
+                       {"measured_watts", lesson.power.value > 0 ? Json(lesson.power) : Json()}});
+}
+
+int exportHistory(const Arguments& arguments) {
+  arguments.expectWords(1, 2);
+  std::string text(kHistoryHeader);
+  Json list = Json::array();
+  Client().records().forEachLesson([&](const Lesson& lesson) {
+    if (!arguments.has("json")) {
+      text += historyRow(lesson);
+      return;
+    }
+    list.add(lessonJson(lesson));
+  });
+  if (arguments.has("json")) text = list.text() + '\n';
+  return writeResult(arguments.words().size() == 1 ? "-" : arguments.words()[1], text);
+}
+
+/// A joblog does not say what hardware it ran on. Unless told, take it for this machine's CPUs.
+std::string kindForJoblog(Client& client, const Arguments& arguments) {
+  std::vector<std::string> kinds;
+  std::vector<std::string> cpuKinds;
+  for (const auto& status : client.ask<message::DeviceList>(message::ListDevices{}).devices) {
+    if (std::count(kinds.begin(), kinds.end(), status.device.kind) > 0) continue;
+    kinds.push_back(status.device.kind);
+    if (status.device.type == DeviceType::Cpu) cpuKinds.push_back(status.device.kind);
+  }
+  if (const auto chosen = arguments.value("kind")) {
+    if (std::count(kinds.begin(), kinds.end(), *chosen) > 0) return *chosen;
+    throw Error(fmt::format("--kind: no kind of device is '{}'{}", printable(*chosen, 60),
+                            suggestion(*chosen, kinds)));
+  }
+  if (kinds.size() == 1 || cpuKinds.size() == 1) return kinds.size() == 1 ? kinds[0] : cpuKinds[0];
+  throw Error(fmt::format("a joblog does not say which device ran its jobs; add --kind with one of {}",
+                          printable(join(kinds, ", "), 300)));
+}
+
+std::vector<Lesson> lessonsFromJoblog(const std::vector<JoblogEntry>& entries, const std::string& kind,
+                                      bool otherHosts) {
+  // The log has milliseconds, so a zero there is some shorter time.
+  constexpr Seconds kResolution{0.0005};
+  InputMeter meter(".");
+  std::vector<Lesson> lessons;
+  for (const JoblogEntry& entry : entries) {
+    if (!entry.succeeded || (entry.host != ":" && !otherHosts)) continue;
+    meter.measure(
+        lessons
+            .emplace_back(Lesson{
+                .command = {entry.command}, .kind = kind, .elapsed = std::max(entry.elapsed, kResolution)})
+            .command);
+  }
+  if (lessons.size() < entries.size()) {
+    tell(fmt::format("left out {} that failed{}", counted(entries.size() - lessons.size(), "row"),
+                     otherHosts ? "" : " or ran on another host"));
+  }
+  return lessons;
+}
+
+int importHistory(const Arguments& arguments) {
+  constexpr std::size_t kLessonsPerRequest = 1000;
+  arguments.expectWords(2, 2);
+  const std::string& path = arguments.words()[1];
+  std::string text = readFile(path, limits::kBatchBytes);
+  Client client;
+  std::vector<Lesson> lessons;
+  if (looksLikeJoblog(text)) {
+    const std::vector<JoblogEntry> entries = parseJoblog(std::move(text), path);
+    lessons = lessonsFromJoblog(entries, kindForJoblog(client, arguments), arguments.has("kind"));
+  } else {
+    lessons = parseHistory(std::move(text), path);
+  }
+  const auto done = client.ask<message::Done>(message::Import{}, [&](Channel& channel) {
+    for (std::size_t first = 0; first < lessons.size(); first += kLessonsPerRequest) {
+      const auto part =
+          std::span(lessons).subspan(first, std::min(kLessonsPerRequest, lessons.size() - first));
+      channel.send(message::Lessons{{part.begin(), part.end()}});
+    }
+  });
+  if (!done.summary.empty()) tell(done.summary);
+  if (arguments.has("json"))
+    return printJson(Json::object({{"imported", done.count}, {"already_known", done.skipped}}));
+  tell(fmt::format("learned from {}{}", counted(done.count, "run"),
+                   done.skipped == 0 ? "" : fmt::format("; {} known already", withThousands(done.skipped))));
+  return 0;
+}
+
+int pruneHistory(const Arguments& arguments) {
+  arguments.expectWords(1, 1);
+  const auto age = arguments.value("older-than");
+  const auto done =
+      Client().ask<message::Done>(message::Prune{age ? parseDuration(*age, "--older-than") : Seconds{0}});
+  if (arguments.has("json")) return printJson(Json::object({{"batches_removed", done.count}}));
+  tell(done.summary);
+  return 0;
+}
+
+int history(const Arguments& arguments) {
+  const std::string action = arguments.action("export import prune");
+  if (action == "export") return exportHistory(arguments);
+  return action == "import" ? importHistory(arguments) : pruneHistory(arguments);
+}
+
+}  // namespace
+
+Subcommand historyCommand() {
+  return {"history",
+          "export [FILE] | import FILE | prune",
+          "Export or import what was learned, or remove old batches.\n"
+          "import reads an export or a GNU parallel joblog. prune removes finished batches and their\n"
+          "output, and keeps what was learned from them.",
+          "evenkeel history import old.joblog --kind v100",
+          {{"kind", "KIND", "the kind that a joblog's jobs ran on", "import"},
+           {"older-than", "TIME", "only batches that ended this long ago", "prune"},
+           kJsonOption},
+          history};
+}
+
+}  // namespace evenkeel

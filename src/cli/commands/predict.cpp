@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "cli/batch_options.h"
+#include "cli/client.h"
+#include "cli/console.h"
+#include "cli/job_features.h"
+#include "cli/subcommands.h"
+#include "domain/quantities.h"
+#include "domain/shell_words.h"
+#include "domain/text.h"
+#include "joblist/sources.h"
+#include "report/json.h"
+#include "report/progress_text.h"
+#include "report/text_table.h"
+#include "system/input_files.h"
+
+namespace evenkeel {
+namespace {
+
+/// One word is a whole command line. Several are quoted, as run quotes the arguments that it fills in.
+std::string commandLine(std::vector<std::string> words) {
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    if (words[i].empty() || words[i].find_first_of(" \t\n'\"") != std::string::npos)
+      words[i] = shellQuoted(words[i]);
+  }
+  return join(words, " ");
+}
+
+int predict(const Arguments& arguments) {
+  arguments.expectWords(1, kAnySize);
+  if (std::any_of(arguments.words().begin(), arguments.words().end(), Sources::isSeparator)) {
+    throw Error("predict takes one whole command, with no ::: and no replacement strings");
+  }
+  message::Predict request;
+  request.spec.needs = readNeeds(arguments);
+  request.job.command.text = commandLine(arguments.words());
+  if (request.spec.needs.on.empty()) request.spec.needs.on = {"any"};
+  request.spec.needs.nvidiaMask.reset();
+  request.spec.needs.amdMask.reset();
+  InputMeter(".").measure(request.job);
+  FeatureSource features(arguments);
+  if (!features.pattern().empty()) features.describe(request.job.command, features.pattern());
+  const auto reply = Client().ask<message::Predictions>(request);
+
+  TextTable table({"KIND", ">TIME", "80% RANGE", "EVIDENCE"});
+  Json list = Json::array();
+  for (std::size_t i = 0; i < reply.kinds.size(); ++i) {
+    const Prediction& prediction = reply.predictions.at(i);
+    const std::string evidence = prediction.runs == 0 && !features.pattern().empty() ? "the model in use"
+                                 : prediction.runs == 0 ? "a guess: this program has not run yet"
+                                                        : counted(prediction.runsOnKind, "run") + " here, " +
+                                                              withThousands(prediction.runs) + " in all";
+    table.add({reply.kinds[i], toString(prediction.median), rangeText(prediction), evidence});
+    list.add(Json::object({{"kind", reply.kinds[i]},
+                           {"predicted_s", prediction.median},
+                           {"low_s", prediction.low()},
+                           {"high_s", prediction.high()},
+                           {"runs_on_kind", prediction.runsOnKind},
+                           {"runs", prediction.runs}}));
+  }
+  return arguments.has("json") ? printJson(list) : print(table.text());
+}
+
+}  // namespace
+
+Subcommand predictCommand() {
+  std::vector<Option> options = needsOptions();
+  options[0].help = "cpu, gpu, opencl, any (default), or kinds and names, with commas";
+  for (const Option& option : featureOptions()) options.push_back(option);
+  options.push_back(kJsonOption);
+  return {"predict",
+          "[--on LIST] [--] COMMAND...",
+          "Show how long a command would take on each kind of device.",
+          "evenkeel predict -- python train.py --epochs 200",
+          options,
+          predict,
+          true};
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/arguments.h"
+#include "cli/client.h"
+#include "domain/batch_spec.h"
+#include "domain/job.h"
+
+namespace evenkeel {
+
+struct NewBatch {
+  BatchSpec spec;
+  std::vector<JobSpec> jobs;
+  bool appendsToJoblog = false;
+  /// Set instead of spec.joblog for "-", a pipe or a terminal, which only this process can reach.
+  std::optional<std::string> streamedJoblog;
+};
+
+/// Reads the input and expands it. It changes nothing.
+NewBatch readBatch(const Arguments& arguments);
+int printDryRun(const NewBatch& batch, bool json);
+BatchId submitBatch(Client& client, NewBatch batch);
+/// Submits it and prints its number.
+int detachBatch(NewBatch batch, bool json);
+/// Submits it and prints its output, as `run` does. Returns the exit status.
+int runBatch(NewBatch batch, bool barAsked);
+
+}  // namespace evenkeel

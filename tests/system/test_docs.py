@@ -1,0 +1,154 @@
+"""The manual's examples are run, and its options and links are checked against the program and the pages."""
+import json
+import re
+import shutil
+import subprocess
+import tomllib
+
+import numpy
+
+from local_slurm import free_port, local_slurm
+from moving_support import SELF_SAVING
+from support import BUILD, HELPERS, ROOT, Case
+
+PAGES = {page.stem: page for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+
+# Where an example cannot be run as it stands. .ci/run itself runs ./dev, and test_install.py installs.
+ADAPTED = {r"^(\./dev|sudo) .*": "",
+           r"--budget 10m": "--budget 10m & until [ $(cat runs.csv | wc -l) -gt 10 ]; do kill -0 $!; sleep 0.2; done\n"
+                            "kill $!; wait",
+           r"0\.0\.0\.0:4270": "127.0.0.1:$PORT",
+           r"^(evenkeel agent [^#]*)#.*": r"EVENKEEL_HOME=$PWD/there \1 >&- 2>&- & trap 'kill $!; wait' EXIT\n"
+                                          r"until evenkeel cluster list | grep -q online; do sleep 0.05; done",
+           r"--partition gpu --gres gpu:1 --cpus-per-task 8": "--partition p",
+           r"drain KIND": "drain core"}
+
+# The reader's own files and programs.
+FILES = {"a.log": "a\n" * 1000, "b.log": "b\n", "train.py": "", "k.cl": "kernel void k(global int* d) { *d = 1; }",
+         "sim.c": "#include <unistd.h>\nint main(void) { for (;;) usleep(10000); }",
+         "program": f"#!/bin/sh\nexec {HELPERS}/evenkeel-suite jacobi-1d $1",
+         "new": f"#!/bin/sh\nexec {HELPERS}/evenkeel-suite jacobi-1d $1",
+         "bin/render": '#!/bin/sh\necho "$@"', "bin/python": '#!/bin/sh\nexec python3 "$@"'}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.M | re.S)
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+class Examples(Case):
+    DEVICES = [{"kind": "core", "slots": 3}, {"kind": "k80", "type": "gpu"}]
+
+    def setUp(self):
+        super().setUp()
+        (self.folder / "bin").mkdir()
+        self.env |= {"PATH": f"{self.folder}/bin:{self.env['PATH']}", "PORT": str(free_port())}
+        for name, text in FILES.items():
+            (self.folder / name).write_text(text)
+            (self.folder / name).chmod(0o755)
+
+    def follow(self, page):
+        script = "".join(blocks(page, "sh"))
+        for pattern, replacement in ADAPTED.items():
+            script = re.sub(pattern, replacement, script, flags=re.M)
+        result = subprocess.run(["bash", "-exc", script.replace(" && ", "\n")], env=self.env, cwd=self.folder,
+                                stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout
+
+    def test_every_page_with_commands_has_a_test(self):
+        untested = [page for page in PAGES if blocks(page, "sh") and not hasattr(self, f"test_{page.lower()}")]
+        self.assertEqual(untested, [])
+
+    def test_readme(self):
+        self.assertIn("job 2.1 is done", self.follow("README"))
+        self.assertTrue(all((self.folder / name).exists() for name in ("a.log.xz", "example.html")))
+
+    def test_install(self):
+        self.assertIn("database", self.follow("install"))
+
+    def test_opencl(self):
+        (self.home / "devices.toml").unlink()
+        self.follow("opencl")
+        self.assertEqual(self.json("status")[-1]["counts"]["done"], 1)
+
+    def test_cluster(self):
+        self.env |= self.enterContext(local_slurm(self.folder))
+        self.follow("cluster")
+        self.assertTrue((self.folder / "b.log.xz").exists())
+
+    def test_splitting(self):
+        image = numpy.random.default_rng(1).random((64, 64), numpy.float32)
+        numpy.save(self.folder / "image.npy", image)
+        self.assertRegex(self.follow("splitting"), r"(?s)^--frames 0\.\..*\.\.2399\n")
+        self.assertTrue(numpy.allclose(numpy.load(self.folder / "image.npy"), image, atol=1e-4))
+
+    def test_moving(self):
+        (self.folder / "train.py").write_text(SELF_SAVING)
+        (self.home / "devices.toml").write_text('[[device]]\nkind = "core"\nslots = 3\n' + blocks("moving", "toml")[0])
+        self.follow("moving")
+        self.assertEqual(self.jobs()[1]["attempts"][-1]["device"], "board-0")
+        self.evenkeel("cancel", "1", "2")
+
+    def test_simulation(self):
+        shutil.copy(ROOT / "examples" / "lab" / "jobs.csv", self.folder)
+        for name in ("lab.toml", "one-more-gpu.toml"):
+            shutil.copy(ROOT / "examples" / "lab" / "devices.toml", self.folder / name)
+        for _ in range(3):
+            self.evenkeel("run", "true", ":::", "a", "b")
+        self.assertIn("Batch 3, replayed", self.follow("simulation"))
+
+    def test_the_devices_file(self):
+        [text] = blocks("devices", "toml")
+        (self.home / "devices.toml").write_text(text)
+        self.assertEqual([device["gpu"] for device in self.json("devices")], tomllib.loads(text)["device"][0]["gpus"])
+
+    def test_the_json_has_the_fields_shown(self):
+        self.evenkeel("run", ":::", "true")
+        shown, real = json.loads(blocks("commands", "json")[0]), self.json("status", "1")
+        for inner in ("jobs", "attempts"):
+            self.assertLessEqual(shown.keys(), real.keys())
+            shown, real = shown[inner][0], real[inner][0]
+        self.assertLessEqual(shown.keys(), real.keys())
+
+    def test_the_library_example_builds_against_an_installed_copy(self):
+        include, call = blocks("splitting", "cpp")[0].split("\n", 1)
+        (self.folder / "main.cpp").write_text(f"""{include}
+            int main() {{
+              const long rows = 1000;
+              long cpu = 0, gpu = 0;
+              auto onCpu = [&](long from, long to) {{ cpu += to - from; }};
+              auto onGpu = [&](long from, long to) {{ gpu += to - from; }};
+              {call}
+              return cpu + gpu != rows;
+            }}""")
+        (self.folder / "CMakeLists.txt").write_text(
+            "cmake_minimum_required(VERSION 3.25)\nproject(Example CXX)\nadd_executable(program main.cpp)\n"
+            + blocks("splitting", "cmake")[0])
+        for words in (["cmake", "--install", BUILD, "--component", "dev", "--prefix", "usr"],
+                      ["cmake", "-B", "made", f"-DCMAKE_PREFIX_PATH={self.folder}/usr"],
+                      ["cmake", "--build", "made"], ["made/program"]):
+            result = subprocess.run(words, cwd=self.folder, capture_output=True, text=True)
+            self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+
+
+class References(Case):
+    def test_every_option_that_the_pages_name_exists(self):
+        commands = re.findall(r"^  ([a-z]+)  ", self.output("--help"), re.M)
+        known = set(re.findall(r"--[a-z-]+", "".join(self.output(command, "--help") for command in commands)))
+        # Those of other programs, and of the commands in examples.
+        known |= {"--version", "--data", "--user", "--install", "--verify", "--list", "--steps", "--model", "--batch"}
+        for name, page in PAGES.items():
+            self.assertEqual(set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", prose(page))) - known, set(), name)
+
+    def test_every_link_leads_somewhere(self):
+        for page in PAGES.values():
+            for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose(page)):
+                target = page.parent / path if path else page
+                self.assertTrue(target.exists(), (page.name, path))
+                if anchor:
+                    headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                    self.assertIn(anchor, [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings], page)
