@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t kAnswersKept = 100'000;
 /// About a model's error on a program that it has never seen.
 constexpr double kFirstSpread = 0.9;
+constexpr std::uint32_t kRunsToOutweighHistory = 8;
 /// Learning from every run this short would cost more than it could save: after so many, one in so many will
 /// do.
 constexpr Seconds kBrief{0.02};
@@ -72,11 +73,12 @@ void ModelPredictor::predict(const Question& question, std::span<const std::stri
                              std::span<Prediction> answers) {
   if (!covers(*question.command)) return learner_.predict(question, kinds, answers);
   corrections_->predict(question, kinds, answers);
-  if (!answers.empty() && answers[0].runs == 0) {
+  if (!answers.empty() && answers[0].runs < kRunsToOutweighHistory) {
     // Runs made without features say more about this program than a model of others does.
     std::vector<Prediction> learned(answers.size());
     learner_.predict(question, kinds, learned);
-    if (std::all_of(learned.begin(), learned.end(),
+    if (learned[0].runs > 2 * answers[0].runs &&
+        std::all_of(learned.begin(), learned.end(),
                     [](const Prediction& p) { return p.spread < kFirstSpread / 2; })) {
       std::copy(learned.begin(), learned.end(), answers.begin());
       return;

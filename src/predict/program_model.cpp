@@ -12,6 +12,8 @@ constexpr std::size_t kMostRuns = 6144;
 constexpr std::size_t kUpcomingKept = 1024;
 // Tuning takes milliseconds, which jobs shorter than this would not win back.
 constexpr double kWorthTuningOften = 0.02;
+/// Beyond the sizes that were seen, time may grow as another power.
+constexpr double kDoubtOfSlope = 0.4;
 
 }  // namespace
 
@@ -55,7 +57,10 @@ void ProgramModel::thin(std::vector<LessonId>& forgotten) {
   std::vector<std::size_t> order(runs_.size());
   std::iota(order.rbegin(), order.rend(), 0);
   std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return redundancy[a] < redundancy[b]; });
-  for (std::size_t i = kRunsKept; i < order.size(); ++i) forgotten.push_back(runs_[order[i]].id);
+  for (std::size_t i = kRunsKept; i < order.size(); ++i) {
+    forgotten.push_back(runs_[order[i]].id);
+    --runsByKind_[runs_[order[i]].kind];
+  }
   order.resize(kRunsKept);
   std::sort(order.begin(), order.end());
   std::vector<Observation> kept;
@@ -141,7 +146,8 @@ void ProgramModel::predict(const CommandShape& shape, std::span<const Key> kinds
     const Belief belief =
         misses.empty() ? beliefs[k] : memory_.correct(beliefs[k], kinds[k], recollections, misses);
     answers[k] = {.median = Seconds{std::exp(std::clamp(belief.mean, -12.0, 22.0))},
-                  .spread = widening_ * std::sqrt(belief.variance()),
+                  .spread = std::hypot(widening_ * std::sqrt(belief.variance()),
+                                       misses.empty() ? kDoubtOfSlope * terms.beyond : 0),
                   .doubt = std::sqrt(belief.doubtVariance),
                   .runsOnKind = runsOn(kinds[k]),
                   .runs = static_cast<std::uint32_t>(runs_.size() - std::min(muteRuns_, runs_.size())),

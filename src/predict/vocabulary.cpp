@@ -14,6 +14,15 @@ constexpr std::size_t kFewValues = 64;
 constexpr std::size_t kMostSlopesPerWord = 3;
 
 constexpr Key kBend = keyOf("bend");
+constexpr Key kRise = keyOf("rise");
+
+/// Nothing at the centre, and a further slope beyond the knee: where the work outgrows a fixed start-up time.
+double rise(double offset, double knee) {
+  constexpr double kWidth = 0.5;
+  const double atCentre = std::sqrt(kWidth * kWidth + knee * knee);
+  return 3 * (std::sqrt(kWidth * kWidth + (offset - knee) * (offset - knee)) - atCentre +
+              knee * offset / atCentre);
+}
 
 }  // namespace
 
@@ -37,6 +46,8 @@ Vocabulary::Vocabulary(std::span<const CommandShape* const> sample) {
       Range& range = magnitudes_[magnitude.place];
       const bool differs = range.count > 0 && magnitude.logValue != range.centre;
       if (differs && !std::exchange(range.varies, true)) readings_.push_back({magnitude.place, true});
+      range.least = range.count > 0 ? std::min(range.least, magnitude.logValue) : magnitude.logValue;
+      range.most = range.count > 0 ? std::max(range.most, magnitude.logValue) : magnitude.logValue;
       range.centre += (magnitude.logValue - range.centre) / ++range.count;
     }
   }
@@ -77,6 +88,12 @@ Terms Vocabulary::termsOf(const CommandShape& shape) const {
     // A hyperbola bends like a parabola near the data but extrapolates in a straight line.
     terms.common.push_back({mix(magnitude.place, kBend), Effect::Bend, std::sqrt(1 + offset * offset) - 1});
     terms.perKind.push_back({magnitude.place, Effect::SlopeOnKind, offset});
+    if (const Range& seen = range->second; seen.varies) {
+      const double risen = rise(offset, (seen.most - seen.centre) / 2);
+      terms.common.push_back({mix(magnitude.place, kRise), Effect::Bend, risen});
+      terms.perKind.push_back({mix(magnitude.place, kRise), Effect::Bend, risen / 2});
+      terms.beyond += std::max({magnitude.logValue - seen.most, seen.least - magnitude.logValue, 0.0});
+    }
     if (slopes.size() < kMostSlopesPerWord) slopes.push_back({magnitude.place, Effect::SlopeOfWord, offset});
     terms.neighbourhood += mix(magnitude.place, static_cast<Key>(std::lround(offset)));
   }

@@ -51,6 +51,7 @@ struct Terms {
   std::vector<Term> perKind;  ///< Each has a separate weight for every kind.
   double expected = 0;        ///< What the expected slopes add.
   Key setup = 0;
+  double beyond = 0;      ///< How far its log magnitudes lie outside the sample's.
   Key neighbourhood = 0;  ///< Equal for commands with equal settings and like magnitudes.
 };
 
@@ -79,6 +80,8 @@ class Vocabulary {
 
   struct Range {
     double centre = 0;
+    double least = 0;
+    double most = 0;
     double count = 0;
     bool varies = false;
     bool used = true;

@@ -144,5 +144,19 @@ TEST_F(Learning, ALaunchersSettingIsNotTheProgram) {
   EXPECT_EQ(predict({"7z"}, "core").runs, 3);
 }
 
+TEST_F(Learning, WorkThatOutgrowsItsStartUpTimeIsFollowedAndDoubtedBeyondTheRuns) {
+  const auto seconds = [](double size) { return 0.2 + std::pow(size / 16'000, 2); };
+  const auto command = [](int size) { return Command{fmt::format("./p {}", size)}; };
+  for (const int size : {64, 128, 256, 512}) ran(command(size), "a", seconds(size) * noise(0.05));
+  for (int i = 0; i < 20; ++i) {
+    const int size = 1024 * (1 + i * 7 % 20);
+    predict(command(size), "a");
+    ran(command(size), "a", seconds(size) * noise(0.05));
+  }
+  EXPECT_NEAR(ratio(command(20'000), "a", seconds(20'000)), 1, 0.15);
+  EXPECT_NEAR(ratio(command(30'000), "a", seconds(30'000)), 1, 0.3);
+  EXPECT_GT(predict(command(1'000'000), "a").spread, 1);
+}
+
 }  // namespace
 }  // namespace evenkeel
