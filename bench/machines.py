@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import draws
+from local_slurm import free_port
 from overhead import TWO_SLOTS, numbers
-from peers import free_port
 from simulated import bound
 from support import Home, fresh_home, report
 

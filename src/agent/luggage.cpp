@@ -13,40 +13,8 @@
 #include "system/files.h"
 
 namespace evenkeel {
-namespace {
 
 namespace fs = std::filesystem;
-
-std::map<std::string, std::string> versionsIn(const std::string& folder) {
-  std::map<std::string, std::string> versions;
-  // The job may be changing it.
-  std::error_code gone;
-  for (fs::recursive_directory_iterator next(folder, gone), end; !gone && next != end; next.increment(gone)) {
-    const fs::directory_entry& entry = *next;
-    struct stat status {};
-    ::lstat(entry.path().c_str(), &status);
-    versions[entry.path().native().substr(folder.size() + 1)] = fmt::format(
-        "{} {} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-  }
-  if (gone && gone != std::errc::no_such_file_or_directory)
-    throw fs::filesystem_error("cannot list", folder, gone);
-  return versions;
-}
-
-FileSet changesIn(const std::string& folder, const std::map<std::string, std::string>& before) {
-  FileSet changes{folder};
-  const auto now = versionsIn(folder);
-  for (const auto& [path, version] : before) {
-    if (!now.contains(path)) changes.removed.push_back(path);
-  }
-  for (const auto& [path, version] : now) {
-    if (const auto known = before.find(path); known == before.end() || known->second != version)
-      changes.paths.push_back(path);
-  }
-  return changes;
-}
-
-}  // namespace
 
 Luggage::Luggage(const Home& home, const message::Launch& launch)
     : home_(home), launch_(launch), moving_(*launch.moving), folder_(home.luggage(launch.attempt)) {

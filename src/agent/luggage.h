@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
-
-#include "portable/checkpoint_file.h"
+#include "agent/folder_changes.h"
 #include "protocol/messages.h"
 #include "system/home.h"
 
@@ -35,8 +33,6 @@ class Luggage {
   void unpackState(const StateSink& sink) const;
 
  private:
-  /// Each path in the scratch folder, with what changes when its file does.
-  using Versions = std::map<std::string, std::string>;
   [[nodiscard]] std::string pathOf(AttemptId attempt) const;
 
   const Home& home_;

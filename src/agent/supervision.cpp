@@ -14,12 +14,14 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 
 #include "agent/job_process.h"
 #include "agent/opencl_job.h"
 #include "cluster/staged_paths.h"
 #include "domain/environment.h"
 #include "domain/error.h"
+#include "domain/paths.h"
 #include "domain/shell_words.h"
 #include "domain/text.h"
 #include "protocol/channel.h"
@@ -62,7 +64,7 @@ message::Ended Supervision::run() {
   readAgent(false);
   if (prepare() && !stopAs_) runJob();
   for (OutputSpool& spool : spools_) spool.closeWriter();
-  if (ran_ && !stopAs_ && result_.succeeded() && !launch_.outputs.empty()) handInOutputs();
+  if (ran_ && !stopAs_ && result_.succeeded()) handInOutputs();
   // Without its outputs, a job that finished just as it was stopped has not finished.
   if (stopAs_ && (!ran_ || launch_.staged)) result_.outcome = *stopAs_;
   if (saved_) result_.outcome = Outcome::Moved;
@@ -125,10 +127,33 @@ bool Supervision::require(const ChoreReport& report) {
   return report.succeeded;
 }
 
+std::string Supervision::strayFile() const {
+  if (!launch_.staged) return "";
+  const std::string& folder = launch_.context.folder;
+  try {
+    for (const std::string& path : changesIn(folder, inputs_).paths) {
+      const auto covers = [&](const std::string& output) { return isAtOrBelow(path, output); };
+      if (std::none_of(launch_.outputs.begin(), launch_.outputs.end(), covers) &&
+          std::filesystem::is_regular_file(fmt::format("{}/{}", folder, path)))
+        return printable(path, 200);
+    }
+  } catch (const std::filesystem::filesystem_error&) {
+    // It only serves a message.
+  }
+  return "";
+}
+
 void Supervision::handInOutputs() {
+  if (launch_.outputs.empty()) {
+    result_.droppedFile = strayFile();
+    return;
+  }
   for (const std::string& output : launch_.outputs) {
-    if (!fileExists(fmt::format("{}/{}", launch_.context.folder, output)))
-      return fail("the job did not make its output " + printable(output), 1);
+    if (fileExists(fmt::format("{}/{}", launch_.context.folder, output))) continue;
+    const std::string stray = strayFile();
+    return fail(
+        "the job did not make its output " + printable(output) + (stray.empty() ? "" : "; it made " + stray),
+        1);
   }
   if (remote()) return void(require(runRelay("send", launch_.outputs)));
   if (launch_.staged) require(runChore([&] { luggage_->dropInputs(); }));
@@ -146,7 +171,13 @@ bool Supervision::prepare() {
     if (!require(fetch)) return false;
     std::tie(result_.fetched, result_.fetching) = parseTransfer(fetch.text);
   }
-  return !launch_.moving || unpack();
+  if (launch_.moving && !unpack()) return false;
+  try {
+    if (launch_.staged) inputs_ = versionsIn(launch_.context.folder);
+  } catch (const std::filesystem::filesystem_error& failure) {
+    return require({false, failure.what()});
+  }
+  return true;
 }
 
 void Supervision::start() {

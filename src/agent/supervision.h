@@ -44,6 +44,8 @@ class Supervision {
   /// A chore that the attempt cannot do without.
   bool require(const ChoreReport& report);
   void handInOutputs();
+  /// A file that it made or changed in its scratch folder and that no output names, or else nothing.
+  [[nodiscard]] std::string strayFile() const;
   bool prepare();
   void start();
   void fail(std::string_view cause, int exitCode);
@@ -96,6 +98,7 @@ class Supervision {
   bool anyProcess_ = false;
   std::optional<Outcome> stopAs_;
   AttemptResult result_;
+  Versions inputs_;
 
   std::optional<EventCounter> counter_;
   Seconds paceDue_ = kForever;

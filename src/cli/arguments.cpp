@@ -28,7 +28,7 @@ constexpr std::string_view kUnsupported =
     "norunifempty noswap "
     "numberofcores numberofcpus numberofsockets numberofthreads onall opentty outputasfiles parens pipe "
     "pipepart plain "
-    "plus processslotvar profile progress recend recordenv recstart regexp removerecsep replace res result "
+    "plus processslotvar profile recend recordenv recstart regexp removerecsep replace res result "
     "results "
     "retryfailed return round roundrobin rpl rrs rsyncopts semaphore semaphorename semaphoretimeout "
     "seqreplace session "
@@ -187,6 +187,9 @@ JobId parseTarget(const std::string& text) {
 
 BatchId parseBatch(const std::string& text) {
   const auto batch = positiveNumber(text);
+  if (const std::vector<std::string> parts = split(text, '.');
+      parts.size() == 2 && positiveNumber(parts[0]) && positiveNumber(parts[1]))
+    throw Error(fmt::format("{0} is a job and not a batch; 'evenkeel why {0}' tells of it", text));
   if (!batch) throw Error(fmt::format("'{}' is not the number of a batch, such as 3", printable(text, 40)));
   return {*batch};
 }

@@ -95,7 +95,7 @@ std::vector<Option> batchOptions() {
        {"dry-run dryrun dr", nullptr, "print the commands and run nothing"},
        {"will-cite no-notice", nullptr, "accepted for GNU parallel's sake"},
        {"bar", nullptr, "show progress and a summary, even without a terminal"},
-       {"eta", nullptr, "the same as --bar"}});
+       {"eta progress", nullptr, "the same as --bar, as is --progress"}});
   return options;
 }
 

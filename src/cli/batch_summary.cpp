@@ -17,6 +17,7 @@ std::string batchSummary(Records& records, BatchId id) {
   std::map<std::string, std::pair<std::size_t, Seconds>> kinds;
   std::vector<double> errors;
   std::vector<std::string> failures;
+  bool failedAfar = false;
   records.forEachJob(id, [&](const JobRecord& job) {
     for (const AttemptRecord& attempt : job.attempts) {
       if (!attempt.result) continue;
@@ -26,6 +27,7 @@ std::string batchSummary(Records& records, BatchId id) {
         errors.push_back(std::abs(attempt.prediction.median / attempt.result->elapsed - 1));
     }
     if (job.state != JobState::Failed || failures.size() == kFailuresListed) return;
+    failedAfar = failedAfar || (job.spec.staged && !machineOf(job.attempts.back().devices[0]).empty());
     failures.push_back(fmt::format("  job {}, {}: {}\n", toString(job.id),
                                    endingText(job.attempts.back().result.value_or(AttemptResult{})),
                                    printable(job.command(), 70)));
@@ -46,6 +48,7 @@ std::string batchSummary(Records& records, BatchId id) {
           fmt::format("  {}: {}, {} of work\n", kind, counted(share.first, "run"), toString(share.second));
   }
   text += join(failures, "");
+  if (failedAfar) text += "  on another machine, a job has only the files that --input names\n";
   if (batch.counts.failed > 0)
     text += fmt::format(
         "  'evenkeel logs JOB' shows a job's output, and 'evenkeel retry {}' runs the failed ones again\n",

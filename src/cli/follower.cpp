@@ -1,12 +1,16 @@
 #include "cli/follower.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#include <csignal>
 
 #include "cli/batch_summary.h"
 #include "cli/console.h"
 #include "cli/job_output.h"
+#include "domain/text.h"
 #include "joblist/joblog.h"
 #include "report/progress_text.h"
 #include "system/clock.h"
@@ -69,6 +73,39 @@ class Follower {
   }
 
   int run() {
+    try {
+      return follow();
+    } catch (const OutputAbandoned& abandoned) {
+      giveUp(abandoned.signal);
+      dieOf(abandoned.signal);
+    }
+  }
+
+ private:
+  /// Returns only once the jobs' processes are gone, so that the prompt comes back to a quiet machine.
+  void giveUp(int signal) {
+    display_.clear();
+    const bool running = !client_.progress(batch_.id, false).ended;
+    client_.ask<message::Done>(message::Cancel{{batch_.id, 0}});
+    message::Progress progress = client_.progress(batch_.id, false);
+    while (!progress.ended && progress.counts.running > 0)
+      progress = client_.ask<message::Progress>(message::Watch{batch_.id, progress.counts.ended()});
+    batch_.counts = progress.counts;
+    try {
+      // The joblog has these jobs, so --resume would leave a gap in the file.
+      if (interruption() != 0 && isRegularFile(STDOUT_FILENO) && !brokenOff_) printResults();
+    } catch (const OutputAbandoned&) {
+      // The message below says what is missing.
+    }
+    if (running)
+      tell(fmt::format("batch {0} is cancelled; 'evenkeel retry {0}' runs the rest", batch_.id.value));
+    if (const std::uint32_t finished = progress.counts.done + progress.counts.failed;
+        finished > shown_ && signal != SIGPIPE)
+      tell(fmt::format("the output of {} was not printed; 'evenkeel logs {}' has it",
+                       counted(finished - shown_, "finished job"), batch_.id.value));
+  }
+
+  int follow() {
     for (std::optional<std::uint32_t> seen;;) {
       const bool due = display_.due();
       const auto progress = client_.ask<message::Progress>(message::Watch{batch_.id, seen, due});
@@ -86,7 +123,6 @@ class Follower {
     }
   }
 
- private:
   void say(const std::string& text) {
     display_.clear();
     tell(text);
@@ -119,7 +155,10 @@ class Follower {
     const AttemptResult result = attempt.result.value_or(AttemptResult{});
     if (result.stdoutSize.value + result.stderrSize.value > 0 || joblog_ || !attempt.follows.empty())
       display_.clear();
-    printOutput(client_.home(), job, attempt, batch_.spec.tagged);
+    brokenOff_ = true;
+    printOutput(client_.home(), attempt, batch_.spec.tagged ? std::optional(job.spec.tag) : std::nullopt);
+    brokenOff_ = false;
+    ++shown_;
     if (joblog_)
       writeFully(joblog_.get(),
                  joblogRow(job.spec.sequence, attempt.started, result, job.commandOf(attempt)));
@@ -137,7 +176,9 @@ class Follower {
   const FollowOptions& options_;
   ProgressDisplay display_;
   Descriptor joblog_;
-  std::uint32_t printed_ = 0;
+  std::uint32_t printed_ = 0;  ///< The place in the results, or with -k in the jobs.
+  std::uint32_t shown_ = 0;
+  bool brokenOff_ = false;  ///< In the middle of a job's output.
   std::int64_t noticesSeen_ = 0;
   std::string obstacle_;
 };

@@ -15,7 +15,8 @@ struct FollowOptions {
 };
 
 /// Stays with a batch until it ends, and returns its exit status. It reads results from the record
-/// at its own pace, so a slow reader holds up nothing. Throws OutputAbandoned on a caught signal.
+/// at its own pace, so a slow reader holds up nothing. A caught signal or a closed pipe cancels the batch
+/// and ends this process.
 int followBatch(Client& client, BatchId batch, const FollowOptions& options);
 
 }  // namespace evenkeel

@@ -31,9 +31,11 @@ void OutputCopier::goOnWith(const AttemptRecord& attempt) {
 
 void OutputCopier::write(std::string_view bytes) const {
   while (!bytes.empty()) {
-    if (interruption() != 0) throw OutputAbandoned{interruption()};
-    const ssize_t count = ::write(target_, bytes.data(), bytes.size());
     pollfd room{target_, POLLOUT, 0};
+    // A file is worth completing, but not by waiting for a reader.
+    if (interruption() != 0 && (!isRegularFile(STDOUT_FILENO) || ::poll(&room, 1, 0) != 1))
+      throw OutputAbandoned{interruption()};
+    const ssize_t count = ::write(target_, bytes.data(), bytes.size());
     if (count >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(count));
     } else if (errno == EPIPE) {
@@ -75,8 +77,7 @@ void OutputCopier::copyFrom(int file, std::uint64_t start) {
   }
 }
 
-void printOutput(const Home& home, const JobRecord& job, const AttemptRecord& attempt, bool tagged) {
-  const auto tag = tagged ? std::optional(job.spec.tag) : std::nullopt;
+void printOutput(const Home& home, const AttemptRecord& attempt, const std::optional<std::string>& tag) {
   // An attempt that was cut off may have written more than was recorded.
   const bool sizesKnown =
       attempt.result && attempt.result->outcome != Outcome::Interrupted && attempt.follows.empty();

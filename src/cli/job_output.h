@@ -36,6 +36,6 @@ class OutputCopier {
 };
 
 /// All of an attempt's standard output, and then its standard error.
-void printOutput(const Home& home, const JobRecord& job, const AttemptRecord& attempt, bool tagged);
+void printOutput(const Home& home, const AttemptRecord& attempt, const std::optional<std::string>& tag);
 
 }  // namespace evenkeel

@@ -14,6 +14,7 @@
 #include "cli/job_features.h"
 #include "cli/job_output.h"
 #include "cli/movable_jobs.h"
+#include "cli/slips.h"
 #include "cluster/settings.h"
 #include "cluster/staged_paths.h"
 #include "domain/quantities.h"
@@ -55,7 +56,8 @@ class Stager {
   Stager(const Arguments& arguments, bool mayBeMissing)
       : inputs_(arguments.values("input")),
         outputs_(arguments.values("output")),
-        mayBeMissing_(mayBeMissing) {}
+        mayBeMissing_(mayBeMissing),
+        dry_(arguments.has("dry-run")) {}
 
   [[nodiscard]] std::vector<std::string> patterns() const {
     std::vector<std::string> all = inputs_;
@@ -73,8 +75,10 @@ class Stager {
       }
       files->inputs.push_back({path, size->second});
     }
-    for (const std::string& given : std::span(paths).subspan(inputs_.size(), outputs_.size()))
+    for (const std::string& given : std::span(paths).subspan(inputs_.size(), outputs_.size())) {
       files->outputs.push_back(innerPath(given, "--output"));
+      if (given.ends_with('/') && !dry_) makeParentFolders(files->outputs.back() + '/');
+    }
     return files;
   }
 
@@ -82,6 +86,7 @@ class Stager {
   std::vector<std::string> inputs_;
   std::vector<std::string> outputs_;
   bool mayBeMissing_;
+  bool dry_;
   std::map<std::string, Bytes> sizes_;
 };
 
@@ -117,14 +122,6 @@ void sendJobs(Channel& channel, const std::vector<JobSpec>& jobs) {
   }
 }
 
-/// Returns only once the jobs' processes are gone, so that the prompt comes back to a quiet machine.
-void cancelAndWait(Client& client, BatchId batch) {
-  client.ask<message::Done>(message::Cancel{{batch, 0}});
-  for (auto progress = client.progress(batch, false); !progress.ended && progress.counts.running > 0;) {
-    progress = client.ask<message::Progress>(message::Watch{batch, progress.counts.ended()});
-  }
-}
-
 }  // namespace
 
 NewBatch readBatch(const Arguments& arguments) {
@@ -146,7 +143,9 @@ NewBatch readBatch(const Arguments& arguments) {
         "reading arguments from the terminal, one a line; Ctrl-D ends them. For one job, add ::: and its "
         "last argument");
   }
+  options.warn = tell;
   batch.jobs = expandJobs(words, options);
+  warnOfSlips(arguments, batch);
   applyJoblog(arguments, batch);
   findMovableJobs(batch);
   return batch;
@@ -203,14 +202,7 @@ int runBatch(NewBatch batch, bool barAsked) {
   Client client;
   catchInterrupts();
   const BatchId id = submitBatch(client, std::move(batch));
-  try {
-    return followBatch(client, id, options);
-  } catch (const OutputAbandoned& abandoned) {
-    const bool running = !client.progress(id, false).ended;
-    cancelAndWait(client, id);
-    if (running) tell(fmt::format("batch {0} is cancelled; 'evenkeel retry {0}' runs the rest", id.value));
-    dieOf(abandoned.signal);
-  }
+  return followBatch(client, id, options);
 }
 
 }  // namespace evenkeel

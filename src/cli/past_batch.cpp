@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "domain/quantities.h"
 #include "domain/text.h"
 #include "predict/learner.h"
 #include "schedule/world.h"
@@ -80,6 +81,17 @@ class Estimator {
   Batch batch_;
 };
 
+/// Its runs are in the order of their starts.
+Seconds longestPause(const Schedule& schedule) {
+  Seconds longest{};
+  Seconds busyUntil{};
+  for (const Schedule::Run& run : schedule.runs) {
+    longest = std::max(longest, run.start - busyUntil);
+    busyUntil = std::max(busyUntil, run.end);
+  }
+  return longest;
+}
+
 }  // namespace
 
 std::vector<Device> devicesUsed(Records& records, BatchId id) {
@@ -140,6 +152,9 @@ PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Devic
       std::tie(run.start, run.end) = std::pair(run.start - held, run.end - held);
     notes.emplace_back("Times count from its first start, as it waited for another batch.");
   }
+  if (const Seconds pause = longestPause(asItRan); pause > Seconds{2})
+    notes.push_back(fmt::format("For {} none of its jobs ran, as before a retry. That counts in its times.",
+                                toString(pause)));
   if (const std::size_t unused = estimator.devicesLeftOut(); unused > 0 && !ownDevices) {
     notes.push_back(fmt::format("The batch's own --on and needs leave out {}; --on changes that.",
                                 counted(unused, "device")));

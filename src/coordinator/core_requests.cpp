@@ -58,7 +58,9 @@ std::vector<std::string> Core::hintsFor(const BatchSpec& spec) const {
 
 std::optional<std::string> Core::whyUnmodelled(const Command& command) const {
   if (command.features.empty() || predictor_.covers(command)) return std::nullopt;
-  if (predictor_.hasModel()) return "the model in use was trained on none of these features";
+  if (predictor_.hasModel())
+    return "the model in use was trained on none of these features; for a kernel, the command must hold its "
+           "size";
   return modelFault_.empty() ? "features need a model, and no model is in use (see 'evenkeel model --help')"
                              : modelFault_;
 }

@@ -37,6 +37,7 @@ struct AttemptResult {
   Seconds compiling{};   ///< The part of `elapsed` in which an OpenCL driver filled its cache.
   bool layerMissing = false;
   bool folderMissing = false;
+  std::string droppedFile;  ///< One that it wrote in a scratch folder, having no outputs to keep it.
   /// What was fetched before the run, which `elapsed` leaves out.
   Bytes fetched;
   Seconds fetching{};

@@ -143,6 +143,14 @@ void CommandTemplate::expandWord(const Word& word, const std::vector<std::string
   finish();
 }
 
+std::size_t CommandTemplate::highestPosition() const {
+  int highest = 0;
+  for (const Word& word : words_) {
+    for (const Piece& piece : word.pieces) highest = std::max(highest, piece.position);
+  }
+  return static_cast<std::size_t>(highest);
+}
+
 std::string CommandTemplate::expand(const std::vector<std::string>& arguments, std::uint32_t sequence) const {
   std::string command;
   for (const Word& word : words_) {

@@ -22,6 +22,9 @@ class CommandTemplate {
   /// {%} becomes kSlotMarker.
   [[nodiscard]] std::string expand(const std::vector<std::string>& arguments, std::uint32_t sequence) const;
 
+  /// The largest N of any {N}.
+  [[nodiscard]] std::size_t highestPosition() const;
+
  private:
   enum class Edit { None, NoExtension, Base, Folder, BaseNoExtension };
   struct Piece {

@@ -79,6 +79,9 @@ std::vector<JobSpec> expandJobs(const std::vector<std::string>& words, const Job
          ++record) {
       sources.appendRecord(record, arguments);
     }
+    if (first == 0 && options.warn && !options.recordsPerJob && command.highestPosition() > arguments.size())
+      options.warn(fmt::format("the first job has {}, so {{{}}} is empty", counted(arguments.size(), "input"),
+                               command.highestPosition()));
     const auto sequence = static_cast<std::uint32_t>(first / perJob + 1);
     JobSpec job{.command = {command.expand(arguments, sequence)}, .sequence = sequence};
     // A blank line in a list of commands is no job.

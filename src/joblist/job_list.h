@@ -19,6 +19,7 @@ struct JobListOptions {
   /// Paths with replacement strings, and what to do with each job's own.
   std::vector<std::string> paths;
   std::function<void(JobSpec&, const std::vector<std::string>&)> takePaths;
+  std::function<void(std::string_view)> warn;
 };
 
 /// Turns "COMMAND... ::: ARG..." into jobs as GNU parallel does. Limits are checked before expanding.

@@ -13,7 +13,7 @@ EVENKEEL_FIELDS(Booking, job, device, startsIn, time, running)
 EVENKEEL_FIELDS(JobCounts, queued, running, done, failed, cancelled)
 EVENKEEL_FIELDS(AttemptResult, outcome, exitCode, signal, elapsed, cpuTime, peakMemory, stdoutSize,
                 stderrSize, systemTime, compiling, layerMissing, waits, folderMissing, fetched, fetching,
-                counted, saving, fault, checkpointSpoilt)
+                counted, saving, fault, checkpointSpoilt, droppedFile)
 EVENKEEL_FIELDS(Pace, elapsed, counted, rate, memory)
 EVENKEEL_FIELDS(Load, runQueue, use, cores, systemShare, contextSwitches, interrupts, stalled, freeShare,
                 gpuMemoryUsed, power, weight, machineUse, ownGpuMemory)

@@ -114,6 +114,9 @@ std::string comparisonText(const Comparison& comparison) {
                   toString(comparison.bound), table.text());
   if (comparison.entries.size() == 1 && workload.devices.size() <= kDevicesListed)
     text += '\n' + deviceTable(workload, comparison.entries[0].metrics);
+  text +=
+      "\nTotal imbalance adds up the differences in the devices' loads as each job is placed, so it grows "
+      "with the jobs.";
   return text + '\n' + join(comparison.notes, "\n") + '\n';
 }
 

@@ -75,6 +75,7 @@ struct Batch {
   std::shared_ptr<const Eligibility> eligibility;
   bool held = false;  ///< Until the batches that it comes after have ended.
   bool warnedOfLayer = false;
+  bool warnedOfDroppedFile = false;
   bool anyMovable = false;
   std::optional<int> haltStatus;
 

@@ -213,6 +213,25 @@ Eligibility eligibilityFor(const Fleet& fleet, const Needs& needs) {
   return result;
 }
 
+std::string hindrancesOf(const Fleet& fleet, const Needs& needs) {
+  std::map<std::string, std::vector<std::string>> hindered;
+  for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
+    const DeviceState& state = fleet[id];
+    if (!state.listed || !selected(state, needs) || !largeEnough(state.device, needs)) continue;
+    const char* cause = state.drained                     ? "drained"
+                        : !state.online                   ? "offline"
+                        : !suits(fleet.hostOf(id), needs) ? "without its folder, or short of memory"
+                        : crowdedOut(state, needs)        ? "other processes hold their memory"
+                                                          : "too few together";
+    hindered[cause].push_back(state.device.name);
+  }
+  std::vector<std::string> causes;
+  causes.reserve(hindered.size());
+  for (const auto& [cause, names] : hindered)
+    causes.push_back(fmt::format("{} ({})", printable(join(names, ", "), 80), cause));
+  return join(causes, "; ");
+}
+
 std::optional<std::string> refusalOf(const Fleet& fleet, const Needs& needs) {
   if (auto unknown = unknownSelector(fleet, needs)) return unknown;
   std::vector<const Device*> offered;

@@ -38,6 +38,8 @@ struct Eligibility {
 };
 
 Eligibility eligibilityFor(const Fleet& fleet, const Needs& needs);
+/// What keeps such jobs from each of their devices for now.
+std::string hindrancesOf(const Fleet& fleet, const Needs& needs);
 
 /// Removes a GPU mask that names none of its vendor's cards. Returns whether there was one.
 bool dropForeignMasks(const Fleet& fleet, Needs& needs);

@@ -252,8 +252,10 @@ class Scheduler::Dispatch final : public Round {
       batch.eligibility = usual;
       return started;
     }
-    const char* rule = journey.legs.empty() ? "another try, where it ends first"
-                                            : "it goes on from its checkpoint, where it ends first";
+    const char* rule = !journey.legs.empty() ? "it goes on from its checkpoint, where it ends first"
+                       : batch.failedOn.contains(comeback.job)
+                           ? "another try, by choice on a device where it has not failed"
+                           : "another try, where it ends first";
     if (!journey.pinnedTo.empty())
       scheduler_.changeJourney(batch, comeback.job, [](Journey& changed) { changed.pinnedTo.clear(); });
     return (comeback.restartOn && propose(id, *comeback.restartOn, {.rule = comeback.rule})) ||

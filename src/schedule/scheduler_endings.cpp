@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "domain/text.h"
 #include "schedule/move_estimates.h"
 #include "schedule/scheduler.h"
 
@@ -16,7 +17,11 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   // A job that finished its work just before the stop reached it has still finished.
   if (attempt.stopping && !result.succeeded()) result.outcome = *attempt.stopping;
   vacate(batch, attempt);
-  world_.fleet.editHostOf(attempt.devices[0]).noteTransfer(result.fetched, result.fetching);
+  Machine& host = world_.fleet.editHostOf(attempt.devices[0]);
+  host.noteTransfer(result.fetched, result.fetching);
+  if (batch.spec.needs.staged && host.remote() && result.succeeded() &&
+      batch.journey(attempt.job.number).legs.empty())
+    host.noteStaging(result.fetched, world_.now - attempt.started - result.elapsed);
   if (result.power.value == 0) result.power = meteredPower(attempt);
   if (!batch.journey(attempt.job.number).legs.empty()) {
     learnFromLegs(batch, attempt, result);
@@ -32,6 +37,13 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
             "the OpenCL layer did not load in job {}, so it was not held to its device. Either it made "
             "no OpenCL call, or its libOpenCL has no layers: ocl-icd's has from 2.3",
             toString(attempt.job))});
+  }
+
+  if (!result.droppedFile.empty() && !std::exchange(batch.warnedOfDroppedFile, true)) {
+    effects_.emplace_back(effect::Notice{
+        batch.id, fmt::format("job {} wrote {} on {}, and that is lost: only what --output names comes back",
+                              toString(attempt.job), printable(result.droppedFile, 200),
+                              world_.fleet[attempt.devices[0]].device.name)});
   }
 
   const std::optional<Comeback> onward = travel(batch, attempt, result);

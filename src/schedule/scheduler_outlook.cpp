@@ -122,8 +122,7 @@ std::optional<std::string> Scheduler::obstacle(BatchId id) const {
   if (const auto refusal = refusalOf(world_.fleet, batch.spec.needs))
     return "waiting for a device that fits: " + *refusal;
   if (batch.eligibility->mostAtOnce == 0)
-    return "waiting, because its devices are drained, offline or without its folder, or other processes hold "
-           "their memory; see 'evenkeel devices'";
+    return "waiting, because it can use none of its devices: " + hindrancesOf(world_.fleet, batch.spec.needs);
   const auto reserved = [&](DeviceId device) { return world_.reservedAgainst(batch, device) != nullptr; };
   const std::vector<DeviceId> open = world_.devicesWithRoom(batch);
   const auto leavesFirst = [](const Prediction& prediction) { return !prediction.possible(); };

@@ -144,6 +144,11 @@ void renameDurably(const std::string& from, const std::string& to) {
     throwSystemError("cannot write " + to);
 }
 
+bool isRegularFile(int descriptor) {
+  struct stat status {};
+  return ::fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 bool fileExists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 std::string fileIdentity(const std::string& path) {

@@ -62,6 +62,7 @@ void writeFileOfParts(const std::string& path, std::initializer_list<std::string
 /// Returns once the new name is on the disk.
 void renameDurably(const std::string& from, const std::string& to);
 bool fileExists(const std::string& path);
+bool isRegularFile(int descriptor);
 /// Differs between any two files that exist at once; empty if there is none.
 std::string fileIdentity(const std::string& path);
 /// Raises the limit on open files if need be. Returns whether `count` of them then leave some to spare.

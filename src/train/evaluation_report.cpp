@@ -79,7 +79,8 @@ std::string evaluationText(const Evaluation& evaluation) {
   for (const Evaluation::Test& test : evaluation.tests) tests.add(cellsOf(test.what, "", test.score));
   const std::vector<std::string> kept = evaluation.selection.kept();
   return fmt::format(
-      "Selected {} of {}: {}\n{}\n{}\nThe best is {}.\n\n{}\nMAE, RMSE and R2 are of log time.\n",
+      "Selected {} of {}: {}\n{}\n{}\nAfter tuning, the best is {}.\n\n{}\nMAE, RMSE and R2 are of log "
+      "time.\n",
       kept.size(), counted(evaluation.selection.features.size(), "feature"), printable(join(kept, ", ")),
       evaluation.usesSelection ? "" : "All features together do better, so the models below use all.\n",
       compared.text(), evaluation.winner.recipe.name(), tests.text());

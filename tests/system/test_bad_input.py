@@ -7,6 +7,14 @@ from support import Case
 class BadInput(Case):
     DEVICES = [{"kind": "xeon", "slots": 4, "memory": "8G"}, {"kind": "v100", "type": "gpu", "memory": "16G"}]
 
+    def test_slips_that_make_a_valid_batch_are_pointed_out(self):
+        for words, remark in (("echo ::: 1 --on gpu", "'--on' is taken as an input"), ("echo ::: 1 :: a", "'::' is"),
+                              ("echo ::: 1 2::: a", "'2:::' is"), ("echo {1} {2} ::: 1", "{2} is empty")):
+            self.assertIn(remark, self.evenkeel("run", *words.split()).stderr.decode())
+        self.assertIn(b"no inputs", self.start("run", "touch", "one").communicate()[1])
+        self.assertEqual(self.evenkeel("run", "touch", "one").stderr, b"")
+        self.assertIn("evenkeel why 1.1", self.refusal("status", "1.1"))
+
     def test_refusals(self):
         thousand = [":::", *map(str, range(1000))]
         for words, cause in [

@@ -100,7 +100,8 @@ class Staging(ClusterCase):
         self.assertTrue((self.work / "more" / "deep" / "empty").exists())
         first, second = (self.json("why", job)["attempts"][0]["reason"]["options"][0]["transfer_s"]
                          for job in ("1.1", "2.1"))
-        self.assertEqual((first > 0, second), (True, 0))
+        self.assertAlmostEqual(first, 3e6 / 60e6, places=4)
+        self.assertNotEqual(second, first)
 
     def test_the_cache_is_capped_resumed_and_checked(self):
         for name in "xyz":
@@ -119,6 +120,21 @@ class Staging(ClusterCase):
         result = self.run_there("--output", "out", ":::", "echo new >out; false", "true", status=2)
         self.assertIn(b"did not make its output out", result.stderr)
         self.assertEqual(((self.work / "out").read_text(), os.listdir(self.work)), ("old", ["out"]))
+
+    def test_results_that_would_be_lost_are_named(self):
+        (self.work / "in").write_text("text")
+        self.assertIn(b"wrote in.gz on", self.run_there("--input", "{}", "gzip -k", ":::", "in").stderr)
+        self.assertEqual(self.run_there("--input", "{}", "cat", ":::", "in").stderr, b"")
+        wrong = self.run_there("--input", "{}", "--output", "{}.xz", "gzip -k", ":::", "in", status=1).stderr
+        self.assertRegex(wrong, b"(?s)it made in.gz\n.*only the files that --input names")
+        self.assertIn(b"several jobs have", self.run_there("--output", "one", "touch one; :", ":::", "a", "b").stderr)
+        self.assertEqual(self.run_there("--output", "made/", "touch made/{}", ":::", "a", "b").stderr, b"")
+        self.assertEqual(sorted(os.listdir(self.work / "made")), ["a", "b"])
+
+    def test_an_invitation_is_saved_for_its_owner_alone(self):
+        with (self.folder / "secret").open("w") as file:
+            self.assertEqual(self.start("cluster", "invite", "other", stdout=file).wait(), 0)
+        self.assertEqual((self.folder / "secret").stat().st_mode & 0o777, 0o600)
 
     def test_paths_outside_the_folder_and_missing_inputs_queue_nothing(self):
         for option, path, cause in (("--output", "../x", "below the current"),

@@ -75,6 +75,10 @@ class Examples(Case):
         self.follow("opencl")
         self.assertEqual(self.json("status")[-1]["counts"]["done"], 1)
 
+    def test_two_opencl_drivers(self):
+        (self.home / "devices.toml").write_text(blocks("opencl", "toml")[0])
+        self.assertEqual(self.output("run", "--on", "rusticl", "opencl_user", ":::", "").count("llvmpipe"), 2)
+
     def test_cluster(self):
         self.env |= self.enterContext(local_slurm(self.folder))
         self.follow("cluster")

@@ -101,6 +101,16 @@ class Jobs(Case):
         run.send_signal(signal.SIGINT)
         self.assertEqual(run.wait(), -signal.SIGINT)
 
+    def test_ctrl_c_completes_a_file_of_results_and_elsewhere_says_what_is_missing(self):
+        with (self.folder / "results").open("w") as file:
+            for batch, output in (("1", file), ("2", subprocess.PIPE)):
+                run = self.start("run", "-k", ":::", "sleep 600", "echo b", "echo c", stdout=output)
+                until(lambda: len(self.json("status")) == int(batch) and self.states(batch)[1:] == ["done"] * 2)
+                run.send_signal(signal.SIGINT)
+                self.assertEqual(b"2 finished jobs was not printed" in run.communicate()[1], output is not file)
+        self.assertEqual(self.lines("results"), ["b", "c"])
+        self.assertEqual(self.output("logs", "2", "--tag"), "echo b\tb\necho c\tc\n")
+
     def test_a_closed_pipe_cancels_the_batch(self):
         run = self.start("run", ":::", "head -c 300000 /dev/zero", "sleep 600")
         run.stdout.close()

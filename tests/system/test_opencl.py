@@ -26,6 +26,13 @@ class Discovery(OpenClCase):
         self.assertEqual(set(self.opencl()), {("cpu", "pthread")})
         self.assertEqual(self.output("run", "--on", "opencl", "opencl_user", ":::", "").count("pthread"), 2)
 
+    def test_doctor_lists_every_device_and_checks_the_names_given(self):
+        del self.env["RUSTICL_ENABLE"]
+        self.set_devices({"kind": "right", "opencl": "LLVMpipe"}, {"kind": "wrong", "opencl": "rusticl"})
+        details = {finding["what"]: finding["detail"] for finding in self.json("doctor", status=1)}
+        self.assertRegex(details["opencl-devices"], "pthread.*llvmpipe")
+        self.assertEqual(details["opencl-name"], "wrong-0: no OpenCL device has 'rusticl' in its name")
+
     def test_a_gpu_that_only_opencl_knows_is_offered_and_kept_by_init(self):
         self.env["RUSTICL_DEVICE_TYPE"] = "gpu"
         self.assertEqual(self.opencl()[-1], ("gpu", "llvmpipe"))

@@ -298,6 +298,22 @@ TEST_P(EveryPolicy, AJobLeavesTheQueueOfAnAllocationThatItWouldNowOutlast) {
   for (const Harness::Run& run : harness.runs) EXPECT_TRUE(run.device == "core-0" || run.end <= 28);
 }
 
+TEST(Staging, AnInputCostsTimeUntilTheMachineHoldsIt) {
+  Machine machine{.cacheSize = {1'000'000'000}};
+  const StagedFiles files{.inputs = {{"big", {120'000'000}}}};
+  EXPECT_EQ(machine.transferTime(files).count(), 2);
+  machine.receive(files);
+  EXPECT_EQ(machine.transferTime(files).count(), 0);
+}
+
+TEST(Staging, ItsCostIsLearnedAndAnOutageHardlyCounts) {
+  Machine machine;
+  for (int job = 0; job < 20; ++job) machine.noteStaging({60'000'000}, Seconds{1.3});
+  EXPECT_NEAR(machine.transferTime({}).count(), 0.3, 0.01);
+  machine.noteStaging({}, Seconds{3600});
+  EXPECT_LT(machine.transferTime({}).count(), 1);
+}
+
 TEST(Forecast, IsAGuessWhileNoDeviceTakesTheBatch) {
   Harness harness({{.kind = "core"}});
   harness.teach({"job 1"});

@@ -1,4 +1,6 @@
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -132,6 +134,8 @@ int invite(const Arguments& arguments) {
   const std::string text = formatAccess(access);
   access.url = own.url;
   if (ownServer) relay("check", formatAccess(access));
+  // It is a secret, and the shell has made the file by the usual umask.
+  if (isRegularFile(STDOUT_FILENO)) ::fchmod(STDOUT_FILENO, 0600);
   return print(text);
 }
 

@@ -12,6 +12,7 @@
 #include "cli/subcommands.h"
 #include "cluster/settings.h"
 #include "codec/model_file.h"
+#include "discovery/opencl.h"
 #include "domain/error.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
@@ -94,15 +95,35 @@ std::string describeHome(const Home& home) {
                      toString(Bytes{disk.f_bavail * disk.f_frsize}), tryConnect(home) ? "" : "not ");
 }
 
+void examineOpenCl(const std::vector<Device>& devices, std::vector<Finding>& findings) {
+  // Mesa offers it only when asked to, as it is for a job that names it.
+  ::setenv("RUSTICL_ENABLE", "llvmpipe", 0);
+  std::vector<std::string> warnings;
+  std::vector<std::string> offered;
+  for (const OpenClDevice& found : listOpenCl(warnings)) offered.push_back(found.name);
+  const bool installed = fileExists(helperPath("evenkeel-opencl-list"));
+  findings.push_back(offered.empty()
+                         ? Finding{"opencl-devices", Verdict::Missing, "none is on offer",
+                                   installed ? "pocl-opencl-icd" : "evenkeel-opencl"}
+                         : Finding{"opencl-devices", Verdict::Found, printable(join(offered, ", "), 400)});
+  const std::string names = lowerCased(join(offered, "\n"));
+  for (const Device& device : devices) {
+    // Its own variables or wrapper may change what the drivers offer.
+    if (installed && device.env.empty() && device.wrapper.empty() &&
+        names.find(lowerCased(device.opencl)) == std::string::npos)
+      findings.push_back({"opencl-name", Verdict::Broken,
+                          fmt::format("{}: no OpenCL device has '{}' in its name", device.name,
+                                      printable(device.opencl, 60))});
+  }
+}
+
 void examineDevices(const Home& home, std::vector<Finding>& findings) {
   const message::Hello stock = takeStock(home);
   if (!stock.inventoryError.empty())
     return findings.push_back({"devices", Verdict::Broken, stock.inventoryError});
   std::vector<std::string> names;
-  std::vector<std::string> openCl;
   for (const Device& device : stock.inventory.devices) {
     names.push_back(device.name);
-    if (!device.opencl.empty()) openCl.push_back(device.opencl);
     if (!device.wrapper.empty())
       findings.push_back(
           attempt("wrapper", [&] { return requireProgram(device.wrapper[0], "that provides it"); }));
@@ -112,11 +133,7 @@ void examineDevices(const Home& home, std::vector<Finding>& findings) {
                           (stock.devicesStamp.empty() ? "" : ", from " + home.devicesFile())});
   for (const std::string& warning : stock.inventory.warnings)
     findings.push_back({"driver", Verdict::Missing, warning});
-  findings.push_back(
-      openCl.empty()
-          ? Finding{"opencl-devices", Verdict::Missing, "none is on offer",
-                    fileExists(helperPath("evenkeel-opencl-list")) ? "pocl-opencl-icd" : "evenkeel-opencl"}
-          : Finding{"opencl-devices", Verdict::Found, printable(join(openCl, ", "), 200)});
+  examineOpenCl(stock.inventory.devices, findings);
 }
 
 std::vector<Finding> examineAll() {

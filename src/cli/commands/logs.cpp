@@ -14,7 +14,7 @@ bool unfinished(const JobRecord& job) {
 }
 
 /// Prints the job's output as it comes, through all its further attempts.
-void follow(Client& client, JobId id, bool tagged) {
+void follow(Client& client, JobId id, const std::optional<std::string>& tag) {
   AttemptId shown;
   std::vector<OutputCopier> streams;
   for (std::uint32_t seen = 0;;) {
@@ -29,7 +29,6 @@ void follow(Client& client, JobId id, bool tagged) {
       }
       if (!streams.empty()) tell(fmt::format("job {} starts again on {}", toString(id), attempt.devices[0]));
       shown = attempt.id;
-      const auto tag = tagged ? std::optional(job.spec.tag) : std::nullopt;
       streams = {{client.home(), attempt, Stream::Out, tag}, {client.home(), attempt, Stream::Err, tag}};
       continue;
     }
@@ -39,12 +38,14 @@ void follow(Client& client, JobId id, bool tagged) {
 }
 
 void printJob(Client& client, const JobRecord& job, const Arguments& arguments, bool tagged) {
-  if (arguments.has("follow") && unfinished(job)) return follow(client, job.id, tagged);
+  std::optional<std::string> tag;
+  if (tagged || arguments.has("tag")) tag = tagged ? job.spec.tag : job.command();
+  if (arguments.has("follow") && unfinished(job)) return follow(client, job.id, tag);
   if (job.attempts.empty()) return;
   const auto count = static_cast<int>(job.attempts.size());
   const auto chosen = arguments.value("attempt");
-  printOutput(client.home(), job,
-              job.attempts[(chosen ? parseInteger(*chosen, "--attempt", 1, count) : count) - 1], tagged);
+  printOutput(client.home(),
+              job.attempts[(chosen ? parseInteger(*chosen, "--attempt", 1, count) : count) - 1], tag);
 }
 
 int logs(const Arguments& arguments) {
@@ -77,6 +78,7 @@ Subcommand logsCommand() {
           "standard error.",
           "evenkeel logs 3.7 --follow",
           {{"follow f", nullptr, "go on printing until it ends"},
+           {"tag", nullptr, "put the job's command before each line"},
            {"attempt", "N", "that attempt rather than the last"}},
           logs};
 }

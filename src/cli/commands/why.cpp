@@ -53,11 +53,13 @@ std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
     text += fmt::format("  that is {} of work times a delay of {:.2f} for other people's load\n",
                         toString((chosen.predicted - chosen.transfer) / chosen.delay), chosen.delay);
     if (chosen.transfer > Seconds{0})
-      text += fmt::format("  and {} to send its inputs\n", toString(chosen.transfer));
+      text += fmt::format("  and {} to move its files\n", toString(chosen.transfer));
   }
   if (attempt.result && attempt.result->power.value > 0)
     text += fmt::format("  the device drew {:.0f} W for such jobs, measured\n", attempt.result->power.value);
-  if (attempt.result) {
+  if (attempt.result && attempt.result->elapsed == Seconds{0}) {
+    text += fmt::format("  {}\n", endingText(*attempt.result));
+  } else if (attempt.result) {
     text += fmt::format("  took {}, {}; {} of CPU time, {} at peak\n", toString(attempt.result->elapsed),
                         endingText(*attempt.result), toString(attempt.result->cpuTime),
                         toString(attempt.result->peakMemory));
@@ -99,10 +101,14 @@ std::string traceText(const Trace& trace) {
     launches += launch.count;
     kernels.insert(launch.kernel);
   }
-  return fmt::format(
-      "  OpenCL: {:.0f} launches ({}), {} in, {} out; {} of compiling was not learned as run time\n",
-      launches, printable(join({kernels.begin(), kernels.end()}, ", "), 200), toString(trace.toDevice),
-      toString(trace.fromDevice), toString(trace.compiling));
+  if (kernels.empty()) return "  OpenCL: no kernel was launched\n";
+  std::string text =
+      fmt::format("  OpenCL: {:.0f} {} ({}), {} in, {} out", launches, launches == 1 ? "launch" : "launches",
+                  printable(join({kernels.begin(), kernels.end()}, ", "), 200), toString(trace.toDevice),
+                  toString(trace.fromDevice));
+  if (trace.compiling >= Seconds{0.001})
+    text += fmt::format("; {} of compiling was not learned as run time", toString(trace.compiling));
+  return text + '\n';
 }
 
 std::string waitingText(Client& client, const JobRecord& job) {
@@ -137,9 +143,9 @@ int why(const Arguments& arguments) {
 
 std::string whyText(Client& client, const JobRecord& job) {
   Records& records = client.records();
-  std::string text =
-      fmt::format("job {} is {}, under the policy {}: {}\n", toString(job.id), stateName(job.state),
-                  records.batch(job.id.batch).spec.policy, printable(job.command()));
+  std::string text = fmt::format("job {} {} {}, under the policy {}: {}\n", toString(job.id),
+                                 job.state == JobState::Failed ? "has" : "is", stateName(job.state),
+                                 records.batch(job.id.batch).spec.policy, printable(job.command()));
   for (std::size_t i = 0; i < job.attempts.size(); ++i) {
     text += fmt::format("attempt {} {}", i + 1,
                         attemptText(job.attempts[i], records.reasonFor(job.attempts[i].id)));

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "nats.h"
 #include "protocol/channel.h"
@@ -83,6 +84,10 @@ int runSpoke(const Home& home) {
 
 int main(int count, char** words) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  // libnats would also trust all of the system's authorities, and reading them takes longer than most
+  // transfers.
+  ::setenv("SSL_CERT_FILE", "/dev/null", 1);
+  ::setenv("SSL_CERT_DIR", "/dev/null", 1);
   try {
     return evenkeel::relay::runRole({words + 1, words + count});
   } catch (const std::exception& failure) {

@@ -43,7 +43,7 @@ class StreamPlan {
 
   void start(Round& round) {
     const World& world = round.world();
-    Reason reason{.rule = "where it adds least to the waiting of all lone jobs",
+    Reason reason{.rule = "a batch of one job goes where it adds least to the waiting of all such jobs",
                   .options = std::vector<Reason::Option>(crowding_.size())};
     for (const Lane& lane : lanes_) {
       if (!reason.options[lane.pool].bookedFor) reason.options[lane.pool].bookedFor = lane.freeIn;

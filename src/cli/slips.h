@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/new_batch.h"
+
+namespace evenkeel {
+
+/// Points out likely mistakes in a batch that is valid, and that GNU parallel would run in silence.
+void warnOfSlips(const Arguments& arguments, const NewBatch& batch);
+
+}  // namespace evenkeel
