@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "discovery/opencl.h"
 #include "domain/environment.h"
 #include "kernel/trace.h"
 #include "system/files.h"
@@ -20,7 +21,9 @@ message::Launch withOpenClLayer(message::Launch launch, const Home& home) {
   if (layers.find(kLayer) == std::string_view::npos)
     changes["OPENCL_LAYERS"] = layers.empty() ? kLayer : fmt::format("{}:{}", kLayer, layers);
   // Then no other driver is loaded, and a broken one cannot take the job with it.
-  if (!choice.driver.empty()) changes["OCL_ICD_VENDORS"] = choice.driver;
+  if (!choice.driver.empty()) {
+    for (const auto& [name, value] : variablesForDriver(choice.driver)) changes[name] = value;
+  }
   // Mesa offers it only when asked to.
   if (choice.name.find("llvmpipe") != std::string::npos && !valueIn(environment, "RUSTICL_ENABLE"))
     changes["RUSTICL_ENABLE"] = "llvmpipe";

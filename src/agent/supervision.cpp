@@ -127,34 +127,36 @@ bool Supervision::require(const ChoreReport& report) {
   return report.succeeded;
 }
 
-std::string Supervision::strayFile() const {
-  if (!launch_.staged) return "";
+std::vector<std::string> Supervision::filesWritten() const {
   const std::string& folder = launch_.context.folder;
   try {
-    for (const std::string& path : changesIn(folder, inputs_).paths) {
-      const auto covers = [&](const std::string& output) { return isAtOrBelow(path, output); };
-      if (std::none_of(launch_.outputs.begin(), launch_.outputs.end(), covers) &&
-          std::filesystem::is_regular_file(fmt::format("{}/{}", folder, path)))
-        return printable(path, 200);
-    }
+    std::vector<std::string> paths = changesIn(folder, inputs_).paths;
+    std::erase_if(paths, [&](const std::string& path) {
+      return !std::filesystem::is_regular_file(fmt::format("{}/{}", folder, path));
+    });
+    return paths;
   } catch (const std::filesystem::filesystem_error&) {
-    // It only serves a message.
+    // They serve only messages.
+    return {};
   }
-  return "";
 }
 
 void Supervision::handInOutputs() {
-  if (launch_.outputs.empty()) {
-    result_.droppedFile = strayFile();
-    return;
-  }
+  std::vector<std::string> strays = launch_.staged ? filesWritten() : std::vector<std::string>{};
+  const std::size_t kept = std::erase_if(strays, [&](const std::string& path) {
+    return std::any_of(launch_.outputs.begin(), launch_.outputs.end(),
+                       [&](const std::string& output) { return isAtOrBelow(path, output); });
+  });
+  const std::string stray = strays.empty() ? "" : printable(strays[0], 200);
   for (const std::string& output : launch_.outputs) {
-    if (fileExists(fmt::format("{}/{}", launch_.context.folder, output))) continue;
-    const std::string stray = strayFile();
-    return fail(
-        "the job did not make its output " + printable(output) + (stray.empty() ? "" : "; it made " + stray),
-        1);
+    if (!fileExists(fmt::format("{}/{}", launch_.context.folder, output)))
+      return fail(fmt::format("the job did not make its output {}{}{}", printable(output),
+                              stray.empty() ? "" : "; it made ", stray),
+                  1);
   }
+  // Beside real outputs, others are taken for temporary files.
+  if (kept == 0) result_.droppedFile = stray;
+  if (launch_.outputs.empty()) return;
   if (remote()) return void(require(runRelay("send", launch_.outputs)));
   if (launch_.staged) require(runChore([&] { luggage_->dropInputs(); }));
 }

@@ -44,8 +44,8 @@ class Supervision {
   /// A chore that the attempt cannot do without.
   bool require(const ChoreReport& report);
   void handInOutputs();
-  /// A file that it made or changed in its scratch folder and that no output names, or else nothing.
-  [[nodiscard]] std::string strayFile() const;
+  /// Those that it made or changed in its scratch folder.
+  [[nodiscard]] std::vector<std::string> filesWritten() const;
   bool prepare();
   void start();
   void fail(std::string_view cause, int exitCode);

@@ -91,12 +91,9 @@ class Follower {
     while (!progress.ended && progress.counts.running > 0)
       progress = client_.ask<message::Progress>(message::Watch{batch_.id, progress.counts.ended()});
     batch_.counts = progress.counts;
-    try {
-      // The joblog has these jobs, so --resume would leave a gap in the file.
-      if (interruption() != 0 && isRegularFile(STDOUT_FILENO) && !brokenOff_) printResults();
-    } catch (const OutputAbandoned&) {
-      // The message below says what is missing.
-    }
+    cancelled_ = true;
+    // The joblog has these jobs, so --resume would leave a gap in the file.
+    if (signal != SIGPIPE && isRegularFile(STDOUT_FILENO)) printResults();
     if (running)
       tell(fmt::format("batch {0} is cancelled; 'evenkeel retry {0}' runs the rest", batch_.id.value));
     if (const std::uint32_t finished = progress.counts.done + progress.counts.failed;
@@ -131,9 +128,11 @@ class Follower {
   void printResults() {
     Records& records = client_.records();
     if (!batch_.spec.keepOrder) {
-      for (std::vector<JobRecord> jobs; !(jobs = records.results(batch_.id, printed_)).empty();
-           printed_ += static_cast<std::uint32_t>(jobs.size())) {
-        for (const JobRecord& job : jobs) printJob(job);
+      for (std::vector<JobRecord> jobs; !(jobs = records.results(batch_.id, printed_)).empty();) {
+        for (const JobRecord& job : jobs) {
+          printJob(job);
+          ++printed_;
+        }
       }
       return;
     }
@@ -151,13 +150,12 @@ class Follower {
   }
 
   void printJob(const JobRecord& job) {
+    if (interruption() != 0 && !cancelled_) throw OutputAbandoned{interruption()};
     const AttemptRecord& attempt = job.attempts.back();
     const AttemptResult result = attempt.result.value_or(AttemptResult{});
     if (result.stdoutSize.value + result.stderrSize.value > 0 || joblog_ || !attempt.follows.empty())
       display_.clear();
-    brokenOff_ = true;
     printOutput(client_.home(), attempt, batch_.spec.tagged ? std::optional(job.spec.tag) : std::nullopt);
-    brokenOff_ = false;
     ++shown_;
     if (joblog_)
       writeFully(joblog_.get(),
@@ -178,7 +176,7 @@ class Follower {
   Descriptor joblog_;
   std::uint32_t printed_ = 0;  ///< The place in the results, or with -k in the jobs.
   std::uint32_t shown_ = 0;
-  bool brokenOff_ = false;  ///< In the middle of a job's output.
+  bool cancelled_ = false;
   std::int64_t noticesSeen_ = 0;
   std::string obstacle_;
 };

@@ -32,14 +32,17 @@ void OutputCopier::goOnWith(const AttemptRecord& attempt) {
 void OutputCopier::write(std::string_view bytes) const {
   while (!bytes.empty()) {
     pollfd room{target_, POLLOUT, 0};
-    // A file is worth completing, but not by waiting for a reader.
-    if (interruption() != 0 && (!isRegularFile(STDOUT_FILENO) || ::poll(&room, 1, 0) != 1))
-      throw OutputAbandoned{interruption()};
+    if (interruption() != 0) {
+      if (!isRegularFile(STDOUT_FILENO)) throw OutputAbandoned{interruption()};
+      // A file of results is completed, even if nobody reads standard error any more.
+      if (::poll(&room, 1, 0) != 1 || room.revents != POLLOUT) return;
+    }
     const ssize_t count = ::write(target_, bytes.data(), bytes.size());
     if (count >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(count));
     } else if (errno == EPIPE) {
-      throw OutputAbandoned{SIGPIPE};
+      if (interruption() == 0) throw OutputAbandoned{SIGPIPE};
+      return;
     } else if (errno == EAGAIN) {
       ::poll(&room, 1, -1);
     } else if (errno != EINTR) {

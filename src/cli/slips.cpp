@@ -49,9 +49,9 @@ void warnOfSharedOutput(const std::vector<JobSpec>& jobs) {
     for (const std::string& output : job.staged->outputs) {
       if (seen.insert(output).second || !folders.insert(output).second) continue;
       if (std::error_code absent; std::filesystem::is_directory(output, absent)) continue;
-      return tell(
-          fmt::format("several jobs have the output {}; unless it is a folder, only one's will remain",
-                      printable(output, 200)));
+      return tell(fmt::format(
+          "the output {} is named more than once; unless it is a folder, each that comes back replaces it",
+          printable(output, 200)));
     }
   }
 }

@@ -19,7 +19,11 @@ namespace {
 
 constexpr Seconds kPatience{8};
 
-/// As ocl-icd finds them.
+std::string libraryOf(const std::string& driver) {
+  return driver.ends_with(".icd") ? std::string(trimmed(tryReadFile(driver).value_or(""))) : driver;
+}
+
+/// As ocl-icd finds them, and those that Khronos's loader would add.
 std::vector<std::string> installedDrivers() {
   std::string place = environmentValue("OCL_ICD_VENDORS");
   std::error_code failure;
@@ -29,6 +33,10 @@ std::vector<std::string> installedDrivers() {
   for (const auto& entry :
        std::filesystem::directory_iterator(place.empty() ? "/etc/OpenCL/vendors" : place, failure)) {
     if (entry.path().extension() == ".icd") drivers.push_back(entry.path());
+  }
+  for (const std::string& library : split(environmentValue("OCL_ICD_FILENAMES"), ':')) {
+    const auto loadsIt = [&](const std::string& driver) { return libraryOf(driver) == library; };
+    if (!library.empty() && std::none_of(drivers.begin(), drivers.end(), loadsIt)) drivers.push_back(library);
   }
   // Mesa's drivers are the fallback for hardware that may have a faster one.
   const auto rank = [](const std::string& path) {
@@ -90,14 +98,19 @@ Device* likeliestCard(const OpenClDevice& found, std::vector<Device>& devices,
 
 }  // namespace
 
+std::vector<std::pair<std::string, std::string>> variablesForDriver(const std::string& driver) {
+  // ocl-icd reads the first. Khronos's loader, which comes with CUDA, takes only a folder there.
+  return {{"OCL_ICD_VENDORS", driver}, {"OCL_ICD_FILENAMES", libraryOf(driver)}};
+}
+
 std::vector<OpenClDevice> listOpenCl(std::vector<std::string>& warnings) {
   const std::string lister = helperPath("evenkeel-opencl-list");
   std::vector<std::pair<std::string, std::future<Captured>>> listings;
   for (const std::string& driver : fileExists(lister) ? installedDrivers() : std::vector<std::string>{}) {
-    listings.emplace_back(
-        driver,
-        std::async(std::launch::async, runCaptured,
-                   Invocation{{lister}, {"OCL_ICD_VENDORS=" + driver, "OPENCL_LAYERS="}, "", kPatience}));
+    Invocation invocation{{lister}, {"OPENCL_LAYERS="}, "", kPatience};
+    for (const auto& [name, value] : variablesForDriver(driver))
+      invocation.variables.push_back(fmt::format("{}={}", name, value));
+    listings.emplace_back(driver, std::async(std::launch::async, runCaptured, invocation));
   }
   std::vector<OpenClDevice> found;
   for (auto& [driver, listing] : listings) {

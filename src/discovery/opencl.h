@@ -16,6 +16,9 @@ struct OpenClDevice {
   int index = 0;  ///< Among that driver's devices of this name.
 };
 
+/// What makes a loader load only this driver, which is an .icd file or a library.
+std::vector<std::pair<std::string, std::string>> variablesForDriver(const std::string& driver);
+
 /// Asks each installed driver in a process of its own.
 std::vector<OpenClDevice> listOpenCl(std::vector<std::string>& warnings);
 

@@ -71,6 +71,8 @@ struct Batch {
   std::set<AttemptId> attempts;
   std::map<JobNumber, Journey> journeys;
   std::map<DeviceId, int> overbookedSlots;
+  /// What a staged job costs there besides its run and its inputs' bytes: connecting, and sending outputs.
+  std::map<MachineId, Seconds> stagingTimes;
   std::vector<bool> slotNumbers;  ///< Which values of {%} are taken.
   std::shared_ptr<const Eligibility> eligibility;
   bool held = false;  ///< Until the batches that it comes after have ended.

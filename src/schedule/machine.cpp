@@ -1,7 +1,5 @@
 #include "schedule/machine.h"
 
-#include <algorithm>
-
 namespace evenkeel {
 namespace {
 
@@ -15,7 +13,7 @@ Seconds Machine::transferTime(const StagedFiles& files) const {
   double bytes = 0;
   for (const InputFile& file : files.inputs)
     bytes += held.contains(identityOf(file)) ? 0 : static_cast<double>(file.size.value);
-  return stagingTime + Seconds{bytes / bytesPerSecond.value_or(kAssumedBytesPerSecond)};
+  return Seconds{bytes / bytesPerSecond.value_or(kAssumedBytesPerSecond)};
 }
 
 void Machine::receive(const StagedFiles& files) {
@@ -36,12 +34,6 @@ void Machine::noteTransfer(Bytes size, Seconds time) {
   if (size < kTelling || time <= Seconds{0}) return;
   const double speed = static_cast<double>(size.value) / time.count();
   bytesPerSecond = (bytesPerSecond.value_or(speed) + speed) / 2;
-}
-
-void Machine::noteStaging(Bytes fetched, Seconds time) {
-  time -= Seconds{static_cast<double>(fetched.value) / bytesPerSecond.value_or(kAssumedBytesPerSecond)};
-  // A result that an outage held up must not count in full.
-  stagingTime += (std::clamp(time, Seconds{0}, 2 * stagingTime + Seconds{1}) - stagingTime) / 3;
 }
 
 }  // namespace evenkeel

@@ -15,13 +15,11 @@ struct Machine {
   static constexpr double kAssumedBytesPerSecond = 60e6;
 
   [[nodiscard]] bool remote() const { return !name.empty(); }
-  /// For the inputs that it does not hold, and for staging any job.
+  /// For the inputs that it does not hold.
   [[nodiscard]] Seconds transferTime(const StagedFiles& files) const;
   /// They are on their way, and will push the oldest ones out of its cache.
   void receive(const StagedFiles& files);
   void noteTransfer(Bytes size, Seconds time);
-  /// `time` is all that a staged job held its device for beyond its run.
-  void noteStaging(Bytes fetched, Seconds time);
 
   std::string name;
   bool online = true;
@@ -30,7 +28,6 @@ struct Machine {
   Instant leaves{kForever};  ///< When its allocation ends.
   std::set<std::string> sharedFolders;
   std::optional<double> bytesPerSecond;
-  Seconds stagingTime{};  ///< What a job costs besides its inputs' bytes: connecting, and sending outputs.
   Bytes cacheSize;
 
   std::unordered_set<Key> held;

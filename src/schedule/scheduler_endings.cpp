@@ -8,6 +8,22 @@
 #include "schedule/scheduler.h"
 
 namespace evenkeel {
+namespace {
+
+void learnStagingTime(const World& world, Batch& batch, const Attempt& attempt, const AttemptResult& result) {
+  const Machine& host = world.fleet.hostOf(attempt.devices[0]);
+  if (!batch.spec.needs.staged || !host.remote() || !result.succeeded() ||
+      !batch.journey(attempt.job.number).legs.empty())
+    return;
+  const Seconds forInputs{static_cast<double>(result.fetched.value) /
+                          host.bytesPerSecond.value_or(Machine::kAssumedBytesPerSecond)};
+  const Seconds taken = world.now - attempt.started - result.elapsed - forInputs;
+  Seconds& usual = batch.stagingTimes[world.fleet[attempt.devices[0]].machine];
+  // A result that an outage held up must not count in full.
+  usual += (std::clamp(taken, Seconds{0}, 2 * usual + Seconds{1}) - usual) / 3;
+}
+
+}  // namespace
 
 void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   auto node = world_.attempts.extract(id);
@@ -17,11 +33,8 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   // A job that finished its work just before the stop reached it has still finished.
   if (attempt.stopping && !result.succeeded()) result.outcome = *attempt.stopping;
   vacate(batch, attempt);
-  Machine& host = world_.fleet.editHostOf(attempt.devices[0]);
-  host.noteTransfer(result.fetched, result.fetching);
-  if (batch.spec.needs.staged && host.remote() && result.succeeded() &&
-      batch.journey(attempt.job.number).legs.empty())
-    host.noteStaging(result.fetched, world_.now - attempt.started - result.elapsed);
+  world_.fleet.editHostOf(attempt.devices[0]).noteTransfer(result.fetched, result.fetching);
+  learnStagingTime(world_, batch, attempt, result);
   if (result.power.value == 0) result.power = meteredPower(attempt);
   if (!batch.journey(attempt.job.number).legs.empty()) {
     learnFromLegs(batch, attempt, result);

@@ -88,8 +88,12 @@ void World::predict(const Batch& batch, JobNumber job, std::span<Prediction> ans
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     if (pools[pool].delay > 1) applyDelay(pools[pool].devices[0], answers[pool]);
     const Machine& host = fleet.hostOf(pools[pool].devices[0]);
-    if (spec.staged && host.remote())
-      answers[pool].median += answers[pool].transfer = host.transferTime(*spec.staged);
+    if (spec.staged && host.remote()) {
+      const auto staging = batch.stagingTimes.find(pools[pool].machine);
+      answers[pool].transfer = host.transferTime(*spec.staged) +
+                               (staging == batch.stagingTimes.end() ? Seconds{0} : staging->second);
+      answers[pool].median += answers[pool].transfer;
+    }
     const bool outlasts = host.leaves < Instant{kForever} && !answers[pool].guess() &&
                           now + answers[pool].high() > host.leaves &&
                           !worthALeg(batch, job, host, host.leaves - now);

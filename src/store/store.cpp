@@ -110,8 +110,9 @@ void Store::addAttempt(const AttemptRecord& attempt, const Reason& reason) {
       "runs_known, reason, follows) "
       "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       attempt.id, attempt.job.batch, attempt.job.number, join(attempt.devices, ","), attempt.kind,
-      attempt.variant, attempt.slotNumber, attempt.started, attempt.prediction.median,
-      attempt.prediction.spread, attempt.prediction.runs, Blob{encodeReason(reason)}, follows);
+      attempt.variant, attempt.slotNumber, attempt.started,
+      attempt.prediction.median - attempt.prediction.transfer, attempt.prediction.spread,
+      attempt.prediction.runs, Blob{encodeReason(reason)}, follows);
 }
 
 void Store::markCancelling(AttemptId attempt) {

@@ -101,7 +101,7 @@ class Staging(ClusterCase):
         first, second = (self.json("why", job)["attempts"][0]["reason"]["options"][0]["transfer_s"]
                          for job in ("1.1", "2.1"))
         self.assertAlmostEqual(first, 3e6 / 60e6, places=4)
-        self.assertNotEqual(second, first)
+        self.assertEqual(second, 0)
 
     def test_the_cache_is_capped_resumed_and_checked(self):
         for name in "xyz":
@@ -121,15 +121,22 @@ class Staging(ClusterCase):
         self.assertIn(b"did not make its output out", result.stderr)
         self.assertEqual(((self.work / "out").read_text(), os.listdir(self.work)), ("old", ["out"]))
 
+    def test_what_staging_costs_is_learned_for_the_batch_alone(self):
+        for _ in range(2):
+            self.run_there("-j1", "--in-order", "--output", "{}", "touch", ":::", "a", "b")
+        times = [self.json("why", job)["attempts"][0]["reason"]["options"][0]["transfer_s"] for job in ("1.2", "2.1")]
+        self.assertEqual((times[0] > 0, times[1]), (True, 0))
+
     def test_results_that_would_be_lost_are_named(self):
         (self.work / "in").write_text("text")
         self.assertIn(b"wrote in.gz on", self.run_there("--input", "{}", "gzip -k", ":::", "in").stderr)
         self.assertEqual(self.run_there("--input", "{}", "cat", ":::", "in").stderr, b"")
         wrong = self.run_there("--input", "{}", "--output", "{}.xz", "gzip -k", ":::", "in", status=1).stderr
         self.assertRegex(wrong, b"(?s)it made in.gz\n.*only the files that --input names")
-        self.assertIn(b"several jobs have", self.run_there("--output", "one", "touch one; :", ":::", "a", "b").stderr)
+        self.assertIn(b"named more than once", self.run_there("--output", "o", "touch o; :", ":::", "a", "b").stderr)
         self.assertEqual(self.run_there("--output", "made/", "touch made/{}", ":::", "a", "b").stderr, b"")
         self.assertEqual(sorted(os.listdir(self.work / "made")), ["a", "b"])
+        self.assertIn(b"wrote astray on", self.run_there("--output", "made/", "touch", ":::", "astray").stderr)
 
     def test_an_invitation_is_saved_for_its_owner_alone(self):
         with (self.folder / "secret").open("w") as file:

@@ -111,6 +111,14 @@ class Jobs(Case):
         self.assertEqual(self.lines("results"), ["b", "c"])
         self.assertEqual(self.output("logs", "2", "--tag"), "echo b\tb\necho c\tc\n")
 
+    def test_ctrl_c_completes_the_file_when_nobody_reads_the_messages(self):
+        with (self.folder / "results").open("w") as file:
+            run = self.start("run", "-k", ":::", "sleep 600", "echo b; echo b >&2", "echo c", stdout=file)
+        until(lambda: self.json("status") and self.states()[1:] == ["done"] * 2)
+        run.stderr.close()
+        run.send_signal(signal.SIGINT)
+        self.assertEqual((run.wait(), self.lines("results")), (-signal.SIGINT, ["b", "c"]))
+
     def test_a_closed_pipe_cancels_the_batch(self):
         run = self.start("run", ":::", "head -c 300000 /dev/zero", "sleep 600")
         run.stdout.close()

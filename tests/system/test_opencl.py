@@ -39,6 +39,13 @@ class Discovery(OpenClCase):
         self.evenkeel("devices", "--init")
         self.assertEqual(self.output("run", "--on", "gpu", "opencl_user", ":::", "").count("llvmpipe"), 2)
 
+    def test_a_driver_is_found_and_named_as_khronos_loader_needs_too(self):
+        (self.folder / "empty").mkdir()
+        for env in ({}, {"OCL_ICD_VENDORS": str(self.folder / "empty"), "OCL_ICD_FILENAMES": "libpocl.so.2"}):
+            self.assertRegex(self.output("run", "--on", "opencl", ":::", "opencl_user ''; echo $OCL_ICD_FILENAMES",
+                                         env=env), r"(?s)pthread.*\nlibpocl\.so")
+            self.evenkeel("shutdown")
+
     def test_a_broken_driver_costs_only_its_own_devices(self):
         vendors = shutil.copytree("/etc/OpenCL/vendors", self.folder / "vendors")
         (vendors / "broken.icd").write_text(str(BUILD / "fakes" / "libbroken-driver.so"))

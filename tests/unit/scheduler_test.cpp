@@ -306,14 +306,6 @@ TEST(Staging, AnInputCostsTimeUntilTheMachineHoldsIt) {
   EXPECT_EQ(machine.transferTime(files).count(), 0);
 }
 
-TEST(Staging, ItsCostIsLearnedAndAnOutageHardlyCounts) {
-  Machine machine;
-  for (int job = 0; job < 20; ++job) machine.noteStaging({60'000'000}, Seconds{1.3});
-  EXPECT_NEAR(machine.transferTime({}).count(), 0.3, 0.01);
-  machine.noteStaging({}, Seconds{3600});
-  EXPECT_LT(machine.transferTime({}).count(), 1);
-}
-
 TEST(Forecast, IsAGuessWhileNoDeviceTakesTheBatch) {
   Harness harness({{.kind = "core"}});
   harness.teach({"job 1"});

@@ -53,7 +53,7 @@ std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
     text += fmt::format("  that is {} of work times a delay of {:.2f} for other people's load\n",
                         toString((chosen.predicted - chosen.transfer) / chosen.delay), chosen.delay);
     if (chosen.transfer > Seconds{0})
-      text += fmt::format("  and {} to move its files\n", toString(chosen.transfer));
+      text += fmt::format("  and {} more to move its files\n", toString(chosen.transfer));
   }
   if (attempt.result && attempt.result->power.value > 0)
     text += fmt::format("  the device drew {:.0f} W for such jobs, measured\n", attempt.result->power.value);

@@ -82,7 +82,7 @@ FileReply FileServer::serve(const std::string& machine, const FileRequest& reque
                 fileExists(grant.resumed) ? readChunk(grant.resumed, request.offset, request.length) : ""};
   if (request.action == Action::WriteCheckpoint) return append(grant.saved + ".part", request);
   if (request.action == Action::FinishCheckpoint) {
-    return finish(grant.saved, [path = grant.saved, entry = request.file] {
+    return finish(grant.saved + request.file.digest, [path = grant.saved, entry = request.file] {
       // The answer may have been lost.
       if (fileExists(path) && digestOf(path) == entry.digest) return;
       seal(path + ".part", 077, entry);
@@ -134,7 +134,8 @@ FileReply FileServer::receiveOutput(const Grant& grant, const FileRequest& reque
   const std::string path = grant.arrivals + "/" + request.file.path;
   try {
     if (request.action != FileRequest::Action::Finish) return append(path, request);
-    return finish(path, [path, umask = grant.umask, entry = request.file] { seal(path, umask, entry); });
+    return finish(path + request.file.digest,
+                  [path, umask = grant.umask, entry = request.file] { seal(path, umask, entry); });
   } catch (const NoRoom& failure) {
     const std::lock_guard lock(mutex_);
     if (request.attempt > lastWithoutRoom_) logEvent(fmt::format("{}; waiting for room", failure.what()));
@@ -143,14 +144,14 @@ FileReply FileServer::receiveOutput(const Grant& grant, const FileRequest& reque
   }
 }
 
-FileReply FileServer::finish(const std::string& path, const std::function<void()>& work) {
+FileReply FileServer::finish(const std::string& version, const std::function<void()>& work) {
   std::unique_lock lock(mutex_);
-  if (!finishing_.contains(path)) finishing_.emplace(path, std::async(std::launch::async, work));
-  const std::shared_future<void> result = finishing_.at(path);
+  if (!finishing_.contains(version)) finishing_.emplace(version, std::async(std::launch::async, work));
+  const std::shared_future<void> result = finishing_.at(version);
   lock.unlock();
   if (result.wait_for(std::chrono::seconds(1)) != std::future_status::ready) return {.later = true};
   lock.lock();
-  finishing_.erase(path);
+  finishing_.erase(version);
   lock.unlock();
   result.get();
   return {};

@@ -35,7 +35,7 @@ class FileServer {
   FileEntry describe(const std::string& folder, const std::string& path);
   FileReply receiveOutput(const Grant& grant, const FileRequest& request);
   /// Checking and syncing a large file outlasts a request, so it is done once, while the agent asks again.
-  FileReply finish(const std::string& path, const std::function<void()>& work);
+  FileReply finish(const std::string& version, const std::function<void()>& work);
 
   Home home_;
   std::mutex mutex_;

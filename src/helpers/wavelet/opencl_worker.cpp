@@ -108,8 +108,9 @@ class DeviceWorker {
     }
   }
 
-  static void launch(cl::Kernel& kernel, const Level& level, const Strip& strip, Range rows, cl_mem from,
-                     cl_mem to) {
+  /// Each waits for the one before, on whichever queue: PoCL aborts if one kernel runs in two shapes at once.
+  void launch(cl::Kernel& kernel, const Level& level, const Strip& strip, Range rows, cl_mem from,
+              cl_mem to) {
     cl_uint index = 0;
     const auto set = [&](const auto&... values) {
       (kernel.setArg(index++, sizeof values, &values), ...);  // NOLINT(bugprone-sizeof-expression)
@@ -121,8 +122,10 @@ class DeviceWorker {
     const std::array<std::size_t, 2> global{(level.width + kGroup - 1) / kGroup * kGroup,
                                             static_cast<std::size_t>(rows.size())};
     const std::array<std::size_t, 2> local{kGroup, 1};
+    const cl::Event before = std::exchange(lastLaunch_, {});
+    const bool waits = before() != nullptr;
     checkOpenCl(clEnqueueNDRangeKernel(strip.queue, kernel(), 2, offset.data(), global.data(), local.data(),
-                                       0, nullptr, nullptr),
+                                       waits ? 1 : 0, waits ? &before() : nullptr, &lastLaunch_()),
                 "launch a kernel");
   }
 
@@ -131,6 +134,7 @@ class DeviceWorker {
   std::size_t memory_;
   cl::Kernel along_;
   cl::Kernel down_;
+  cl::Event lastLaunch_;
   std::int64_t width_ = 0;
   std::optional<OpenClStrips> strips_;
 };
