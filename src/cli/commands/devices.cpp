@@ -67,7 +67,7 @@ int list(Client& client, bool json) {
 }
 
 std::string initialise(Client& client) {
-  const std::string path = client.home().devicesFile();
+  std::string path = client.home().devicesFile();
   if (fileExists(path)) throw Error(fmt::format("{} is there already; edit it, or delete it first", path));
   std::vector<Device> devices;
   for (const auto& status : client.ask<message::DeviceList>(message::ListDevices{}).devices) {
