@@ -24,8 +24,9 @@ if(EVENKEEL_OPENCL)
   add_library(evenkeel-layer MODULE layer/entry.cpp layer/device_choice.cpp layer/recording.cpp)
   evenkeel_helper(evenkeel-layer)
   set_target_properties(evenkeel-layer PROPERTIES CXX_VISIBILITY_PRESET hidden)
-  # A user's program may have brought an older C++ library.
-  target_link_options(evenkeel-layer PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
+  # A user's program may have brought an older C++ library, or its own operator new, so nothing is shared with it.
+  target_link_options(evenkeel-layer PRIVATE -static-libstdc++
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map)
   foreach(target evenkeel-opencl-list evenkeel-layer)
     target_compile_definitions(${target} PRIVATE CL_TARGET_OPENCL_VERSION=300)
   endforeach()

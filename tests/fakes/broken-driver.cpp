@@ -8,6 +8,8 @@ namespace {
 
 [[gnu::constructor]] void misbehave() {
   while (std::getenv("FAKE_DRIVER") != nullptr) ::pause();
+  // Not even a sanitizer is to catch it.
+  static_cast<void>(std::signal(SIGSEGV, SIG_DFL));
   static_cast<void>(std::raise(SIGSEGV));
 }
 

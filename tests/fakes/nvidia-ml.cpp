@@ -46,7 +46,12 @@ int report(Handle handle, Reading reading, long long unit, Number* result) {
 // NOLINTBEGIN(readability-identifier-naming): NVIDIA's names.
 extern "C" {
 
-int nvmlInit_v2() { return std::getenv("FAKE_NVML") != nullptr ? std::raise(SIGSEGV) : 0; }
+int nvmlInit_v2() {
+  if (std::getenv("FAKE_NVML") == nullptr) return 0;
+  // Not even a sanitizer is to catch it.
+  static_cast<void>(std::signal(SIGSEGV, SIG_DFL));
+  return std::raise(SIGSEGV);
+}
 int nvmlShutdown() { return 0; }
 
 int nvmlDeviceGetCount_v2(unsigned* count) {

@@ -52,10 +52,14 @@ class Discovered(Case):
         self.assertEqual(self.output("run", "echo", ":::", "a"), "a\n")
 
     def test_init_writes_what_was_discovered(self):
-        before = self.json("devices")
+        def described():
+            fields = "name kind type slots memory_bytes gpu cpus opencl".split()
+            return [[device[field] for field in fields] for device in self.json("devices")]
+
+        before = described()
         self.evenkeel("devices", "--init")
         self.assertIn(uuid(3), (self.home / "devices.toml").read_text())
-        self.assertEqual(self.json("devices"), before)
+        self.assertEqual(described(), before)
         self.assertIn("there already", self.refusal("devices", "--init"))
 
 

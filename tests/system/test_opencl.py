@@ -59,6 +59,11 @@ class Discovery(OpenClCase):
 class Layer(OpenClCase):
     DEVICES = [{"kind": "one", "opencl": "basic"}, {"kind": "mesa", "opencl": "LLVMpipe"}, {"kind": "plain"}]
 
+    def test_it_shares_no_cpp_symbol_with_the_program(self):
+        layer = BUILD / "libexec" / "evenkeel" / "libevenkeel-layer.so"
+        listing = subprocess.run(["nm", "-Dj", "--defined-only", layer], capture_output=True, text=True).stdout
+        self.assertEqual(listing.split(), ["clGetLayerInfo", "clInitLayer"])
+
     def test_a_program_sees_only_its_device_whatever_it_asks_for(self):
         for kind, name in (("one", "basic"), ("mesa", "llvmpipe")):
             self.assertEqual(self.output("run", "--on", kind, "opencl_user", ":::", HARMLESS).count(name), 2)
