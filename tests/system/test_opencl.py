@@ -92,6 +92,8 @@ class Layer(OpenClCase):
         self.assertIn("no OpenCL device is on offer", self.refusal("run", "--on", "opencl", ":::", "true"))
 
     def test_a_kernel_that_crashes_fails_only_its_own_job(self):
+        for name in ("ASAN_OPTIONS", "TSAN_OPTIONS"):
+            self.env[name] = self.env.get(name, "") + ":handle_segv=0"
         self.evenkeel("run", "--on", "one", "opencl_user", ":::", "data[1L << 44] = 1;", HARMLESS, status=1)
         self.assertEqual(self.states(), ["failed", "done"])
 
