@@ -86,6 +86,7 @@ if(EVENKEEL_NATS)
   file(GLOB relay_sources CONFIGURE_DEPENDS relay/*.cpp)
   add_executable(evenkeel-relay ${relay_sources})
   evenkeel_helper(evenkeel-relay evenkeel_cluster evenkeel_store PkgConfig::nats fmt::fmt nlohmann_json::nlohmann_json)
+  target_link_options(evenkeel-relay PRIVATE "LINKER:--export-dynamic-symbol=SSL_*")
   install(FILES ${PROJECT_SOURCE_DIR}/packaging/evenkeel-agent.service DESTINATION lib/systemd/user)
 endif()
 

@@ -85,6 +85,8 @@ Nats::Nats(const Access& access, Callbacks callbacks)
   natsOptions_SetCustomInboxPrefix(made, (Subjects(access.cluster, access.name).to + ".inbox").c_str());
   natsOptions_SetSendAsap(made, true);
   natsOptions_SetTimeout(made, 5000);
+  // Any deadline makes the socket one that does not block, which tls_lock.cpp relies on.
+  natsOptions_SetWriteDeadline(made, 120'000);
   natsOptions_SetMaxReconnect(made, -1);
   natsOptions_SetReconnectWait(made, 250);
   natsOptions_SetPingInterval(made, 10'000);

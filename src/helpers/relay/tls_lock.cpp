@@ -1,0 +1,58 @@
+// libnats 3.4 reads a TLS connection on one thread while it writes on another, which OpenSSL forbids
+// (nats.c pull request 913). It calls these in place of OpenSSL's own, and they take turns. None holds the
+// lock for long, because Nats asks for sockets that do not block.
+#include <dlfcn.h>
+#include <openssl/ssl.h>
+
+#include <mutex>
+#include <utility>
+
+namespace {
+
+struct Call {
+  const SSL* connection = nullptr;
+  int result = 0;
+  int error = SSL_ERROR_NONE;
+};
+
+std::mutex turn;
+thread_local Call lastFailure;
+
+template <typename Function>
+Function* original(const char* name) {
+  return reinterpret_cast<Function*>(::dlsym(RTLD_NEXT, name));
+}
+
+int errorOf(const SSL* connection, int result) {
+  static auto* const getError = original<decltype(SSL_get_error)>("SSL_get_error");
+  return getError(connection, result);
+}
+
+template <typename Function, typename Buffer>
+int inTurn(Function* transfer, SSL* connection, Buffer* buffer, int size) {
+  const std::scoped_lock lock(turn);
+  const int result = transfer(connection, buffer, size);
+  // The other thread's next call would overwrite the cause.
+  lastFailure = result > 0 ? Call{} : Call{connection, result, errorOf(connection, result)};
+  return result;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+int SSL_read(SSL* connection, void* buffer, int size) {
+  static auto* const read = original<decltype(SSL_read)>("SSL_read");
+  return inTurn(read, connection, buffer, size);
+}
+
+int SSL_write(SSL* connection, const void* buffer, int size) {
+  static auto* const write = original<decltype(SSL_write)>("SSL_write");
+  return inTurn(write, connection, buffer, size);
+}
+
+int SSL_get_error(const SSL* connection, int result) {
+  const Call failure = std::exchange(lastFailure, {});
+  return failure.connection == connection && failure.result == result ? failure.error
+                                                                      : errorOf(connection, result);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
