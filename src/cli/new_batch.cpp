@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <span>
 
 #include "cli/batch_options.h"
@@ -56,8 +57,7 @@ class Stager {
   Stager(const Arguments& arguments, bool mayBeMissing)
       : inputs_(arguments.values("input")),
         outputs_(arguments.values("output")),
-        mayBeMissing_(mayBeMissing),
-        dry_(arguments.has("dry-run")) {}
+        mayBeMissing_(mayBeMissing) {}
 
   [[nodiscard]] std::vector<std::string> patterns() const {
     std::vector<std::string> all = inputs_;
@@ -65,7 +65,8 @@ class Stager {
     return all;
   }
 
-  std::shared_ptr<const StagedFiles> filesFor(const std::vector<std::string>& paths) {
+  std::shared_ptr<const StagedFiles> filesFor(const std::vector<std::string>& paths,
+                                              std::set<std::string>& folders) {
     auto files = std::make_shared<StagedFiles>();
     for (const std::string& given : std::span(paths).first(inputs_.size())) {
       const std::string path = innerPath(given, "--input");
@@ -77,7 +78,7 @@ class Stager {
     }
     for (const std::string& given : std::span(paths).subspan(inputs_.size(), outputs_.size())) {
       files->outputs.push_back(innerPath(given, "--output"));
-      if (given.ends_with('/') && !dry_) makeParentFolders(files->outputs.back() + '/');
+      if (given.ends_with('/')) folders.insert(files->outputs.back());
     }
     return files;
   }
@@ -86,7 +87,7 @@ class Stager {
   std::vector<std::string> inputs_;
   std::vector<std::string> outputs_;
   bool mayBeMissing_;
-  bool dry_;
+
   std::map<std::string, Bytes> sizes_;
 };
 
@@ -107,6 +108,17 @@ void applyJoblog(const Arguments& arguments, NewBatch& batch) {
   if (resumes && batch.spec.joblog.empty()) throw Error("--resume and --resume-failed need --joblog FILE");
   if (resumes && exists)
     dropFinished(batch.jobs, parseJoblog(readFile(path), path), arguments.has("resume-failed"));
+}
+
+/// The coordinator takes an output for a folder only if it is one. Returns those that are new.
+std::set<std::string> makeOutputFolders(const NewBatch& batch) {
+  std::set<std::string> made;
+  for (const std::string& folder : batch.outputFolders) {
+    for (std::filesystem::path path = folder; !path.empty() && !fileExists(path); path = path.parent_path())
+      made.insert(path);
+    makeParentFolders(folder + '/');
+  }
+  return made;
 }
 
 void sendJobs(Channel& channel, const std::vector<JobSpec>& jobs) {
@@ -132,19 +144,18 @@ NewBatch readBatch(const Arguments& arguments) {
   options.paths = stager.patterns();
   if (!features.pattern().empty()) options.paths.push_back(features.pattern());
   options.takePaths = [&](JobSpec& job, const std::vector<std::string>& paths) {
-    if (batch.spec.needs.staged) job.staged = stager.filesFor(paths);
+    if (batch.spec.needs.staged) job.staged = stager.filesFor(paths, batch.outputFolders);
     if (!features.pattern().empty()) features.describe(job.command, paths.back());
     for (Command& variant : job.variants) variant.features = job.command.features;
   };
-  const std::vector<std::string>& words = arguments.words();
-  if (options.input.files.empty() && std::none_of(words.begin(), words.end(), Sources::isSeparator) &&
-      ::isatty(STDIN_FILENO) == 1) {
+
+  if (readsStandardInput(arguments) && ::isatty(STDIN_FILENO) == 1) {
     tell(
         "reading arguments from the terminal, one a line; Ctrl-D ends them. For one job, add ::: and its "
         "last argument");
   }
   options.warn = tell;
-  batch.jobs = expandJobs(words, options);
+  batch.jobs = expandJobs(arguments.words(), options);
   warnOfSlips(arguments, batch);
   applyJoblog(arguments, batch);
   findMovableJobs(batch);
@@ -170,6 +181,7 @@ BatchId submitBatch(Client& client, NewBatch batch) {
   // Made here, so that it gets this user's umask and any fault is reported before a job is queued.
   const bool newJoblog = !batch.spec.joblog.empty() && !fileExists(batch.spec.joblog);
   if (!batch.spec.joblog.empty()) openFile(batch.spec.joblog, O_WRONLY | O_CREAT, 0666);
+  const std::set<std::string> newFolders = makeOutputFolders(batch);
   const message::Submit request{randomToken(), batch.spec, batch.appendsToJoblog};
   try {
     const auto accepted =
@@ -178,6 +190,7 @@ BatchId submitBatch(Client& client, NewBatch batch) {
     return accepted.batch;
   } catch (const Error&) {
     if (newJoblog) ::unlink(batch.spec.joblog.c_str());
+    for (auto folder = newFolders.rbegin(); folder != newFolders.rend(); ++folder) ::rmdir(folder->c_str());
     throw;
   }
 }

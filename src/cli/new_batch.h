@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "cli/arguments.h"
 #include "cli/client.h"
@@ -13,6 +14,8 @@ struct NewBatch {
   BatchSpec spec;
   std::vector<JobSpec> jobs;
   bool appendsToJoblog = false;
+  /// The outputs that were written with a slash at their end.
+  std::set<std::string> outputFolders;
   /// Set instead of spec.joblog for "-", a pipe or a terminal, which only this process can reach.
   std::optional<std::string> streamedJoblog;
 };

@@ -36,15 +36,13 @@ void warnOfWords(const std::vector<std::string>& words) {
 /// As under cron, where standard input is /dev/null.
 bool hadNothingToRead(const Arguments& arguments) {
   struct stat input {};
-  return !arguments.has("arg-file") &&
-         std::none_of(arguments.words().begin(), arguments.words().end(), Sources::isSeparator) &&
-         ::fstat(STDIN_FILENO, &input) == 0 && S_ISCHR(input.st_mode);
+  return readsStandardInput(arguments) && ::fstat(STDIN_FILENO, &input) == 0 && S_ISCHR(input.st_mode);
 }
 
-void warnOfSharedOutput(const std::vector<JobSpec>& jobs) {
+void warnOfSharedOutput(const NewBatch& batch) {
   std::unordered_set<std::string_view> seen;
-  std::unordered_set<std::string_view> folders;
-  for (const JobSpec& job : jobs) {
+  std::unordered_set<std::string_view> folders(batch.outputFolders.begin(), batch.outputFolders.end());
+  for (const JobSpec& job : batch.jobs) {
     if (!job.staged) return;
     for (const std::string& output : job.staged->outputs) {
       if (seen.insert(output).second || !folders.insert(output).second) continue;
@@ -58,11 +56,16 @@ void warnOfSharedOutput(const std::vector<JobSpec>& jobs) {
 
 }  // namespace
 
+bool readsStandardInput(const Arguments& arguments) {
+  return !arguments.has("arg-file") &&
+         std::none_of(arguments.words().begin(), arguments.words().end(), Sources::isSeparator);
+}
+
 void warnOfSlips(const Arguments& arguments, const NewBatch& batch) {
   warnOfWords(arguments.words());
-  warnOfSharedOutput(batch.jobs);
+  warnOfSharedOutput(batch);
   if (batch.jobs.empty() && hadNothingToRead(arguments))
-    tell("there are no inputs, and so no jobs. For one job, add ::: and its last argument");
+    tell("no inputs were given. For one job, add ::: and its last argument");
 }
 
 }  // namespace evenkeel

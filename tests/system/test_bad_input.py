@@ -15,6 +15,13 @@ class BadInput(Case):
         self.assertEqual(self.evenkeel("run", "touch", "one").stderr, b"")
         self.assertIn("evenkeel why 1.1", self.refusal("status", "1.1"))
 
+    def test_only_an_accepted_batch_makes_its_output_folders(self):
+        self.refusal("run", "--on", "nowhere", "--output", "new/deep/", "true", ":::", "a")
+        self.evenkeel("run", "--dry-run", "--output", "new/deep/", "true", ":::", "a")
+        self.assertFalse((self.folder / "new").exists())
+        self.evenkeel("split", "--range", "0:1", "--output", "new/deep/", "touch new/deep/{from}-{to}")
+        self.assertTrue((self.folder / "new/deep/0-1").exists())
+
     def test_refusals(self):
         thousand = [":::", *map(str, range(1000))]
         for words, cause in [

@@ -101,10 +101,12 @@ int splitRange(const Arguments& arguments) {
   }
   for (const std::string& given : arguments.values("output")) {
     const std::string& path = spec.splitFiles.outputs.emplace_back(innerPath(given, "--output"));
-    if (withRange(path, range) == path && !std::filesystem::is_directory(path))
-      throw Error(
-          fmt::format("each piece would replace --output {}; put {{from}} in its name, or make it a folder",
-                      printable(path)));
+    if (withRange(path, range) != path || std::filesystem::is_directory(path)) continue;
+    batch.outputFolders.insert(path);
+    if (!given.ends_with('/'))
+      throw Error(fmt::format(
+          "each piece would replace --output {}; put {{from}} in its name, or end it with / for a folder",
+          printable(path)));
   }
   batch.jobs = {pieceOf(spec, range, 1)};
   if (!arguments.has("detach")) return runBatch(std::move(batch), arguments.has("bar"));
