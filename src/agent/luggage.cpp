@@ -16,8 +16,12 @@ namespace evenkeel {
 
 namespace fs = std::filesystem;
 
-Luggage::Luggage(const Home& home, const message::Launch& launch)
-    : home_(home), launch_(launch), moving_(*launch.moving), folder_(home.luggage(launch.attempt)) {
+Luggage::Luggage(const Home& home, const message::Launch& launch, const Versions& inputs)
+    : home_(home),
+      launch_(launch),
+      moving_(*launch.moving),
+      inputs_(inputs),
+      folder_(home.luggage(launch.attempt)) {
   removeTree(folder_);
   makeFolders(folder_);
 }
@@ -41,10 +45,6 @@ void Luggage::linkInputs() const {
         fs::copy_file(from, to, fs::copy_options::skip_existing);
     }
   }
-}
-
-void Luggage::noteInputs() {
-  if (launch_.staged) inputs_ = versionsIn(launch_.context.folder);
 }
 
 void Luggage::dropInputs() const {

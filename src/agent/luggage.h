@@ -10,7 +10,8 @@ namespace evenkeel {
 /// what it has changed in its scratch folder.
 class Luggage {
  public:
-  Luggage(const Home& home, const message::Launch& launch);
+  /// `inputs` is the scratch folder before the job has touched it. What stays so need not be carried.
+  Luggage(const Home& home, const message::Launch& launch, const Versions& inputs);
   Luggage(const Luggage&) = delete;
   Luggage& operator=(const Luggage&) = delete;
   ~Luggage();
@@ -21,8 +22,6 @@ class Luggage {
 
   /// On the coordinator's machine, in place of fetching them.
   void linkInputs() const;
-  /// What stays as it is now need not be carried.
-  void noteInputs();
   /// Those that are unchanged would undo what other jobs have written since.
   void dropInputs() const;
   void noteSavedState();
@@ -38,8 +37,8 @@ class Luggage {
   const Home& home_;
   const message::Launch& launch_;
   const message::Moving& moving_;
+  const Versions& inputs_;
   std::string folder_;
-  Versions inputs_;
   Versions savedState_;
 };
 

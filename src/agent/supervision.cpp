@@ -173,7 +173,10 @@ bool Supervision::prepare() {
     if (!require(fetch)) return false;
     std::tie(result_.fetched, result_.fetching) = parseTransfer(fetch.text);
   }
-  if (launch_.moving && !unpack()) return false;
+  return launch_.moving ? unpack() : noteInputs();
+}
+
+bool Supervision::noteInputs() {
   try {
     if (launch_.staged) inputs_ = versionsIn(launch_.context.folder);
   } catch (const std::filesystem::filesystem_error& failure) {

@@ -47,6 +47,7 @@ class Supervision {
   /// Those that it made or changed in its scratch folder.
   [[nodiscard]] std::vector<std::string> filesWritten() const;
   bool prepare();
+  bool noteInputs();
   void start();
   void fail(std::string_view cause, int exitCode);
   void runJob();

@@ -44,14 +44,14 @@ std::vector<pid_t> catchersOf(int signal, pid_t job, const std::string& shell) {
 bool Supervision::unpack() {
   const message::Moving& moving = *launch_.moving;
   try {
-    luggage_.emplace(home_, launch_);
+    luggage_.emplace(home_, launch_, inputs_);
     if (moving.signal == 0) link_.emplace();
     if (!moving.source.empty() && !require(runChore([&] { luggage_->linkInputs(); }))) return false;
-    luggage_->noteInputs();
   } catch (const std::exception& failure) {
     fail(failure.what(), 1);
     return false;
   }
+  if (!noteInputs()) return false;
   if (!moving.resumes) return true;
   const std::string path = home_.output(launch_.job, *moving.resumes, Stream::Checkpoint);
   ChoreReport report = remote() ? runRelay("fetch-checkpoint", {path}) : ChoreReport{true};

@@ -91,14 +91,25 @@ std::vector<DeviceId> ableToFormGangs(const Fleet& fleet, const Needs& needs, st
   return devices;
 }
 
+bool onOffer(const DeviceState& state, const Needs& needs) {
+  return selected(state, needs) && largeEnough(state.device, needs);
+}
+
+/// What keeps a device that is on offer from taking the jobs for now.
+std::optional<std::string_view> hindranceOf(const Fleet& fleet, DeviceId id, const Needs& needs) {
+  if (fleet[id].drained) return "drained";
+  if (!fleet[id].online) return "offline";
+  if (!suits(fleet.hostOf(id), needs)) return "without its folder, or short of memory";
+  if (crowdedOut(fleet[id], needs)) return "other processes hold their memory";
+  return std::nullopt;
+}
+
 std::vector<DeviceId> usableDevices(const Fleet& fleet, const Needs& needs) {
   std::vector<DeviceId> trusted;
   std::vector<DeviceId> setAside;
   for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
     const DeviceState& state = fleet[id];
-    if (!state.online || !suits(fleet.hostOf(id), needs) || state.drained || !selected(state, needs) ||
-        !largeEnough(state.device, needs) || crowdedOut(state, needs))
-      continue;
+    if (hindranceOf(fleet, id, needs) || !onOffer(state, needs)) continue;
     (state.setAside ? setAside : trusted).push_back(id);
   }
   std::vector<DeviceId> usable = ableToFormGangs(fleet, needs, trusted);
@@ -214,16 +225,11 @@ Eligibility eligibilityFor(const Fleet& fleet, const Needs& needs) {
 }
 
 std::string hindrancesOf(const Fleet& fleet, const Needs& needs) {
-  std::map<std::string, std::vector<std::string>> hindered;
+  std::map<std::string_view, std::vector<std::string>> hindered;
   for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
     const DeviceState& state = fleet[id];
-    if (!state.listed || !selected(state, needs) || !largeEnough(state.device, needs)) continue;
-    const char* cause = state.drained                     ? "drained"
-                        : !state.online                   ? "offline"
-                        : !suits(fleet.hostOf(id), needs) ? "without its folder, or short of memory"
-                        : crowdedOut(state, needs)        ? "other processes hold their memory"
-                                                          : "too few together";
-    hindered[cause].push_back(state.device.name);
+    if (onOffer(state, needs))
+      hindered[hindranceOf(fleet, id, needs).value_or("too few together")].push_back(state.device.name);
   }
   std::vector<std::string> causes;
   causes.reserve(hindered.size());

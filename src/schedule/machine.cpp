@@ -4,16 +4,22 @@ namespace evenkeel {
 namespace {
 
 constexpr std::size_t kMostHeld = 10'000;
+/// Until it has been measured: half of a gigabit link.
+constexpr double kAssumedBytesPerSecond = 60e6;
 
 Key identityOf(const InputFile& file) { return mix(keyOf(file.path), file.size.value); }
 
 }  // namespace
 
+Seconds Machine::timeToSend(double bytes) const {
+  return Seconds{bytes / bytesPerSecond.value_or(kAssumedBytesPerSecond)};
+}
+
 Seconds Machine::transferTime(const StagedFiles& files) const {
   double bytes = 0;
   for (const InputFile& file : files.inputs)
     bytes += held.contains(identityOf(file)) ? 0 : static_cast<double>(file.size.value);
-  return Seconds{bytes / bytesPerSecond.value_or(kAssumedBytesPerSecond)};
+  return timeToSend(bytes);
 }
 
 void Machine::receive(const StagedFiles& files) {

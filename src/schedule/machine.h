@@ -11,10 +11,8 @@ namespace evenkeel {
 
 /// What the devices of one agent share.
 struct Machine {
-  /// Until it has been measured: half of a gigabit link.
-  static constexpr double kAssumedBytesPerSecond = 60e6;
-
   [[nodiscard]] bool remote() const { return !name.empty(); }
+  [[nodiscard]] Seconds timeToSend(double bytes) const;
   /// For the inputs that it does not hold.
   [[nodiscard]] Seconds transferTime(const StagedFiles& files) const;
   /// They are on their way, and will push the oldest ones out of its cache.

@@ -77,7 +77,7 @@ Seconds costOfMove(const World& world, const Batch& batch, std::optional<Bytes> 
                  Seconds{2 * bytes / world.savedBytesPerSecond};
   for (const DeviceId device : {from, to}) {
     const Machine& host = world.fleet.hostOf(device);
-    if (host.remote()) cost += Seconds{bytes / host.bytesPerSecond.value_or(Machine::kAssumedBytesPerSecond)};
+    if (host.remote()) cost += host.timeToSend(bytes);
   }
   return cost;
 }

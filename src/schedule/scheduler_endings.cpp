@@ -15,8 +15,7 @@ void learnStagingTime(const World& world, Batch& batch, const Attempt& attempt, 
   if (!batch.spec.needs.staged || !host.remote() || !result.succeeded() ||
       !batch.journey(attempt.job.number).legs.empty())
     return;
-  const Seconds forInputs{static_cast<double>(result.fetched.value) /
-                          host.bytesPerSecond.value_or(Machine::kAssumedBytesPerSecond)};
+  const Seconds forInputs = host.timeToSend(static_cast<double>(result.fetched.value));
   const Seconds taken = world.now - attempt.started - result.elapsed - forInputs;
   Seconds& usual = batch.stagingTimes[world.fleet[attempt.devices[0]].machine];
   // A result that an outage held up must not count in full.
