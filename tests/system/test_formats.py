@@ -31,13 +31,33 @@ class StoredSamples(Case):
             self.assertEqual(self.output("logs", "3").split(), list("12345"))
             self.assertIsNotNone(self.json("devices")[0]["speed"])
 
-    def test_a_job_goes_on_from_its_checkpoint(self):
+    def restore(self, dump, checkpoint):
         with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
-            database.executescript((DATA / "moved-1.sql").read_text())
+            database.executescript((DATA / dump).read_text())
         (self.home / "output" / "1").mkdir(parents=True)
-        shutil.copy(DATA / "checkpoint-1", self.home / "output" / "1" / "1-1.checkpoint")
+        shutil.copy(DATA / checkpoint, self.home / "output" / "1" / "1-1.checkpoint")
+
+    def test_a_job_goes_on_from_its_checkpoint(self):
+        self.restore("moved-1.sql", "checkpoint-1")
         self.evenkeel("wait", "1")
         self.assertEqual(self.output("logs", "1"), "resumed with 42\n")
+
+    def test_a_portable_program_goes_on_from_its_checkpoint_and_moves_again(self):
+        self.set_devices({"kind": "a"}, {"kind": "b"})
+        self.restore("moved-program-1.sql", "program-checkpoint-1")
+        until(lambda: self.output("logs", "1") == "start 2\n")
+        self.evenkeel("move", "1.1", "b")
+        self.evenkeel("wait", "1")
+        self.assertEqual(self.output("logs", "1"), "start 2\nstart 3\n")
+
+    def test_a_portable_program_is_recognised(self):
+        self.set_devices({"kind": "a"}, {"kind": "b"})
+        self.submit("--on", "a", ":::", str(DATA / "program-1"))
+        for start, target in ((1, "b"), (2, "a")):
+            until(lambda: f"start {start}" in self.output("logs", "1"))
+            self.evenkeel("move", "1.1", target)
+        self.evenkeel("wait", "1")
+        self.assertEqual(self.output("logs", "1"), "start 1\nstart 2\nstart 3\n")
 
     def test_a_model_predicts_what_it_did(self):
         (self.folder / "rows.csv").write_text("device,size\nfast,100\nslow,100\n")
