@@ -4,7 +4,8 @@
 
 #include "level.h"
 
-#ifdef __x86_64__
+// The choice of clone is made before the thread sanitizer has started, and crashes it.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define EVENKEEL_VECTORISED __attribute__((target_clones("avx2", "default")))
 #else
 #define EVENKEEL_VECTORISED
