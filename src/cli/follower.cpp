@@ -158,8 +158,8 @@ class Follower {
     printOutput(client_.home(), attempt, batch_.spec.tagged ? std::optional(job.spec.tag) : std::nullopt);
     ++shown_;
     if (joblog_)
-      writeFully(joblog_.get(),
-                 joblogRow(job.spec.sequence, attempt.started, result, job.commandOf(attempt)));
+      writeFully(joblog_.get(), joblogRow(job.spec.sequence, attempt.devices.at(0), attempt.started, result,
+                                          job.commandOf(attempt)));
   }
 
   int conclude(const message::Progress& progress) {

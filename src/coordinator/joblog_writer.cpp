@@ -43,7 +43,8 @@ void JoblogWriter::append(BatchId batch, Log& log) {
     std::string rows;
     for (const JobRecord& job : jobs) {
       const AttemptRecord& attempt = job.attempts[0];
-      rows += joblogRow(job.spec.sequence, attempt.started, attempt.result.value(), job.commandOf(attempt));
+      rows += joblogRow(job.spec.sequence, attempt.devices.at(0), attempt.started, attempt.result.value(),
+                        job.commandOf(attempt));
     }
     const Descriptor file = openFile(log.path, O_WRONLY | O_APPEND | O_NONBLOCK);
     const off_t size = ::lseek(file.get(), 0, SEEK_END);

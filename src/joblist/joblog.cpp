@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "domain/device.h"
 #include "domain/error.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
@@ -46,13 +47,15 @@ std::optional<JoblogEntry> parseRow(const std::string& line) {
 
 }  // namespace
 
-std::string joblogRow(std::uint32_t sequence, Instant started, const AttemptResult& result,
-                      std::string command) {
+std::string joblogRow(std::uint32_t sequence, std::string_view device, Instant started,
+                      const AttemptResult& result, std::string command) {
   std::replace(command.begin(), command.end(), '\n', '\0');
   const bool timedOut = result.outcome == Outcome::TimedOut;
-  return fmt::format("{}\t:\t{:.3f}\t{:10.3f}\t0\t{}\t{}\t{}\t{}\n", sequence,
-                     started.time_since_epoch().count(), result.elapsed.count(), result.stdoutSize.value,
-                     timedOut ? -1 : result.exitCode, result.signal, command);
+  const std::string machine = machineOf(device);
+  return fmt::format("{}\t{}\t{:.3f}\t{:10.3f}\t0\t{}\t{}\t{}\t{}\n", sequence,
+                     machine.empty() ? ":" : machine, started.time_since_epoch().count(),
+                     result.elapsed.count(), result.stdoutSize.value, timedOut ? -1 : result.exitCode,
+                     result.signal, command);
 }
 
 bool looksLikeJoblog(std::string_view text) {

@@ -13,8 +13,8 @@ namespace evenkeel {
 inline constexpr std::string_view kJoblogHeader =
     "Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\n";
 
-std::string joblogRow(std::uint32_t sequence, Instant started, const AttemptResult& result,
-                      std::string command);
+std::string joblogRow(std::uint32_t sequence, std::string_view device, Instant started,
+                      const AttemptResult& result, std::string command);
 
 struct JoblogEntry {
   std::string host;

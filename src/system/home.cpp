@@ -47,7 +47,7 @@ Home Home::fromEnvironment() {
 Home Home::ofAgent() {
   Home home = fromEnvironment();
   if (const std::string name = environmentValue("EVENKEEL_AGENT"); !name.empty())
-    home.state += "/agents/" + name;
+    home.state = fmt::format("{}/{}", home.agents(), name);
   return home;
 }
 

@@ -25,6 +25,7 @@ struct Home {
   [[nodiscard]] std::string model() const { return state + "/model"; }
   [[nodiscard]] std::string kernelCache() const { return state + "/kernels"; }
   [[nodiscard]] std::string clusterFolder() const { return state + "/cluster"; }
+  [[nodiscard]] std::string agents() const { return state + "/agents"; }
   [[nodiscard]] std::string invitation() const { return state + "/invitation"; }
   [[nodiscard]] std::string scratch(AttemptId attempt) const {
     return state + "/scratch/" + std::to_string(attempt.value);

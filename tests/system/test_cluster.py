@@ -138,6 +138,15 @@ class Staging(ClusterCase):
         self.assertEqual(sorted(os.listdir(self.work / "made")), ["a", "b"])
         self.assertIn(b"wrote astray on", self.run_there("--output", "made/", "touch", ":::", "astray").stderr)
 
+    def test_a_joblog_names_the_machine(self):
+        self.run_there("--joblog", str(self.folder / "log"), "--output", "{}", "touch", ":::", "a")
+        self.evenkeel("run", "--on", "here", "--joblog", "+log", ":::", "true")
+        self.assertEqual([row.split("\t")[1] for row in self.lines("log")], ["Host", "a", ":"])
+
+    def test_shutdown_says_that_a_joined_agent_runs_on(self):
+        self.assertEqual(self.evenkeel("shutdown").stderr, b"")
+        self.assertIn(b"runs on", self.evenkeel("shutdown", env={"EVENKEEL_HOME": str(self.folder / "home-a")}).stderr)
+
     def test_an_invitation_is_saved_for_its_owner_alone(self):
         with (self.folder / "secret").open("w") as file:
             self.assertEqual(self.start("cluster", "invite", "other", stdout=file).wait(), 0)

@@ -37,7 +37,8 @@ int joinCluster(const Arguments& arguments) {
   const int status = runJoinedAgent(home, options);
   if (arguments.has("discard-home")) {
     removeTree(home.state);
-    for (const char* inner : {"/agents", ""}) ::rmdir((Home::fromEnvironment().state + inner).c_str());
+    const Home outer = Home::fromEnvironment();
+    for (const std::string& folder : {outer.agents(), outer.state}) ::rmdir(folder.c_str());
   }
   return status;
 }

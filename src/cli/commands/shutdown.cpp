@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "cli/console.h"
 #include "cli/subcommands.h"
 #include "domain/text.h"
@@ -12,6 +14,16 @@ namespace {
 
 bool locked(const Home& home, const char* name) {
   return fileExists(home.lock(name)) && !lockFile(home.lock(name), false);
+}
+
+void tellOfJoinedAgents(const Home& home) {
+  std::error_code none;
+  for (const auto& entry : std::filesystem::directory_iterator(home.agents(), none)) {
+    Home joined = home;
+    joined.state = entry.path();
+    if (locked(joined, "agent"))
+      return tell("an agent that was started with --join runs on; Ctrl-C or SIGTERM stops it");
+  }
 }
 
 int shutdown(const Arguments& arguments) {
@@ -33,6 +45,7 @@ int shutdown(const Arguments& arguments) {
   if (done != nullptr && !done->summary.empty()) tell(done->summary);
   if (done != nullptr && done->count > 0)
     tell(fmt::format("{} will go on at the next evenkeel command", counted(done->count, "unfinished batch")));
+  tellOfJoinedAgents(home);
   return 0;
 }
 

@@ -118,6 +118,17 @@ std::string waitingText(Client& client, const JobRecord& job) {
                      countsText(progress.counts), remainingText(progress.remaining, progress.guess));
 }
 
+std::string silenceText(Client& client, const std::string& device) {
+  const std::string machine = machineOf(device);
+  if (machine.empty()) return "";
+  for (const message::DeviceStatus& status :
+       client.ask<message::DeviceList>(message::ListDevices{}).devices) {
+    if (status.device.name == device && status.online) return "";
+  }
+  return fmt::format(
+      "{} is out of touch. If it stays so, the job runs again elsewhere when its lease ends.\n", machine);
+}
+
 int why(const Arguments& arguments) {
   arguments.expectWords(1, 1);
   const JobId id = parseTarget(arguments.words()[0]);
@@ -151,6 +162,8 @@ std::string whyText(Client& client, const JobRecord& job) {
                         attemptText(job.attempts[i], records.reasonFor(job.attempts[i].id)));
     if (const auto trace = traceOf(client.home(), job.attempts[i])) text += traceText(*trace);
   }
+  if (job.state == JobState::Running && !job.attempts.empty())
+    return text + silenceText(client, job.attempts.back().devices.at(0));
   return job.state == JobState::Queued ? text + "It is " + waitingText(client, job) + ".\n" : text;
 }
 
