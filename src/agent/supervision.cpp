@@ -205,10 +205,6 @@ void Supervision::fail(std::string_view cause, int exitCode) {
 }
 
 void Supervision::watch() {
-  // One that saves itself may have to be started again.
-  if (!launch_.moving || link_) {
-    for (OutputSpool& spool : spools_) spool.closeWriter();
-  }
   while (job_ != 0 && !stopAs_) {
     if (runTime() >= paceDue_) reportPace();
     const Seconds left = launch_.timeout.value_or(kForever) - runTime();
@@ -228,6 +224,7 @@ void Supervision::runJob() {
     start();
     watch();
   } while (signalled_ && !stopAs_ && packItsFolder());
+  // Not sooner: a job may be started again, and pipes that close as it exits would wake the keeper twice.
   for (OutputSpool& spool : spools_) spool.closeWriter();
   if (link_) hearLastWords();
   if (result_.signal == SIGTERM || result_.signal == SIGKILL || result_.signal == SIGHUP)

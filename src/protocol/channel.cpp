@@ -1,5 +1,6 @@
 #include "protocol/channel.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -57,6 +58,9 @@ std::optional<message::Any> Channel::next() {
 std::optional<message::Any> Channel::receive() {
   for (;;) {
     if (auto message = next()) return message;
+    // A recv that blocks is also woken, for nothing, when the other side reads.
+    pollfd socket{socket_.get(), POLLIN, 0};
+    ::poll(&socket, 1, -1);
     if (!fill()) return std::nullopt;
   }
 }
