@@ -13,7 +13,7 @@ SEEDS = {
     "tables": [b'command,seconds:a\n"x, y",1.5\n', "title\n\ncommand;n\nx;1.234,5\n".encode("utf-16")],
     "messages": [bytes([1, kind, 0x81, 0xA4]) + b"jobs\x91\x93\xa1x\x01\xa0" for kind in range(48)],
     "models": [MODEL, MODEL.split(b"\n", 2)[2]],
-    "checkpoints": [(DATA / "checkpoint-1").read_bytes()],
+    "checkpoints": [path.read_bytes() for path in DATA.glob("*checkpoint-*")],
     "npy": [b"\x93NUMPY\x01\x00\x3c\x00{'descr': '<f8', 'fortran_order': False, 'shape': (2, 2), }\n" + bytes(32)],
     "joblogs": [b"Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\n"
                 b"1\t:\t1.0\t2.0\t0\t0\t0\t0\tx\n"],

@@ -13,7 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("EVENKEEL_BUILD", ROOT / "build"))
 PROGRAM = str(BUILD / "bin" / "evenkeel")
 HELPERS = BUILD / "libexec" / "evenkeel"
-PATIENCE = 60
+SANITIZER_OPTIONS = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+PATIENCE = 300 if SANITIZER_OPTIONS else 60
 
 # A job that says it has started, and then holds until the test opens its gate.
 GATED = "touch started-{}; until [ -e gate -o -e gate-{} ]; do sleep 0.01; done"
@@ -53,7 +54,7 @@ class Case(unittest.TestCase):
         self.home.mkdir()
         self.env = {"PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}", "HOME": str(self.folder),
                     "EVENKEEL_HOME": str(self.home), "PARALLEL_SHELL": "/bin/sh"}
-        self.env |= {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+        self.env |= SANITIZER_OPTIONS
         if self.DEVICES:
             self.set_devices(*self.DEVICES)
         self.addCleanup(self.stop_everything)
