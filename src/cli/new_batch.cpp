@@ -110,9 +110,9 @@ void applyJoblog(const Arguments& arguments, NewBatch& batch) {
     dropFinished(batch.jobs, parseJoblog(readFile(path), path), arguments.has("resume-failed"));
 }
 
-/// The coordinator takes an output for a folder only if it is one. Returns those that are new.
-std::set<std::string> makeOutputFolders(const NewBatch& batch) {
-  std::set<std::string> made;
+/// The coordinator takes an output for a folder only if it is one. Returns the new ones, inner first.
+auto makeOutputFolders(const NewBatch& batch) {
+  std::set<std::string, std::greater<>> made;
   for (const std::string& folder : batch.outputFolders) {
     for (std::filesystem::path path = folder; !path.empty() && !fileExists(path); path = path.parent_path())
       made.insert(path);
@@ -181,7 +181,7 @@ BatchId submitBatch(Client& client, NewBatch batch) {
   // Made here, so that it gets this user's umask and any fault is reported before a job is queued.
   const bool newJoblog = !batch.spec.joblog.empty() && !fileExists(batch.spec.joblog);
   if (!batch.spec.joblog.empty()) openFile(batch.spec.joblog, O_WRONLY | O_CREAT, 0666);
-  const std::set<std::string> newFolders = makeOutputFolders(batch);
+  const auto newFolders = makeOutputFolders(batch);
   const message::Submit request{randomToken(), batch.spec, batch.appendsToJoblog};
   try {
     const auto accepted =
@@ -190,7 +190,7 @@ BatchId submitBatch(Client& client, NewBatch batch) {
     return accepted.batch;
   } catch (const Error&) {
     if (newJoblog) ::unlink(batch.spec.joblog.c_str());
-    for (auto folder = newFolders.rbegin(); folder != newFolders.rend(); ++folder) ::rmdir(folder->c_str());
+    for (const std::string& folder : newFolders) ::rmdir(folder.c_str());
     throw;
   }
 }
