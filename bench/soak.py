@@ -51,7 +51,10 @@ def soak(program: str) -> None:
             quietly("wait", batch)
             jobs = json.loads(home.run("status", batch, "--json"))["jobs"]
             whole = [job["state"] for job in jobs] == ["done"] * JOBS and home.run("logs", batch) == expected
-            faults["batches with a loss"] += not whole
+            if not whole:
+                faults["batches with a loss"] += 1
+                undone = [job for job in jobs if job["state"] != "done"]
+                print(f"  batch {batch} lost", f"{len(undone)} jobs, such as {undone[0]}" if undone else "output")
             footprints += [footprint(home)] * (turn >= BATCHES // 2)
     report(f"batches that lost a job or its output, in {faults['kills']} kills and {faults['cancels']} cancels",
            faults["batches with a loss"], most=0)

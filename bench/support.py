@@ -29,7 +29,10 @@ class Home:
         for process in Path("/proc").glob("[0-9]*"):
             try:
                 ours = f"EVENKEEL_HOME={self.folder}".encode() in (process / "environ").read_bytes().split(b"\0")
-                if ours and (process / "cmdline").read_bytes().startswith(b"evenkeel\0"):
+                command = (process / "cmdline").read_bytes() if ours else b""
+                # Until it has called exec, a job looks like its keeper, which leads their session.
+                job = command.startswith(b"evenkeel\0keeper\0") and os.getsid(int(process.name)) != int(process.name)
+                if command.startswith(b"evenkeel\0") and not job:
                     found.append(process)
             except OSError:
                 continue
