@@ -50,6 +50,19 @@ def transform_seconds(home: Home, *options: str, runs: int = 5) -> float:
         for _ in range(runs))
 
 
+def on_real_devices(home: Home) -> None:
+    """The methods take turns, since the machine's speed wanders by more than they differ."""
+    choices = {"PoCL": ["--on", "basic"], "rusticl": ["--on", "llvmpipe"]}
+    choices |= {method: ["--on", "basic,llvmpipe", "--method", method] for method in METHODS}
+    rounds = [{name: transform_seconds(home, *words, runs=1) for name, words in choices.items()} for _ in range(9)]
+    seconds = {name: statistics.median(times[name] for times in rounds) for name in choices}
+    for driver in ("PoCL", "rusticl"):
+        report(f"  {driver} alone", seconds[driver], "s")
+    for method in METHODS:
+        report(f"  both, {method}, share of their summed speed",
+               1 / seconds[method] / (1 / seconds["PoCL"] + 1 / seconds["rusticl"]))
+
+
 def wavelet(program: str) -> None:
     with fresh_home(program) as home:
         subprocess.run([*PEER, "4096", home.folder / "in.npy"], check=True)
@@ -61,11 +74,6 @@ def wavelet(program: str) -> None:
         report("  the whole command, with its files", min(
             home.timed("wavelet", "forward", "in.npy", f"out{run}.npy") for run in range(3)) / theirs)
         report("  share of one core's copying bandwidth, on one thread", 2 * 4 * 4096**2 * 85 / 64 / alone / bandwidth)
-        rates = [1 / transform_seconds(home, "--on", device, runs=3) for device in ("basic", "llvmpipe")]
-        report("  PoCL alone", 1 / rates[0], "s")
-        report("  rusticl alone", 1 / rates[1], "s")
-        for method in METHODS:
-            report(f"  both, {method}, share of their summed speed",
-                   1 / transform_seconds(home, "--on", "basic,llvmpipe", "--method", method, runs=3) / sum(rates))
+        on_real_devices(home)
         subprocess.run([*PEER, "16384", home.folder / "in.npy"], check=True)
         report("16384 x 16384, time a pixel over that at 4096", transform_seconds(home, runs=3) / 16 / ours, most=1.5)
