@@ -14,7 +14,7 @@ int move(const Arguments& arguments) {
     throw Error("move takes a job and a device, as in 'evenkeel move 3.7 k80-0'");
   Client client;
   auto progress = client.ask<message::MoveProgress>(message::Move{job, arguments.words()[1]});
-  // The pause grows slowly, so that the end of a move is seen at most a hundredth of its time late.
+  // The pause grows slowly, so that the end of a move is seen about a hundredth of its time late.
   for (Seconds pause{0.005}; !progress.ended; pause = std::min(pause * 1.01, Seconds{0.5})) {
     sleepFor(pause);
     progress = client.ask<message::MoveProgress>(message::Move{job});
