@@ -15,6 +15,7 @@ PROGRAM = str(BUILD / "bin" / "evenkeel")
 HELPERS = BUILD / "libexec" / "evenkeel"
 SANITIZER_OPTIONS = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 PATIENCE = 300 if SANITIZER_OPTIONS else 60
+PF_FORKNOEXEC = 0x40
 
 # A job that says it has started, and then holds until the test opens its gate.
 GATED = "touch started-{}; until [ -e gate -o -e gate-{} ]; do sleep 0.01; done"
@@ -34,6 +35,12 @@ def alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+def is_fork(pid):
+    """Whether a process has yet to call exec, and so still shows its parent's command line."""
+    flags = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[6])
+    return bool(flags & PF_FORKNOEXEC)
 
 
 def kill(pids, number=signal.SIGKILL):
@@ -75,14 +82,19 @@ class Case(unittest.TestCase):
         ((home or self.home) / "devices.toml").write_text("".join(
             "[[device]]\n" + "".join(f"{key} = {value(item)}\n" for key, item in device.items()) for device in devices))
 
-    def processes(self, role=None, home=None):
-        """The ids of the processes that have this test's home in their environment."""
+    def processes(self, role=None, home=None, forks=False):
+        """The ids of the processes with this test's home in their environment: all, those of a role, or their forks."""
+        def has_role(process):
+            # In this order, a fork that calls exec between the two reads is not taken for its parent.
+            return (is_fork(process.name) == forks
+                    and (process / "cmdline").read_bytes() == f"evenkeel\0{role}\0".encode())
+
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             try:
                 entries = (process / "environ").read_bytes().split(b"\0")
                 ours = f"EVENKEEL_HOME={home or self.env['EVENKEEL_HOME']}".encode() in entries
-                if ours and (role is None or (process / "cmdline").read_bytes() == f"evenkeel\0{role}\0".encode()):
+                if ours and (role is None or has_role(process)):
                     found.append(int(process.name))
             except OSError:
                 continue

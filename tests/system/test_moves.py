@@ -166,14 +166,13 @@ class Faults(Moving, Case):
                     mover.wait()
 
     def victims(self, role):
-        def field(pid, name):
-            return subprocess.run(["ps", "-o", f"{name}=", "-p", str(pid)], capture_output=True,
-                                  text=True).stdout.strip()
+        def name_of(pid):
+            return subprocess.run(["ps", "-o", "comm=", "-p", str(pid)], capture_output=True, text=True).stdout
 
         if role == "program":
-            return [pid for pid in self.processes() if field(pid, "comm").startswith("part-")]
+            return [pid for pid in self.processes() if name_of(pid).startswith("part-")]
         if role == "helper":
-            return [pid for pid in self.processes("keeper") if field(pid, "sid") != str(pid)]
+            return self.processes("keeper", forks=True)
         return self.processes(role)
 
 
