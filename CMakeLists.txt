@@ -34,6 +34,8 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
+find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/preprocessor.hpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 include(cmake/Modules.cmake)

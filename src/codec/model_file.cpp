@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "codec/domain_json.h"
+#include "codec/packing.h"
 #include "domain/error.h"
 #include "domain/hash.h"
 #include "domain/quantities.h"
@@ -18,63 +18,58 @@ EVENKEEL_FIELDS(Encoder, numbers, texts, devices, traits)
 EVENKEEL_FIELDS(Neighbours, count, points, targets)
 EVENKEEL_FIELDS(Covariance, relevance, slopes, traitRelevance, amplitudes)
 EVENKEEL_FIELDS(GaussianProcess, covariance, mean, points, weights)
+EVENKEEL_FIELDS(Forest, trees, base, scale, votes)
+EVENKEEL_FIELDS(Blend, members, weights)
+EVENKEEL_FIELDS(TimeModel, encoder, blends, description)
+
+/// One flat list, three numbers a node.
+template <>
+struct Packing<Forest::Tree> {
+  static void write(Packer& out, const Forest::Tree& tree) {
+    out.pack_array(static_cast<std::uint32_t>(3 * tree.size()));
+    for (const Forest::Node& node : tree) out.pack(node.column).pack(node.value).pack(node.below);
+  }
+
+  static void read(const msgpack::object& in, Forest::Tree& tree) {
+    const auto numbers = itemsOf(in);
+    if (numbers.size() % 3 != 0) throw msgpack::type_error();
+    for (auto at = numbers.begin(); at != numbers.end(); at += 3)
+      tree.push_back({at[0].as<std::int32_t>(), at[1].as<float>(), at[2].as<std::uint32_t>()});
+  }
+};
+
+/// Its kind shows in the names of its fields.
+template <>
+struct Packing<Estimator> {
+  static void write(Packer& out, const Estimator& estimator) {
+    std::visit([&](const auto& member) { out.pack(member); }, estimator);
+  }
+
+  static void read(const msgpack::object& in, Estimator& estimator) {
+    const auto fields = in.as<std::map<std::string_view, msgpack::object>>();
+    if (fields.contains("trees")) {
+      estimator = in.as<Forest>();
+    } else if (fields.contains("targets")) {
+      estimator = in.as<Neighbours>();
+    } else if (fields.contains("covariance")) {
+      estimator = in.as<GaussianProcess>();
+    } else {
+      throw msgpack::type_error();
+    }
+  }
+};
 
 namespace {
 
-using nlohmann::json;
-
 constexpr std::string_view kMagic = "evenkeel model ";
 constexpr int kFormat = 1;
-
-/// A tree is one flat list, three numbers a node.
-json stored(const Forest& forest) {
-  json trees = json::array();
-  for (const Forest::Tree& tree : forest.trees) {
-    json& list = trees.emplace_back(json::array());
-    for (const Forest::Node& node : tree) list.insert(list.end(), {node.column, node.value, node.below});
-  }
-  return {
-      {"trees", std::move(trees)}, {"base", forest.base}, {"scale", forest.scale}, {"votes", forest.votes}};
-}
-
-json stored(const Neighbours& neighbours) { return neighbours; }
-json stored(const GaussianProcess& process) { return process; }
-
-Estimator readEstimator(const json& in) {
-  if (in.contains("targets")) return in.get<Neighbours>();
-  if (in.contains("covariance")) return in.get<GaussianProcess>();
-  Forest forest{.base = in.at("base"), .scale = in.at("scale"), .votes = in.at("votes")};
-  for (const json& list : in.at("trees")) {
-    Forest::Tree& tree = forest.trees.emplace_back();
-    for (std::size_t at = 0; at < list.size(); at += 3)
-      tree.push_back({list.at(at), list.at(at + 1), list.at(at + 2)});
-  }
-  return forest;
-}
-
-TimeModel readModel(const json& in) {
-  TimeModel model{.encoder = in.at("encoder"), .description = in.at("description")};
-  for (const json& part : in.at("blends")) {
-    Blend& blend = model.blends.emplace_back(Blend{.weights = part.at("weights")});
-    for (const json& member : part.at("members")) blend.members.push_back(readEstimator(member));
-  }
-  return model;
-}
 
 std::string checksumLine(std::string_view body) { return fmt::format("{:016x}\n", keyOf(body)); }
 
 }  // namespace
 
 std::string encodeModel(const TimeModel& model) {
-  json blends = json::array();
-  for (const Blend& blend : model.blends) {
-    json members = json::array();
-    for (const Estimator& member : blend.members)
-      members.push_back(std::visit([](const auto& estimator) { return stored(estimator); }, member));
-    blends.push_back({{"members", std::move(members)}, {"weights", blend.weights}});
-  }
-  const std::string body =
-      packed({{"encoder", model.encoder}, {"blends", std::move(blends)}, {"description", model.description}});
+  const std::string body = packed(model);
   return fmt::format("{}{}\n{}{}", kMagic, kFormat, checksumLine(body), body);
 }
 
@@ -96,13 +91,9 @@ TimeModel decodeModel(std::string_view bytes, const std::string& name) {
     throw damaged("its header is incomplete");
   const std::string_view body = bytes.substr(bodyStart);
   if (!bytes.substr(lineEnd + 1).starts_with(checksumLine(body))) throw damaged("its checksum is wrong");
-  try {
-    TimeModel model = readModel(unpacked(body));
-    if (!model.sound()) throw damaged("its parts do not fit together");
-    return model;
-  } catch (const json::exception& failure) {
-    throw damaged(failure.what());
-  }
+  TimeModel model;
+  if (!unpack(body, model) || !model.sound()) throw damaged("its parts do not fit together");
+  return model;
 }
 
 }  // namespace evenkeel

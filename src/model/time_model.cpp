@@ -70,7 +70,7 @@ bool TimeModel::sound() const {
   return devices > 0 && encoder.traits.size() == devices &&
          (blends.size() == 1 || blends.size() == devices) &&
          std::all_of(blends.begin(), blends.end(), [&](const Blend& blend) {
-           return blend.members.size() == blend.weights.size() &&
+           return !blend.members.empty() && blend.members.size() == blend.weights.size() &&
                   std::all_of(blend.members.begin(), blend.members.end(),
                               [&](const Estimator& member) { return soundEstimator(member, encoder); });
          });

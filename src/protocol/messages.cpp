@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "codec/domain_json.h"
+#include "codec/domain_fields.h"
 #include "codec/stored.h"
 #include "domain/error.h"
 
@@ -26,18 +26,19 @@ EVENKEEL_FIELDS(Device, name, kind, type, slots, memory, gpuId, gpuOrdinal, vend
                 emulated, openclBinds)
 EVENKEEL_FIELDS(Inventory, devices, memory, warnings)
 
-// NOLINTBEGIN(readability-identifier-naming, misc-use-anonymous-namespace): the library looks for these
-// names.
-inline void to_json(nlohmann::json& out, const JobSpec& job) {
-  out = nlohmann::json::array({job.command.text, job.sequence, encodeDetails(job)});
-}
+template <>
+struct Packing<JobSpec> {
+  static void write(Packer& out, const JobSpec& job) {
+    out.pack_array(3).pack(job.command.text).pack(job.sequence).pack(encodeDetails(job));
+  }
 
-inline void from_json(const nlohmann::json& in, JobSpec& job) {
-  in.at(0).get_to(job.command.text);
-  in.at(1).get_to(job.sequence);
-  decodeDetails(in.at(2).get_ref<const std::string&>(), job);
-}
-// NOLINTEND(readability-identifier-naming, misc-use-anonymous-namespace)
+  static void read(const msgpack::object& in, JobSpec& job) {
+    const auto items = itemsOf(in, 3);
+    items[0].convert(job.command.text);
+    items[1].convert(job.sequence);
+    decodeDetails(items[2].as<std::string_view>(), job);
+  }
+};
 
 namespace message {
 
@@ -91,33 +92,34 @@ namespace {
 constexpr std::size_t kTimelessTypes = 4;
 
 template <std::size_t Type = 0>
-Any decodeBody(std::size_t type, const nlohmann::json& body) {
+Any decodeBody(std::size_t type, std::string_view body) {
   if constexpr (Type == std::variant_size_v<Any>) {
     throw Error(
         "the running coordinator does not know this request; run 'evenkeel shutdown --wait' and try again");
   } else {
     using Message = std::variant_alternative_t<Type, Any>;
     if (type != Type) return decodeBody<Type + 1>(type, body);
-    if constexpr (std::is_empty_v<Message>) {
-      return Message{};
-    } else {
-      return body.get<Message>();
+    Message message;
+    if constexpr (!std::is_empty_v<Message>) {
+      if (!unpack(body, message)) throw Error("a message is damaged");
     }
+    return message;
   }
 }
 
 }  // namespace
 
 std::string encode(const Any& message) {
-  nlohmann::json body;
-  std::visit(
+  const std::string header{static_cast<char>(kVersion), static_cast<char>(message.index())};
+  return std::visit(
       [&]<class Message>(const Message& content) {
-        if constexpr (!std::is_empty_v<Message>) body = content;
+        if constexpr (std::is_empty_v<Message>) {
+          return packed(msgpack::type::nil_t{}, header);
+        } else {
+          return packed(content, header);
+        }
       },
       message);
-  std::string bytes{static_cast<char>(kVersion), static_cast<char>(message.index())};
-  nlohmann::json::to_msgpack(body, bytes);
-  return bytes;
 }
 
 Any decode(std::string_view bytes) {
@@ -130,11 +132,7 @@ Any decode(std::string_view bytes) {
                     "--wait' and try again",
                     version, kVersion));
   }
-  try {
-    return decodeBody(type, unpacked(bytes.substr(2)));
-  } catch (const nlohmann::json::exception& failure) {
-    throw Error(std::string("a message is damaged: ") + failure.what());
-  }
+  return decodeBody(type, bytes.substr(2));
 }
 
 }  // namespace message

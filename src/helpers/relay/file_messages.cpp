@@ -5,9 +5,10 @@
 #include <openssl/evp.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <filesystem>
 
-#include "codec/domain_json.h"
+#include "codec/packing.h"
 #include "domain/error.h"
 #include "system/files.h"
 
@@ -28,14 +29,14 @@ std::string withChunk(const Message& message) {
 
 template <class Message>
 Message fromBytes(std::string_view bytes) {
-  try {
-    const std::size_t size = std::stoul(std::string(bytes.substr(0, 8)));
-    auto message = unpacked(bytes.substr(8, size)).get<Message>();
-    message.bytes = bytes.substr(8 + size);
-    return message;
-  } catch (const std::exception&) {
+  constexpr std::size_t kDigits = 8;
+  std::size_t size = 0;
+  std::from_chars(bytes.data(), bytes.data() + std::min(kDigits, bytes.size()), size);
+  Message message;
+  if (bytes.size() < kDigits + size || !unpack(bytes.substr(kDigits, size), message))
     throw Error("a message about a file is damaged");
-  }
+  message.bytes = bytes.substr(kDigits + size);
+  return message;
 }
 
 }  // namespace

@@ -1,0 +1,24 @@
+#pragma once
+
+// The field names and enum numbers below are a stored format: add to them, and never rename or reorder.
+
+#include "codec/packing.h"
+#include "domain/attempt.h"
+#include "domain/batch_spec.h"
+#include "domain/job.h"
+
+namespace evenkeel {
+
+EVENKEEL_FIELDS(InputFile, path, size)
+EVENKEEL_FIELDS(Command, text, inputs, features)
+EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning, nested, gpusOnly, nvidiaMask,
+                amdMask, staged, folder, portable)
+EVENKEEL_FIELDS(HaltRule, when, counting, threshold, percent)
+EVENKEEL_FIELDS(LaunchContext, folder, shell, environment, umask, niceness)
+EVENKEEL_FIELDS(SplitSpec, command, method, unitMemory, largestPiece)
+EVENKEEL_FIELDS(StagedFiles, inputs, outputs)
+EVENKEEL_FIELDS(BatchSpec, needs, priority, after, tries, timeout, estimate, deadline, policy, objective,
+                inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported, split, splitFiles,
+                checkpointSignal, mark)
+
+}  // namespace evenkeel
