@@ -100,9 +100,10 @@ Any decodeBody(std::size_t type, std::string_view body) {
     using Message = std::variant_alternative_t<Type, Any>;
     if (type != Type) return decodeBody<Type + 1>(type, body);
     Message message;
-    if constexpr (!std::is_empty_v<Message>) {
-      if (!unpack(body, message)) throw Error("a message is damaged");
-    }
+    const auto read = [&]([[maybe_unused]] const msgpack::object& in) {
+      if constexpr (!std::is_empty_v<Message>) in.convert(message);
+    };
+    if (!readPacked(body, read)) throw Error("a message is damaged");
     return message;
   }
 }

@@ -30,17 +30,21 @@ def until(condition, what="the condition"):
     return value
 
 
+def stat_fields(pid):
+    """Those after the name, which may itself hold spaces and parentheses."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
 def alive(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        return stat_fields(pid)[0] != "Z"
     except OSError:
         return False
 
 
 def is_fork(pid):
     """Whether a process has yet to call exec, and so still shows its parent's command line."""
-    flags = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[6])
-    return bool(flags & PF_FORKNOEXEC)
+    return bool(int(stat_fields(pid)[6]) & PF_FORKNOEXEC)
 
 
 def kill(pids, number=signal.SIGKILL):

@@ -7,10 +7,9 @@ import subprocess
 import sys
 import time
 import unittest
-from pathlib import Path
 
 from cluster_support import ClusterCase
-from support import GATED, kill, until
+from support import GATED, kill, stat_fields, until
 
 HOLD = "touch {0}/started-$EVENKEEL_JOB-$$; until [ -e {0}/gate ]; do sleep 0.01; done"
 
@@ -20,7 +19,7 @@ def ip(*words, inside=()):
 
 
 def state_of(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    return stat_fields(pid)[0]
 
 
 class Inside(unittest.TestCase):

@@ -64,6 +64,12 @@ TEST(Codec, AModelThatLacksAnEstimatorIsRefused) {
   EXPECT_THROW(decodeModel(encodeModel(model), "m"), Error);
 }
 
+TEST(Codec, AMessageWithoutFieldsIsCheckedToo) {
+  const std::string goodbye = message::encode(message::Goodbye{});
+  EXPECT_TRUE(std::holds_alternative<message::Goodbye>(message::decode(goodbye)));
+  EXPECT_THROW(message::decode(goodbye + "x"), Error);
+}
+
 TEST(Codec, DamagedBytesAreRefused) {
   const std::string whole = encodeSpec({.after = {BatchId{7}}});
   for (std::size_t size = 1; size < whole.size(); ++size)

@@ -20,16 +20,17 @@ EVENKEEL_FIELDS(FileReply, fault, files, held, later)
 
 namespace {
 
+constexpr std::size_t kDigits = 8;
+
 /// The fields' length and the fields. The chunk follows as it is, which spares parsing it.
 template <class Message>
 std::string withChunk(const Message& message) {
   const std::string fields = packed(message);
-  return fmt::format("{:08}{}{}", fields.size(), fields, message.bytes);
+  return fmt::format("{:0{}}{}{}", fields.size(), kDigits, fields, message.bytes);
 }
 
 template <class Message>
 Message fromBytes(std::string_view bytes) {
-  constexpr std::size_t kDigits = 8;
   std::size_t size = 0;
   std::from_chars(bytes.data(), bytes.data() + std::min(kDigits, bytes.size()), size);
   Message message;
