@@ -2,6 +2,7 @@
 import argparse
 from pathlib import Path
 
+import foresight
 import kernels
 import live
 import loaded
@@ -22,6 +23,7 @@ ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": 
                 "peers": peers.peers, "soak": soak.soak}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
+           "workflows": foresight.workflows, "growth": foresight.growth,
            "rahmani": rahmani.comparison, "models": kernels.models, "spread": machines.spread}
 
 

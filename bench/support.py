@@ -14,8 +14,8 @@ class Home:
         self.folder = folder
         self.env = os.environ | {"EVENKEEL_HOME": str(folder)}
 
-    def run(self, *words: str, text: str = "", env: dict[str, str] | None = None) -> str:
-        return subprocess.run([self.program, *words], input=text, env=self.env | (env or {}), cwd=self.folder,
+    def run(self, *words: str, text: str = "", env: dict[str, str] | None = None, cwd: Path | None = None) -> str:
+        return subprocess.run([self.program, *words], input=text, env=self.env | (env or {}), cwd=cwd or self.folder,
                               stdout=subprocess.PIPE, text=True, check=True).stdout
 
     def timed(self, *words: str, text: str = "", env: dict[str, str] | None = None) -> float:

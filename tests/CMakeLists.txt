@@ -34,8 +34,8 @@ foreach(source ${portable_sources})
 endforeach()
 add_custom_target(portable_programs ALL DEPENDS ${portable_programs})
 
-# Stand-ins for drivers.
-foreach(library nvidia-ml cuda broken-driver)
+# Stand-ins for drivers, and for a file server.
+foreach(library nvidia-ml cuda broken-driver hung-mount)
   add_library(fake_${library} SHARED fakes/${library}.cpp)
   set_target_properties(fake_${library} PROPERTIES OUTPUT_NAME ${library} SOVERSION 1
                                                    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fakes)

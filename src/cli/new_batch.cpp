@@ -20,9 +20,9 @@
 #include "cluster/staged_paths.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
+#include "inspect/command_inspector.h"
 #include "joblist/job_list.h"
 #include "joblist/joblog.h"
-#include "system/input_files.h"
 
 namespace evenkeel {
 namespace {
@@ -121,13 +121,25 @@ auto makeOutputFolders(const NewBatch& batch) {
   return made;
 }
 
+void inspect(NewBatch& batch) {
+  std::vector<JobSpec*> jobs;
+  jobs.reserve(batch.jobs.size());
+  for (JobSpec& job : batch.jobs) jobs.push_back(&job);
+  const Inspection inspection = inspectJobs(jobs, batch.spec.launch);
+  batch.spec.clues = inspection.sharedClues();
+  if (inspection.cutShort) tell(kInspectionCutShort);
+}
+
 void sendJobs(Channel& channel, const std::vector<JobSpec>& jobs) {
   constexpr std::size_t kBytesPerMessage = 256 << 10;
+  constexpr std::size_t kBytesPerDetail = 32;
   message::Jobs part;
   std::size_t bytes = 0;
   for (const JobSpec& job : jobs) {
     part.jobs.push_back(job);
-    bytes += 32 + (job.command.text.size() + job.command.features.size()) * (1 + job.variants.size());
+    bytes += 32 + (job.command.text.size() + job.command.features.size() +
+                   kBytesPerDetail * (job.command.inputs.size() + job.command.clues.size())) *
+                      (1 + job.variants.size());
     if (bytes < kBytesPerMessage && &job != &jobs.back()) continue;
     if (!channel.send(std::exchange(part, {}))) return;
     bytes = 0;
@@ -176,8 +188,7 @@ int printDryRun(const NewBatch& batch, bool json) {
 }
 
 BatchId submitBatch(Client& client, NewBatch batch) {
-  InputMeter meter(batch.spec.launch.folder);
-  for (JobSpec& job : batch.jobs) meter.measure(job);
+  inspect(batch);
   // Made here, so that it gets this user's umask and any fault is reported before a job is queued.
   const bool newJoblog = !batch.spec.joblog.empty() && !fileExists(batch.spec.joblog);
   if (!batch.spec.joblog.empty()) openFile(batch.spec.joblog, O_WRONLY | O_CREAT, 0666);

@@ -16,8 +16,7 @@ namespace {
 /// Asks the learner about the batch's jobs as the scheduler would, on other devices.
 class Estimator {
  public:
-  Estimator(Records& records, Workload& workload, const std::optional<SplitSpec>& split)
-      : workload_(workload) {
+  Estimator(Records& records, Workload& workload, const BatchSpec& spec) : workload_(workload) {
     records.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
     world_.fleet.update({workload.devices});
     Needs& needs = workload.needs;
@@ -34,7 +33,7 @@ class Estimator {
     std::replace_if(needs.variants.begin(), needs.variants.end(), unknown, "gpu");
     if (refusalOf(world_.fleet, needs)) needs.on = {"any"};
     if (const auto refusal = refusalOf(world_.fleet, needs)) throw Error(*refusal);
-    batch_ = {.spec = {.split = split},
+    batch_ = {.spec = {.split = spec.split, .clues = spec.clues},
               .jobs = {Job{}},
               .eligibility = std::make_shared<Eligibility>(eligibilityFor(world_.fleet, needs))};
   }
@@ -119,7 +118,8 @@ PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Devic
   spec = batch.spec;
   workload.needs = spec.needs;
   if (!on.empty()) workload.needs.on = on;
-  Estimator estimator(records, workload, std::exchange(spec.split, std::nullopt));
+  Estimator estimator(records, workload, spec);
+  spec.split.reset();
   std::map<std::string, std::uint32_t> positions;
   for (const Device& device : workload.devices) positions.emplace(device.name, positions.size());
 

@@ -10,7 +10,8 @@
 namespace evenkeel {
 
 EVENKEEL_FIELDS(InputFile, path, size)
-EVENKEEL_FIELDS(Command, text, inputs, features)
+EVENKEEL_POSITIONS(Clue, sort, name, value, number)
+EVENKEEL_FIELDS(Command, text, inputs, features, clues)
 EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning, nested, gpusOnly, nvidiaMask,
                 amdMask, staged, folder, portable)
 EVENKEEL_FIELDS(HaltRule, when, counting, threshold, percent)
@@ -19,6 +20,6 @@ EVENKEEL_FIELDS(SplitSpec, command, method, unitMemory, largestPiece)
 EVENKEEL_FIELDS(StagedFiles, inputs, outputs)
 EVENKEEL_FIELDS(BatchSpec, needs, priority, after, tries, timeout, estimate, deadline, policy, objective,
                 inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported, split, splitFiles,
-                checkpointSignal, mark)
+                checkpointSignal, mark, clues)
 
 }  // namespace evenkeel

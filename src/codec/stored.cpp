@@ -42,16 +42,16 @@ BatchSpec decodeSpec(std::string_view bytes) { return decoded<BatchSpec>(bytes);
 
 std::string encodeDetails(const JobSpec& job) {
   if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty() && job.command.features.empty() &&
-      !job.staged && job.range.size() == 0 && !job.portable)
+      !job.staged && job.range.size() == 0 && !job.portable && job.command.clues.empty())
     return {};
   return packed(std::tie(job.tag, job.command.inputs, job.variants, job.command.features, job.staged,
-                         job.range.from, job.range.to, job.portable));
+                         job.range.from, job.range.to, job.portable, job.command.clues));
 }
 
 void decodeDetails(std::string_view bytes, JobSpec& job) {
   std::optional<StagedFiles> staged;
   readStored(bytes, std::tie(job.tag, job.command.inputs, job.variants, job.command.features, staged,
-                             job.range.from, job.range.to, job.portable));
+                             job.range.from, job.range.to, job.portable, job.command.clues));
   if (staged) job.staged = std::make_shared<StagedFiles>(std::move(*staged));
 }
 
@@ -60,6 +60,9 @@ std::string encodeInputs(const std::vector<InputFile>& inputs) {
 }
 
 std::vector<InputFile> decodeInputs(std::string_view bytes) { return decoded<std::vector<InputFile>>(bytes); }
+
+std::string encodeClues(const std::vector<Clue>& clues) { return clues.empty() ? "" : packed(clues); }
+std::vector<Clue> decodeClues(std::string_view bytes) { return decoded<std::vector<Clue>>(bytes); }
 
 std::string encodeDevices(const std::vector<Device>& devices) {
   std::vector<StoredDevice> list;

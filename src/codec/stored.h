@@ -23,6 +23,9 @@ void decodeDetails(std::string_view bytes, JobSpec& job);
 std::string encodeInputs(const std::vector<InputFile>& inputs);
 std::vector<InputFile> decodeInputs(std::string_view bytes);
 
+std::string encodeClues(const std::vector<Clue>& clues);
+std::vector<Clue> decodeClues(std::string_view bytes);
+
 /// Only what reports need, and what stands for a machine until its agent is back.
 std::string encodeDevices(const std::vector<Device>& devices);
 std::vector<Device> decodeDevices(std::string_view bytes);

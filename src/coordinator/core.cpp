@@ -12,9 +12,10 @@
 #include "coordinator/launch.h"
 #include "domain/overloaded.h"
 #include "domain/text.h"
+#include "inspect/command_inspector.h"
 #include "policy/policies.h"
 #include "system/clock.h"
-#include "system/input_files.h"
+#include "system/files.h"
 #include "system/service_log.h"
 
 namespace evenkeel {
@@ -274,14 +275,18 @@ void Core::absorb(const effect::AttemptClosed& closed) {
 }
 
 void Core::absorb(const effect::BatchReleased& released) {
-  const auto batch = world().batches.find(released.batch);
-  if (batch == world().batches.end()) return;
-  InputMeter meter(batch->second.spec.launch.folder);
-  JobId id{released.batch, 0};
-  scheduler_.reviseJobs(released.batch, [&](JobSpec& job) {
-    meter.measure(job);
-    ++id.number;
-    if (!job.command.inputs.empty()) changes_.emplace_back([this, id, job] { store_.reviseJob(id, job); });
+  scheduler_.reviseJobs(released.batch, [&](BatchSpec& spec, std::span<JobSpec* const> jobs) {
+    const auto detailed = [](const JobSpec* job) {
+      return !job->command.inputs.empty() || !job->command.clues.empty();
+    };
+    const bool anyBefore = std::any_of(jobs.begin(), jobs.end(), detailed);
+    spec.clues = inspectJobs(jobs, spec.launch).sharedClues();
+    changes_.emplace_back([this, id = released.batch, spec] { store_.reviseSpec(id, spec); });
+    for (JobId id{released.batch, 0}; const JobSpec* job : jobs) {
+      ++id.number;
+      if (anyBefore || detailed(job))
+        changes_.emplace_back([this, id, job = *job] { store_.reviseJob(id, job); });
+    }
   });
 }
 

@@ -263,7 +263,10 @@ message::Predictions Core::predict(const message::Predict& request) {
                     .eligibility = std::make_shared<Eligibility>(eligibilityFor(fleet, request.spec.needs))};
   World idle(predictor_);
   idle.fleet = fleet;
-  message::Predictions reply{.predictions = idle.predict(batch, 1)};
+  message::Predictions reply{
+      .predictions = idle.predict(batch, 1),
+      .explanation = learner_.explain(
+          {.command = &request.job.command, .width = batch.pools().empty() ? 1 : batch.pools()[0].width})};
   for (const Pool& pool : batch.pools()) reply.kinds.emplace_back(world().fleet.kindName(pool.kind));
   return reply;
 }

@@ -79,7 +79,8 @@ struct BatchSpec {
   std::optional<SplitSpec> split;
   StagedFiles splitFiles;  ///< A split's --input and --output, before {from} and {to} are filled in.
   int checkpointSignal = 0;
-  std::string mark;  ///< Random, to tell its folders from those of another home's batch.
+  std::string mark;         ///< Random, to tell its folders from those of another home's batch.
+  std::vector<Clue> clues;  ///< Those that all its commands have, besides their own.
 };
 
 }  // namespace evenkeel

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "domain/clue.h"
 #include "domain/ids.h"
 #include "domain/split_spec.h"
 #include "domain/units.h"
@@ -16,7 +17,7 @@ namespace evenkeel {
 inline constexpr char kSlotMarker = '\0';
 
 struct InputFile {
-  std::string path;  ///< As the command spells it.
+  std::string path;  ///< As the command spells it, after the folder of any `cd` before it.
   Bytes size;
 };
 
@@ -24,6 +25,7 @@ struct Command {
   std::string text;
   std::vector<InputFile> inputs;
   std::string features;  ///< For a trained model; see packFeatures().
+  std::vector<Clue> clues;
 };
 
 /// --input and --output: files or folders, relative to the batch's folder and inside it.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 
 #include "domain/features.h"
@@ -10,21 +12,41 @@
 #include "domain/shell_words.h"
 #include "domain/text.h"
 #include "system/files.h"
-#include "table/table.h"
+#include "table/input_words.h"
 
 namespace evenkeel {
 namespace {
 
-std::vector<InputFile> parseInputs(const Table& table, std::size_t row, std::size_t column) {
-  std::vector<InputFile> inputs;
-  for (const std::string& word : commandWords(table.text(row, column))) {
-    const std::size_t colon = word.find(':');
-    const auto size = toNumber(word.substr(0, colon));
-    if (colon == std::string::npos || !size || *size < 0 || *size > 1e18)
-      table.fail(row, column, "each input must be written BYTES:PATH");
-    inputs.push_back({word.substr(colon + 1), {static_cast<std::uint64_t>(*size)}});
+constexpr std::array<std::string_view, 4> kClueSorts{"script", "config", "setting", "variable"};
+
+/// SORT:NAME:VALUE, with the hashes in hex, and then :NUMBER if it has one.
+std::vector<Clue> parseClues(const Table& table, std::size_t row, std::size_t column) {
+  std::vector<Clue> clues;
+  for (const std::string& word : commandWords(table.text(row, column), kAnySize)) {
+    const std::vector<std::string> fields = split(word, ':');
+    const auto* sort = std::find(kClueSorts.begin(), kClueSorts.end(), fields[0]);
+    Clue clue{static_cast<Clue::Sort>(sort - kClueSorts.begin())};
+    const auto readHash = [](std::string_view text, Key& hash) {
+      const auto parsed = std::from_chars(text.begin(), text.end(), hash, 16);
+      return parsed.ec == std::errc{} && parsed.ptr == text.end();
+    };
+    if (fields.size() == 4) clue.number = toNumber(fields[3]);
+    if (sort == kClueSorts.end() || fields.size() != (clue.number ? 4 : 3) ||
+        !readHash(fields[1], clue.name) || !readHash(fields[2], clue.value))
+      table.fail(row, column, "it must be as 'history export' wrote it, or empty");
+    clues.push_back(clue);
   }
-  return inputs;
+  return clues;
+}
+
+std::string cluesText(const std::vector<Clue>& clues) {
+  std::vector<std::string> words;
+  words.reserve(clues.size());
+  for (const Clue& clue : clues) {
+    words.push_back(fmt::format("{}:{:x}:{:x}{}", kClueSorts.at(static_cast<std::size_t>(clue.sort)),
+                                clue.name, clue.value, clue.number ? fmt::format(":{}", *clue.number) : ""));
+  }
+  return join(words, " ");
 }
 
 std::string parseFeatures(const Table& table, std::size_t row, std::size_t column) {
@@ -58,12 +80,12 @@ std::string historyRow(const Lesson& lesson) {
   for (const auto& [name, value] : unpackFeatures(lesson.command.features))
     features.push_back(fmt::format("{}={}", shellQuoted(name), shellQuoted(value.asText())));
   return fmt::format(
-      "{},{},{:.6f},{},{},{},{},{},{}\n", csvCell(displayCommand(lesson.command.text)), csvCell(lesson.kind),
-      lesson.elapsed.count(), lesson.lowerBound ? "stopped" : "finished", lesson.width,
+      "{},{},{:.6f},{},{},{},{},{},{},{}\n", csvCell(displayCommand(lesson.command.text)),
+      csvCell(lesson.kind), lesson.elapsed.count(), lesson.lowerBound ? "stopped" : "finished", lesson.width,
       csvCell(join(inputs, " ")), lesson.power.value > 0 ? fmt::format("{:.2f}", lesson.power.value) : "",
       lesson.shares ? fmt::format("{:.4f},{:.4f}", std::max(lesson.shares->user, 0.0), lesson.shares->system)
                     : ",",
-      csvCell(join(features, " ")));
+      csvCell(join(features, " ")), cluesText(lesson.command.clues));
 }
 
 std::vector<Lesson> parseHistory(std::string text, const std::string& name) {
@@ -92,7 +114,8 @@ std::vector<Lesson> parseHistory(std::string text, const std::string& name) {
       lesson.width = static_cast<int>(width);
     }
     if (const auto column = table.find("watts")) lesson.power = {table.number(row, *column).value_or(0)};
-    if (const auto column = table.find("inputs")) lesson.command.inputs = parseInputs(table, row, *column);
+    if (const auto column = table.find("inputs")) lesson.command.inputs = inputsAt(table, row, *column);
+    if (const auto column = table.find("clues")) lesson.command.clues = parseClues(table, row, *column);
     if (const auto column = table.find("features"))
       lesson.command.features = parseFeatures(table, row, *column);
     lesson.shares = parseShares(table, row);

@@ -10,7 +10,7 @@
 namespace evenkeel {
 
 inline constexpr std::string_view kHistoryHeader =
-    "command,kind,seconds,ended,width,inputs,watts,user_share,system_share,features\n";
+    "command,kind,seconds,ended,width,inputs,watts,user_share,system_share,features,clues\n";
 
 std::string historyRow(const Lesson& lesson);
 /// Only command, kind and seconds are required.

@@ -7,39 +7,62 @@ namespace evenkeel {
 namespace {
 
 constexpr double kRunsRemembered = 32;
+constexpr double kRunsToJudge = 4;
 // Of what is peculiar to a command, the share that holds on every kind.
 constexpr double kCarriesOver = 0.8;
+// Repeats that differ by this much have two modes or the like, and their mean is no time that a run takes.
+constexpr double kWildVariance = 0.6;
 
 }  // namespace
 
-CommandMemory::Recollection& CommandMemory::entry(Key command, Key kind) {
-  std::vector<Recollection>& known = commands_[command];
-  const auto found = std::find_if(known.begin(), known.end(), [&](const auto& r) { return r.kind == kind; });
-  return found != known.end() ? *found : known.emplace_back(Recollection{.kind = kind});
+CommandMemory::Recollection& CommandMemory::entry(Key command, const Observation& run) {
+  std::vector<Recollection>& all = commands_[command];
+  const auto found = std::find_if(all.begin(), all.end(), [&](const auto& r) { return r.kind == run.kind; });
+  if (found == all.end()) return all.emplace_back(Recollection{run.kind, run.shape->version});
+  if (found->version == run.shape->version) return *found;
+  if (found->count > 0 && !run.lowerBound) {
+    Shift& shift = shifts_[mix(found->version, run.shape->version)];
+    shift.logFactor += (run.logSeconds - found->logSeconds - shift.logFactor) / ++shift.count;
+  }
+  return *found = {run.kind, run.shape->version};
 }
 
-void CommandMemory::remember(Key command, Key kind, double logSeconds, const Regression& regression) {
-  Recollection& known = entry(command, kind);
+void CommandMemory::remember(Key command, const Observation& run, const Regression& regression) {
+  Recollection& known = entry(command, run);
   known.logSeconds +=
-      regression.driftSince(std::exchange(known.changesKnown, regression.changeCount()), kind);
-  const double miss = logSeconds - known.logSeconds;
+      regression.driftSince(std::exchange(known.changesKnown, regression.changeCount()), run.kind);
+  const double miss = run.logSeconds - known.logSeconds;
+  // One freak run must not undo many.
+  const double most = known.count < kRunsToJudge ? std::abs(miss) : 4 * std::sqrt(repeatVariance_);
   if (known.count > 0) {
     repeats_ = std::min(repeats_ + 1, 100.0);
     repeatVariance_ += (miss * miss * known.count / (known.count + 1) - repeatVariance_) / (repeats_ + 1);
   }
   known.count = std::min(known.count + 1, kRunsRemembered);
-  known.logSeconds += miss / known.count;
+  known.logSeconds += std::clamp(miss, -most, most) / known.count;
   known.atLeast.reset();
 }
 
-void CommandMemory::rememberBound(Key command, Key kind, double logSeconds) {
-  Recollection& known = entry(command, kind);
-  known.atLeast = std::max(known.atLeast.value_or(logSeconds), logSeconds);
+void CommandMemory::rememberBound(Key command, const Observation& run) {
+  Recollection& known = entry(command, run);
+  known.atLeast = std::max(known.atLeast.value_or(run.logSeconds), run.logSeconds);
 }
 
-std::span<const CommandMemory::Recollection> CommandMemory::recall(Key command) const {
+std::vector<CommandMemory::Recollection> CommandMemory::recall(Key command, Key version) const {
   const auto found = commands_.find(command);
-  return found == commands_.end() ? std::span<const Recollection>{} : found->second;
+  if (found == commands_.end()) return {};
+  std::vector<Recollection> recollections;
+  for (Recollection known : found->second) {
+    if (known.version != version) {
+      const auto shift = shifts_.find(mix(known.version, version));
+      if (shift == shifts_.end()) continue;
+      known = {known.kind, version, std::min(known.count, 1.0), known.logSeconds + shift->second.logFactor,
+               known.changesKnown};
+    }
+    if (repeatVariance_ > kWildVariance) known.count = 0;
+    if (known.count > 0 || known.atLeast) recollections.push_back(known);
+  }
+  return recollections;
 }
 
 Belief CommandMemory::correct(Belief belief, Key kind, std::span<const Recollection> recollections,

@@ -15,15 +15,17 @@ class CommandMemory {
  public:
   struct Recollection {
     Key kind = 0;
+    Key version = 0;
     double count = 0;
     double logSeconds = 0;
     std::size_t changesKnown = 0;  ///< The regression's sudden changes that logSeconds includes.
     std::optional<double> atLeast;
   };
 
-  void remember(Key command, Key kind, double logSeconds, const Regression& regression);
-  void rememberBound(Key command, Key kind, double logSeconds);
-  [[nodiscard]] std::span<const Recollection> recall(Key command) const;
+  void remember(Key command, const Observation& run, const Regression& regression);
+  void rememberBound(Key command, const Observation& run);
+  /// Times from other versions of its script count once some command has shown what the edit did.
+  [[nodiscard]] std::vector<Recollection> recall(Key command, Key version) const;
 
   /// Corrects a belief about `kind`. `misses` holds, for each recollection, how far above the
   /// regression's mean it lies.
@@ -31,9 +33,16 @@ class CommandMemory {
                                std::span<const double> misses) const;
 
  private:
-  Recollection& entry(Key command, Key kind);
+  /// How much longer the same commands took after an edit.
+  struct Shift {
+    double count = 0;
+    double logFactor = 0;
+  };
+
+  Recollection& entry(Key command, const Observation& run);
 
   std::unordered_map<Key, std::vector<Recollection>> commands_;
+  std::unordered_map<Key, Shift> shifts_;
   double repeats_ = 0;
   double repeatVariance_ = 0.01;
 };

@@ -1,6 +1,7 @@
 #include "predict/learner.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace evenkeel {
@@ -8,29 +9,11 @@ namespace {
 
 constexpr std::size_t kMostPrograms = 10'000;
 constexpr std::size_t kMostRunsInAll = 200'000;
-constexpr std::size_t kWitnesses = 6;
-constexpr std::size_t kFirstRunsKept = 256;
-constexpr Seconds kBlindGuess{10};
+constexpr std::size_t kWitnesses = 64;
+/// How many runs of other programs one question may have fitted, to compare the kinds.
+constexpr std::size_t kMostRunsFitted = 2000;
+constexpr std::size_t kCostliestFit = 320;
 constexpr Seconds kShortestRun{1e-5};
-
-/// Fits level(program, kind) = a(program) + offset(kind), for programs that ran on different kinds.
-std::map<Key, double> commonOffsets(const std::vector<std::map<Key, double>>& programs) {
-  std::map<Key, double> offsets;
-  for (int round = 0; round < 20; ++round) {
-    std::map<Key, std::pair<double, double>> sums;
-    for (const auto& levels : programs) {
-      double own = 0;
-      for (const auto& [kind, level] : levels)
-        own += (level - offsets[kind]) / static_cast<double>(levels.size());
-      for (const auto& [kind, level] : levels) {
-        sums[kind].first += level - own;
-        sums[kind].second += 1;
-      }
-    }
-    for (const auto& [kind, sum] : sums) offsets[kind] = sum.first / sum.second;
-  }
-  return offsets;
-}
 
 }  // namespace
 
@@ -56,30 +39,28 @@ void Learner::forgetLeastUsed() {
   for (const auto& [lastUsed, name] : byAge) {
     if (programs_.size() <= kMostPrograms * 9 / 10 && runsKept_ <= kMostRunsInAll * 9 / 10) break;
     for (const Observation& run : programs_.at(name).model.runs()) forgotten_.push_back(run.id);
-    runsKept_ -= programs_.at(name).model.runs().size();
+    runsKept_ -= programs_.at(name).model.bulk();
     programs_.erase(name);
     std::erase(witnesses_, name);
   }
 }
 
 void Learner::learn(const Lesson& lesson) {
-  Observation run{lesson.id,          shapeFor(lesson.command, lesson.width),
-                  keyOf(lesson.kind), std::log(std::max(lesson.elapsed, kShortestRun).count()),
-                  lesson.lowerBound,  lesson.power,
-                  lesson.shares};
-  const Key name = run.shape.program;
+  CommandShape shape = shapeFor(lesson.command, lesson.width);
+  const Key name = shape.program;
+  const Key kind = keyOf(lesson.kind);
+  const double logSeconds = std::log(std::max(lesson.elapsed, kShortestRun).count());
   ProgramModel& model = programFor(name).model;
-  const std::size_t runsBefore = model.runs().size();
-  const std::size_t kindsBefore = model.kindCount();
-  if (runsBefore == 0 && !run.lowerBound) {
-    firstRuns_.emplace_back(run.kind, run.logSeconds);
-    if (firstRuns_.size() > kFirstRunsKept) firstRuns_.pop_front();
+  if (model.runs().empty() && !lesson.lowerBound) {
+    speeds_.addFirstRun(kind, logSeconds);
     ++speedsRevision_;
   }
-  model.add(std::move(run), forgotten_);
-  runsKept_ = runsKept_ + model.runs().size() - runsBefore;
+  runsKept_ -= model.bulk();
+  model.add(std::move(shape),
+            {lesson.id, {}, kind, logSeconds, lesson.lowerBound, lesson.power, lesson.shares}, forgotten_);
+  runsKept_ += model.bulk();
   if (model.kindCount() < 2) return;
-  if (model.kindCount() != kindsBefore || model.needsFit()) ++speedsRevision_;
+  if (std::has_single_bit(model.runsOn(kind)) || model.needsFit()) ++speedsRevision_;
   if (!witnesses_.empty() && witnesses_.back() == name) return;
   std::erase(witnesses_, name);
   witnesses_.push_back(name);
@@ -94,77 +75,72 @@ void Learner::survey(std::span<const Question> upcoming) {
   }
 }
 
-/// What a program of which nothing is known has tended to take. Such programs are placed blindly,
-/// so the differences between kinds here are not the scheduler's own doing.
-Prior Learner::priorOfFirstRuns() const {
-  if (subject_ == Subject::Factors) return {};
-  Prior prior{.level = std::log(kBlindGuess.count())};
-  double count = 1;
-  for (const auto& [kind, logSeconds] : firstRuns_) prior.level += (logSeconds - prior.level) / ++count;
-  constexpr double kRunsToHalfTrust = 12;
-  std::map<Key, double> counts;
-  for (const auto& [kind, logSeconds] : firstRuns_) ++counts[kind];
-  for (const auto& [kind, logSeconds] : firstRuns_) {
-    if (counts[kind] >= 4)
-      prior.kindOffsets[kind] += (logSeconds - prior.level) / (counts[kind] + kRunsToHalfTrust);
-  }
-  return prior;
-}
-
 void Learner::assumeSpeed(std::string_view kind, double speed) {
-  probedOffsets_[keyOf(kind)] = -std::log(speed);
+  speeds_.setProbed(keyOf(kind), speed);
   ++speedsRevision_;
   ++revision_;
 }
 
-/// The probes are lined up with the kinds that runs have compared, or else around zero.
-void Learner::addProbedKinds(Prior& prior) const {
-  const bool overlap = std::any_of(probedOffsets_.begin(), probedOffsets_.end(), [&](const auto& probed) {
-    return prior.kindOffsets.contains(probed.first);
-  });
-  double shift = 0;
-  double count = 0;
-  for (const auto& [kind, offset] : probedOffsets_) {
-    if (!overlap || prior.kindOffsets.contains(kind))
-      shift += (prior.on(kind) - prior.level - offset - shift) / ++count;
-  }
-  for (const auto& [kind, offset] : probedOffsets_) prior.kindOffsets.try_emplace(kind, offset + shift);
+void Learner::noteDevice(const Device& device) {
+  // Few programs gain in full from more cores, and larger memory only tends to come with newer cards.
+  const bool gpu = device.type == DeviceType::Gpu;
+  const double cores = gpu ? device.cores : 1;
+  const auto rate = [&](std::string_view scale, double figure, double power) {
+    if (figure <= 0 || !speeds_.setRated(keyOf(device.kind), keyOf(scale), std::pow(figure, power))) return;
+    ++speedsRevision_;
+    ++revision_;
+  };
+  if (device.emulated) return;
+  if (!gpu) return rate("clock", device.ghz, 0.7);
+  rate(device.ghz > 0 ? "cores and clock" : "cores", cores * (device.ghz > 0 ? device.ghz : 1), 0.6);
+  if (cores == 0) rate("GPU clock", device.ghz, 0.6);
+  if (cores == 0 && device.ghz == 0) rate("memory", static_cast<double>(device.memory.value), 0.3);
 }
 
 Prior Learner::priorFor(Key name) {
-  Prior prior = priorOfFirstRuns();
-  std::vector<std::map<Key, double>> levels;
-  for (const Key witness : witnesses_) {
-    if (witness == name) continue;
-    ProgramModel& model = programs_.at(witness).model;
-    if (model.needsFit()) model.fit(prior);
-    levels.push_back(model.kindLevels());
+  const bool witness = std::find(witnesses_.begin(), witnesses_.end(), name) != witnesses_.end();
+  if (!witness && commonPriorAt_ == speedsRevision_) return commonPrior_;
+  const bool timed = subject_ == Subject::Times;
+  std::vector<const KindLevels*> levels;
+  std::size_t runsFitted = 0;
+  for (auto other = witnesses_.rbegin(); other != witnesses_.rend(); ++other) {
+    if (*other == name) continue;
+    Program& program = programs_.at(*other);
+    if (program.model.needsFit() && runsFitted < kMostRunsFitted) {
+      runsFitted += std::min(program.model.runs().size(), kCostliestFit);
+      program.model.prepare(speeds_.priorFrom({}, timed));
+      program.speedsSeen = 0;
+    }
+    if (program.model.everFitted()) levels.push_back(&program.model.kindLevels());
   }
-  if (!levels.empty()) prior.kindOffsets = commonOffsets(levels);
-  addProbedKinds(prior);
-  return prior;
+  if (witness) return speeds_.priorFrom(levels, timed);
+  commonPriorAt_ = speedsRevision_;
+  return commonPrior_ = speeds_.priorFrom(levels, timed);
 }
 
-void Learner::prepare(Key name, Program& program) {
-  const bool speedsChanged = std::exchange(program.speedsSeen, speedsRevision_) != speedsRevision_;
-  if (!speedsChanged && !program.model.needsFit()) return;
-  Prior prior = priorFor(name);
-  if (program.model.needsFit() || program.model.runs().empty() || program.model.wouldGainFrom(prior)) {
-    program.model.fit(std::move(prior));
-  }
+ProgramModel& Learner::preparedModelFor(Key name) {
+  const auto found = programs_.find(name);
+  const bool known =
+      found != programs_.end() && (!found->second.model.runs().empty() || found->second.model.expectsMany());
+  Program& program = known ? found->second : stranger_;
+  if (std::exchange(program.speedsSeen, speedsRevision_) != speedsRevision_ || program.model.needsFit())
+    program.model.prepare(priorFor(name));
+  return program.model;
 }
 
 void Learner::predict(const Question& question, std::span<const std::string_view> kinds,
                       std::span<Prediction> answers) {
-  const CommandShape shape = shapeFor(*question.command, question.width);
-  const auto found = programs_.find(shape.program);
-  const bool known =
-      found != programs_.end() && (!found->second.model.runs().empty() || found->second.model.expectsMany());
-  Program& program = known ? found->second : stranger_;
-  prepare(known ? shape.program : 0, program);
+  CommandShape shape = shapeFor(*question.command, question.width);
   std::vector<Key> keys(kinds.size());
   std::transform(kinds.begin(), kinds.end(), keys.begin(), keyOf);
-  program.model.predict(shape, keys, answers);
+  ProgramModel& model = preparedModelFor(shape.program);
+  model.predict(std::move(shape), keys, answers);
+}
+
+Explanation Learner::explain(const Question& question) {
+  CommandShape shape = shapeFor(*question.command, question.width);
+  ProgramModel& model = preparedModelFor(shape.program);
+  return model.explain(std::move(shape));
 }
 
 }  // namespace evenkeel

@@ -23,10 +23,12 @@ class Learner final : public Predictor {
                std::span<Prediction> answers) override;
   void survey(std::span<const Question> upcoming) override;
   void learn(const Lesson& lesson) override;
+  void noteDevice(const Device& device) override;
   [[nodiscard]] std::uint64_t revision() const override { return revision_; }
 
   /// A first estimate of a kind's speed, for until runs have compared it with the others.
   void assumeSpeed(std::string_view kind, double speed);
+  Explanation explain(const Question& question);
 
   /// The lessons dropped since the last call, which need no longer be stored.
   std::vector<LessonId> takeForgotten() { return std::exchange(forgotten_, {}); }
@@ -40,10 +42,8 @@ class Learner final : public Predictor {
 
   [[nodiscard]] CommandShape shapeFor(const Command& command, int width) const;
   Program& programFor(Key name);
-  void prepare(Key name, Program& program);
+  ProgramModel& preparedModelFor(Key name);
   Prior priorFor(Key name);
-  [[nodiscard]] Prior priorOfFirstRuns() const;
-  void addProbedKinds(Prior& prior) const;
   void forgetLeastUsed();
 
   Subject subject_;
@@ -52,9 +52,10 @@ class Learner final : public Predictor {
   Program stranger_;
   /// The latest programs that ran on several kinds, and so show how the kinds compare.
   std::deque<Key> witnesses_;
-  /// The kind and log time of the first run of the latest new programs.
-  std::deque<std::pair<Key, double>> firstRuns_;
-  std::map<Key, double> probedOffsets_;
+  KindSpeeds speeds_;
+  /// For programs that are not witnesses.
+  Prior commonPrior_;
+  std::uint64_t commonPriorAt_ = 0;
   std::uint64_t speedsRevision_ = 1;
   std::uint64_t revision_ = 0;
   std::size_t runsKept_ = 0;

@@ -25,6 +25,7 @@ class ModelPredictor final : public Predictor {
                std::span<Prediction> answers) override;
   void survey(std::span<const Question> upcoming) override;
   void learn(const Lesson& lesson) override;
+  void noteDevice(const Device& device) override { learner_.noteDevice(device); }
   [[nodiscard]] std::uint64_t revision() const override { return learner_.revision() + modelsUsed_; }
 
  private:

@@ -6,7 +6,8 @@ namespace evenkeel {
 namespace {
 
 /// In the order of Effect.
-constexpr Scales kPowerScales{{1.0, 0.7, 0.4, 0.15, 0.15, 0.05, 0.02, 0.01, 0.01, 0.01, 0.15, 0.1, 0.05}};
+constexpr Scales kPowerScales{
+    {1.0, 0.7, 0.4, 0.15, 0.15, 0.05, 0.02, 0.01, 0.01, 0.01, 0.3, 0.15, 0.1, 0.05}};
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "domain/device.h"
 #include "domain/job.h"
 #include "domain/lesson.h"
 #include "domain/prediction.h"
@@ -26,6 +27,8 @@ class Predictor {
   /// Shows a sample of the commands about to run, so that settings can be told from serial numbers.
   virtual void survey(std::span<const Question> upcoming) = 0;
   virtual void learn(const Lesson& lesson) = 0;
+  /// Shows a device's figures, which hint at its speed until runs tell.
+  virtual void noteDevice(const Device& /*device*/) {}
   /// Changes whenever answers may have changed.
   [[nodiscard]] virtual std::uint64_t revision() const = 0;
 };

@@ -1,8 +1,12 @@
 #include "predict/program_model.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
+
+#include "predict/influence.h"
 
 namespace evenkeel {
 namespace {
@@ -12,24 +16,35 @@ constexpr std::size_t kMostRuns = 6144;
 constexpr std::size_t kUpcomingKept = 1024;
 // Tuning takes milliseconds, which jobs shorter than this would not win back.
 constexpr double kWorthTuningOften = 0.02;
-/// Beyond the sizes that were seen, time may grow as another power.
-constexpr double kDoubtOfSlope = 0.4;
+/// Older runs would have faded from the rules' track record.
+constexpr std::size_t kRunsScored = 256;
+
+bool brief(const Observation& run) { return run.logSeconds < std::log(kWorthTuningOften); }
+
+std::size_t bulkOf(const Observation& run) { return 1 + run.shape->labels.size() / 24; }
 
 }  // namespace
 
-void ProgramModel::add(Observation run, std::vector<LessonId>& forgotten) {
-  if (regression_) absorb(run);
+void ProgramModel::add(CommandShape shape, Observation run, std::vector<LessonId>& forgotten) {
+  const ScriptVersions::Standing standing = scripts_.admit(shape);
+  run.firstOfVersion = standing.unseen;
+  run.editedVersion = standing.edited;
+  if (vocabulary_.overlooks(shape)) ++overlooked_;
+  run.shape = std::make_shared<const CommandShape>(std::move(shape));
+  bulk_ += bulkOf(run);
+  if (times_) absorb(run, true);
   if (run.shares) {
     const CpuShares before = shares_.value_or(*run.shares);
     shares_ = {0.8 * before.user + 0.2 * run.shares->user, 0.8 * before.system + 0.2 * run.shares->system};
   }
-  ++runsByKind_[run.kind];
+  if (std::has_single_bit(++runsByKind_[run.kind])) kindLevels_.clear();
   ++runsSinceFit_;
   runs_.push_back(std::move(run));
   if (runs_.size() >= kMostRuns) thin(forgotten);
 }
 
 void ProgramModel::expect(CommandShape shape) {
+  if (vocabulary_.overlooks(shape)) ++overlooked_;
   upcoming_.push_back(std::move(shape));
   if (upcoming_.size() > kUpcomingKept) upcoming_.pop_front();
   ++expectedSinceFit_;
@@ -38,7 +53,7 @@ void ProgramModel::expect(CommandShape shape) {
 std::vector<const CommandShape*> ProgramModel::sample() const {
   std::vector<const CommandShape*> shapes;
   for (const CommandShape& shape : upcoming_) shapes.push_back(&shape);
-  for (const Observation& run : runs_) shapes.push_back(&run.shape);
+  for (const Observation& run : runs_) shapes.push_back(run.shape.get());
   return shapes;
 }
 
@@ -50,8 +65,9 @@ void ProgramModel::thin(std::vector<LessonId>& forgotten) {
   std::vector<std::size_t> redundancy(runs_.size());
   for (std::size_t i = runs_.size(); i-- > 0;) {
     const Observation& run = runs_[i];
-    const std::size_t repeats = newer[mix(run.shape.identity, run.kind)]++;
-    const std::size_t alike = newer[mix(vocabulary.termsOf(run.shape).setup, run.kind)]++;
+    const Terms terms = vocabulary.termsOf(*run.shape);
+    const std::size_t repeats = newer[mix(terms.identity, run.kind)]++;
+    const std::size_t alike = newer[mix(terms.setup, run.kind)]++;
     if (i + kAlwaysKept < runs_.size()) redundancy[i] = std::max(repeats * kRunsKept / 8, alike);
   }
   std::vector<std::size_t> order(runs_.size());
@@ -60,6 +76,7 @@ void ProgramModel::thin(std::vector<LessonId>& forgotten) {
   for (std::size_t i = kRunsKept; i < order.size(); ++i) {
     forgotten.push_back(runs_[order[i]].id);
     --runsByKind_[runs_[order[i]].kind];
+    bulk_ -= bulkOf(runs_[order[i]]);
   }
   order.resize(kRunsKept);
   std::sort(order.begin(), order.end());
@@ -70,57 +87,46 @@ void ProgramModel::thin(std::vector<LessonId>& forgotten) {
 }
 
 bool ProgramModel::needsFit() const {
-  if (!regression_ || 2 * expectedSinceFit_ > sampleAtFit_) return true;
-  const bool brief = !runs_.empty() && runs_.back().logSeconds < std::log(kWorthTuningOften);
-  return brief ? runsSinceFit_ > 3 * runsAtFit_ : 2 * runsSinceFit_ > runsAtFit_;
+  if (!times_ || 2 * expectedSinceFit_ > sampleAtFit_ || overlooked_ > earlyFits_ * earlyFits_) return true;
+  return !runs_.empty() && brief(runs_.back()) ? runsSinceFit_ > 3 * runsAtFit_
+                                               : 2 * runsSinceFit_ > runsAtFit_;
+}
+
+void ProgramModel::prepare(Prior prior) {
+  const bool gains = std::any_of(prior.kinds.begin(), prior.kinds.end(), [&](const auto& kind) {
+    return runsOn(kind.first) < 2 && std::abs(kind.second.offset - prior_.of(kind.first).offset) > 0.15;
+  });
+  if (gains || needsFit() || runs_.empty()) return fit(std::move(prior));
+  times_->assume(std::move(prior));
 }
 
 void ProgramModel::fit(Prior prior) {
   prior_ = std::move(prior);
   vocabulary_ = Vocabulary(sample());
-  if (runs_.size() >= 4) tune(runs_, prior_, regression_ ? 1 : 3, scales_, vocabulary_);
+  if (runs_.size() >= 4) tune(runs_, prior_, times_ ? 1 : 3, scales_, vocabulary_);
 
-  regression_.emplace(scales_, prior_);
-  memory_ = {};
+  earlyFits_ = overlooked_ > earlyFits_ * earlyFits_ && times_ ? earlyFits_ + 1 : 0;
+  times_.emplace(scales_, prior_);
   power_ = {};
-  widening_ = 1;
-  muteRuns_ = 0;
-  for (const Observation& run : runs_) absorb(run);
+  for (std::size_t at = 0; at < runs_.size(); ++at) absorb(runs_[at], at + kRunsScored >= runs_.size());
   kindLevels_.clear();
   runsAtFit_ = runs_.size();
   sampleAtFit_ = upcoming_.size() + runs_.size();
-  runsSinceFit_ = expectedSinceFit_ = 0;
+  runsSinceFit_ = expectedSinceFit_ = overlooked_ = 0;
 }
 
-bool ProgramModel::wouldGainFrom(const Prior& prior) const {
-  return std::any_of(prior.kindOffsets.begin(), prior.kindOffsets.end(), [&](const auto& offset) {
-    const double inUse = prior_.on(offset.first) - prior_.level;
-    return runsOn(offset.first) < 2 && std::abs(offset.second - inUse) > 0.15;
-  });
-}
-
-void ProgramModel::absorb(const Observation& run) {
-  const Terms terms = vocabulary_.termsOf(run.shape);
+void ProgramModel::absorb(const Observation& run, bool scored) {
+  const Terms terms = vocabulary_.termsOf(*run.shape);
   if (run.power.value > 0) power_.observe(terms, run.kind, run.power);
-  if (run.lowerBound) {
+  if (run.firstOfVersion && scored && !run.lowerBound) {
+    CommandShape before = *run.shape;
+    before.version = run.editedVersion.value_or(before.version);
     Belief belief;
-    regression_->believe(terms, {&run.kind, 1}, {&belief, 1});
-    // A stop before the expected end says nothing; after it, the true time is a little later still.
-    if (run.logSeconds > belief.mean) {
-      regression_->observe(terms, run.kind, run.logSeconds + std::min(std::sqrt(belief.variance()) / 2, 0.4));
-    } else {
-      ++muteRuns_;
-    }
-    memory_.rememberBound(run.shape.identity, run.kind, run.logSeconds);
-    return;
+    times_->believe(before, vocabulary_.termsOf(before), {&run.kind, 1}, {&belief, 1});
+    times_->observeNewScript(run.logSeconds - belief.mean,
+                             run.editedVersion ? belief.variance() : belief.noise);
   }
-  const Belief before = regression_->observe(terms, run.kind, run.logSeconds);
-  memory_.remember(run.shape.identity, run.kind, run.logSeconds, *regression_);
-  const Prediction stated{.median = Seconds{std::exp(before.mean)},
-                          .spread = widening_ * std::sqrt(before.variance())};
-  const Seconds actual{std::exp(run.logSeconds)};
-  const bool outside = actual < stated.low() || actual > stated.high();
-  widening_ = std::clamp(widening_ * std::exp(0.02 * (outside ? 0.8 : -0.2)), 0.5, 3.0);
+  times_->observe(run, terms, scored);
 }
 
 std::uint32_t ProgramModel::runsOn(Key kind) const {
@@ -128,47 +134,66 @@ std::uint32_t ProgramModel::runsOn(Key kind) const {
   return found == runsByKind_.end() ? 0 : found->second;
 }
 
-void ProgramModel::predict(const CommandShape& shape, std::span<const Key> kinds,
-                           std::span<Prediction> answers) {
-  const auto recollections = memory_.recall(shape.identity);
-  std::vector<Key> asked(kinds.begin(), kinds.end());
-  for (const auto& known : recollections) asked.push_back(known.kind);
-  std::vector<Belief> beliefs(asked.size());
+void ProgramModel::predict(CommandShape shape, std::span<const Key> kinds, std::span<Prediction> answers) {
+  const ScriptVersions::Standing script = scripts_.identify(shape);
+  const Key version = std::exchange(shape.version, script.edited.value_or(shape.version));
   const Terms terms = vocabulary_.termsOf(shape);
-  regression_->believe(terms, asked, beliefs);
-
-  std::vector<double> misses;
-  for (const auto& known : recollections) {
-    misses.push_back(known.logSeconds + regression_->driftSince(known.changesKnown, known.kind) -
-                     beliefs[kinds.size() + misses.size()].mean);
-  }
+  times_->predict(shape, terms, script.edited ? times_->versionVariance() : 0, kinds, answers);
   for (std::size_t k = 0; k < kinds.size(); ++k) {
-    const Belief belief =
-        misses.empty() ? beliefs[k] : memory_.correct(beliefs[k], kinds[k], recollections, misses);
-    answers[k] = {.median = Seconds{std::exp(std::clamp(belief.mean, -12.0, 22.0))},
-                  .spread = std::hypot(widening_ * std::sqrt(belief.variance()),
-                                       misses.empty() ? kDoubtOfSlope * terms.beyond : 0),
-                  .doubt = std::sqrt(belief.doubtVariance),
-                  .runsOnKind = runsOn(kinds[k]),
-                  .runs = static_cast<std::uint32_t>(runs_.size() - std::min(muteRuns_, runs_.size())),
-                  .family = mix(shape.program, terms.setup),
-                  .shares = shares_.value_or(CpuShares{})};
+    Prediction& answer = answers[k];
+    answer.program = shape.program;
+    answer.family = mix(shape.program, terms.setup + version);
+    answer.shares = shares_.value_or(CpuShares{});
+    // Runs of other scripts of that name count only once such scripts have proved alike.
+    if (script.unseen && !script.edited && times_->versionVariance() > 1) {
+      answer.doubt = std::max(answer.doubt, std::sqrt(times_->versionVariance()));
+      answer.spread = std::max(answer.spread, answer.doubt);
+      continue;
+    }
+    answer.runsOnKind = runsOn(kinds[k]);
+    answer.runs = static_cast<std::uint32_t>(runs_.size() - std::min(times_->muteRuns(), runs_.size()));
   }
   power_.predict(terms, kinds, answers);
 }
 
-const std::map<Key, double>& ProgramModel::kindLevels() {
-  if (kindLevels_.size() == runsByKind_.size()) return kindLevels_;
+Explanation ProgramModel::explain(CommandShape shape) {
+  if (runs_.empty()) return {};
+  const ScriptVersions::Standing script = scripts_.identify(shape);
+  shape.version = script.edited.value_or(shape.version);
+  const Key kind = std::max_element(runsByKind_.begin(), runsByKind_.end(), [](const auto& a, const auto& b) {
+                     return a.second < b.second;
+                   })->first;
+  const auto logTimeOf = [&](const CommandShape& other) {
+    Belief belief;
+    times_->believe(other, vocabulary_.termsOf(other), {&kind, 1}, {&belief, 1});
+    return belief.mean;
+  };
+  using Script = Explanation::Script;
+  return {script.edited   ? Script::Edited
+          : script.unseen ? Script::New
+                          : Script::Known,
+          influencesOn(shape, times_->familiarity(), logTimeOf)};
+}
+
+const KindLevels& ProgramModel::kindLevels() {
+  if (!kindLevels_.empty()) return kindLevels_;
   std::vector<Key> kinds;
-  for (const auto& [kind, count] : runsByKind_) kinds.push_back(kind);
+  for (const auto& [kind, count] : runsByKind_) {
+    kinds.push_back(kind);
+    kindLevels_.push_back({kind});
+  }
   std::vector<Belief> beliefs(kinds.size());
   const auto latest = std::span(runs_).last(std::min<std::size_t>(runs_.size(), 32));
-  kindLevels_.clear();
+  const Prior assumed = times_->assumed();
+  times_->assume({});
   for (const Observation& run : latest) {
-    regression_->believe(vocabulary_.termsOf(run.shape), kinds, beliefs);
-    for (std::size_t k = 0; k < kinds.size(); ++k)
-      kindLevels_[kinds[k]] += beliefs[k].mean / static_cast<double>(latest.size());
+    times_->believe(*run.shape, vocabulary_.termsOf(*run.shape), kinds, beliefs);
+    for (std::size_t k = 0; k < kinds.size(); ++k) {
+      kindLevels_[k].level += beliefs[k].mean / static_cast<double>(latest.size());
+      kindLevels_[k].variance += beliefs[k].doubtVariance / static_cast<double>(latest.size());
+    }
   }
+  times_->assume(assumed);
   return kindLevels_;
 }
 

@@ -13,11 +13,6 @@ constexpr std::size_t kMostChanges = 12;
 
 }  // namespace
 
-double Prior::on(Key kind) const {
-  const auto found = kindOffsets.find(kind);
-  return level + (found == kindOffsets.end() ? 0 : found->second);
-}
-
 void Regression::encode(const std::vector<Terms::Term>& terms, Key salt, bool grow, Encoded& into) {
   for (const Terms::Term& term : terms) {
     const Key name = mix(term.name, salt);

@@ -1,32 +1,15 @@
 #pragma once
 
-#include <map>
 #include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "predict/belief.h"
 #include "predict/vocabulary.h"
 #include "predict/weights.h"
 
 namespace evenkeel {
-
-/// What is expected of a program before its own runs, in log seconds.
-struct Prior {
-  double level = 0;
-  std::map<Key, double> kindOffsets;
-
-  [[nodiscard]] double on(Key kind) const;
-};
-
-/// A Gaussian over log seconds.
-struct Belief {
-  double mean = 0;
-  double doubtVariance = 0;  ///< What more runs would remove.
-  double noise = 0;          ///< The variance that they would not.
-
-  [[nodiscard]] double variance() const { return doubtVariance + noise; }
-};
 
 /// A Bayesian linear model of one program's log time.
 ///

@@ -12,8 +12,8 @@ constexpr std::size_t kMostToggles = 10;
 constexpr double kStep = 1.8;
 constexpr double kFineStep = 1.2;
 constexpr double kLeastDeviation = 0.01;
-// How much better, in log-likelihood, the runs must fit before a reading is ignored.
-constexpr double kCostOfIgnoring = 2;
+// How much better, in log-likelihood, the runs must fit before a reading is toggled.
+constexpr double kCostOfToggling = 2;
 
 class Tuner {
  public:
@@ -26,7 +26,7 @@ class Tuner {
   void read(const Vocabulary& vocabulary) {
     terms_.clear();
     for (const Observation* run : runs_) {
-      terms_.push_back(vocabulary.termsOf(run->shape));
+      terms_.push_back(vocabulary.termsOf(*run->shape));
       for (const auto& term : terms_.back().common) used_.set(static_cast<std::size_t>(term.effect));
       for (const auto& term : terms_.back().perKind) used_.set(static_cast<std::size_t>(term.effect));
     }
@@ -99,7 +99,7 @@ void tune(std::span<const Observation> history, const Prior& prior, int rounds, 
     vocabulary.toggle(readings[i]);
     tuner.read(vocabulary);
     const double without = tuner.score(scales);
-    if (without > best + kCostOfIgnoring) {
+    if (without > best + kCostOfToggling) {
       best = without;
     } else {
       vocabulary.toggle(readings[i]);

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "predict/command_shape.h"
+#include "reading/command_shape.h"
 
 namespace evenkeel {
 
@@ -22,7 +22,8 @@ enum class Effect {
   SlopeOnKind,
   SlopeOfWord,
   Bend,
-  Setup,  ///< All of a command's settings together.
+  Version,  ///< Of a script.
+  Setup,    ///< All of a command's settings together.
   SetupOnKind,
   Noise,
 };
@@ -30,8 +31,8 @@ inline constexpr std::size_t kEffectCount = static_cast<std::size_t>(Effect::Noi
 
 /// The standard deviation of each sort of term, in log time.
 struct Scales {
-  std::array<double, kEffectCount> deviations{3.0,  0.7, 0.9, 0.25, 0.3,  0.12, 0.6,
-                                              0.04, 0.1, 0.1, 0.3,  0.15, 0.12};
+  std::array<double, kEffectCount> deviations{3.0,  0.7, 0.9, 0.25, 0.3, 0.12, 0.6,
+                                              0.04, 0.1, 0.1, 1.2,  0.3, 0.15, 0.12};
 
   [[nodiscard]] double variance(Effect effect) const {
     const double deviation = deviations[static_cast<std::size_t>(effect)];
@@ -51,7 +52,7 @@ struct Terms {
   std::vector<Term> perKind;  ///< Each has a separate weight for every kind.
   double expected = 0;        ///< What the expected slopes add.
   Key setup = 0;
-  double beyond = 0;      ///< How far its log magnitudes lie outside the sample's.
+  Key identity = 0;       ///< The shape's, with its script's place and the context that counts.
   Key neighbourhood = 0;  ///< Equal for commands with equal settings and like magnitudes.
 };
 
@@ -70,22 +71,28 @@ class Vocabulary {
   [[nodiscard]] const std::vector<Reading>& readings() const { return readings_; }
   /// Stops or starts using a reading; a seed, say, varies but means nothing.
   void toggle(Reading reading);
+  /// Whether the shape has context that is ignored only because the sample did not show it to vary.
+  [[nodiscard]] bool overlooks(const CommandShape& shape) const;
 
  private:
   struct Place {
     bool setting = false;
     bool fewValues = false;
     std::optional<Key> onlyValue;
+    std::optional<Key> echoOf;  ///< A place whose value has always changed when this one's has.
   };
 
   struct Range {
     double centre = 0;
-    double least = 0;
     double most = 0;
     double count = 0;
     bool varies = false;
     bool used = true;
   };
+
+  void readMagnitudes(std::span<const CommandShape* const> commands);
+  void readLabels(std::span<const CommandShape* const> commands);
+  void addMagnitudes(const CommandShape& shape, Terms& terms, std::vector<Terms::Term>& slopes) const;
 
   std::unordered_map<Key, Place> places_;
   std::unordered_map<Key, Range> magnitudes_;

@@ -20,10 +20,12 @@ EVENKEEL_FIELDS(Load, runQueue, use, cores, systemShare, contextSwitches, interr
 EVENKEEL_FIELDS(Speeds, floatOperations, integerOperations, memoryBytes, cacheBytes)
 EVENKEEL_FIELDS(CpuShares, user, system)
 EVENKEEL_FIELDS(Lesson, command, kind, width, elapsed, lowerBound, power, shares)
-EVENKEEL_FIELDS(Prediction, median, spread, doubt, runsOnKind, runs, power)
+EVENKEEL_FIELDS(Prediction, median, spread, doubt, runsOnKind, runs, power, lean)
 EVENKEEL_FIELDS(Device, name, kind, type, slots, memory, gpuId, gpuOrdinal, vendor, cpus, cores, ghz, role,
                 env, idleWatts, activeWatts, opencl, isa, wrapper, openclIndex, openclDriver, busAddress,
                 emulated, openclBinds)
+EVENKEEL_POSITIONS(Explanation::Part, place, standing, span, beyond)
+EVENKEEL_FIELDS(Explanation, script, parts)
 EVENKEEL_FIELDS(Inventory, devices, memory, warnings)
 
 template <>
@@ -59,7 +61,7 @@ EVENKEEL_FIELDS(Done, summary, count, skipped)
 EVENKEEL_FIELDS(DeviceStatus, device, online, drained, setAside, usedSlots, speeds, load, delay,
                 foreignMemory, bytesPerSecond, probing)
 EVENKEEL_FIELDS(DeviceList, devices, warnings)
-EVENKEEL_FIELDS(Predictions, kinds, predictions)
+EVENKEEL_FIELDS(Predictions, kinds, predictions, explanation)
 EVENKEEL_FIELDS(Hello, inventory, inventoryError, devicesStamp, attempts, answersRescan, instance, leavesIn,
                 cacheSize)
 EVENKEEL_FIELDS(OpenClChoice, name, index, driver, threads, expected)

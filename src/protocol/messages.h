@@ -9,6 +9,7 @@
 #include "domain/batch_spec.h"
 #include "domain/booking.h"
 #include "domain/device.h"
+#include "domain/explanation.h"
 #include "domain/hash.h"
 #include "domain/journey.h"
 #include "domain/lesson.h"
@@ -145,6 +146,7 @@ struct Agenda {
 struct Predictions {
   std::vector<std::string> kinds;
   std::vector<Prediction> predictions;
+  Explanation explanation;
 };
 
 // Between the coordinator and an agent. An agent passes Launch, Stop and Ended on for its keepers.

@@ -32,7 +32,11 @@ std::vector<JobNumber> WaitingList::firstFew(std::size_t most) const {
 
 const Command& Batch::learnedCommand(JobNumber number, int variant, Command& scratch) const {
   const JobSpec& own = job(number).spec;
-  return spec.split ? scratch = learnedAs(*spec.split, own.range.size()) : own.commandFor(variant);
+  if (spec.split) return scratch = learnedAs(*spec.split, own.range.size());
+  if (spec.clues.empty()) return own.commandFor(variant);
+  scratch = own.commandFor(variant);
+  scratch.clues.insert(scratch.clues.end(), spec.clues.begin(), spec.clues.end());
+  return scratch;
 }
 
 const Journey& Batch::journey(JobNumber number) const {

@@ -12,15 +12,15 @@ bool startWhereItEndsFirst(Round& round, const Batch& batch, JobNumber job, std:
   std::vector<DeviceId> open = world.devicesWithRoom(batch);
   std::erase_if(open, [&](DeviceId device) { return !world.accepts(batch, job, device); });
   if (open.empty()) return false;
-  const std::vector<Prediction> predictions = world.predict(batch, job);
-  const auto timeOn = [&](DeviceId device) {
-    return predictions[batch.eligibility->poolOf(device)].hopeful();
-  };
+  const std::vector<Seconds> times = hopefulTimes(world.predict(batch, job));
+  const auto timeOn = [&](DeviceId device) { return times[batch.eligibility->poolOf(device)]; };
   std::map<KindId, int> openOfKind;
   for (const DeviceId device : open) ++openOfKind[world.fleet[device].kind];
   const auto preference = [&](DeviceId device) {
     const bool mixedGang = openOfKind[world.fleet[device].kind] < batch.spec.needs.gpus;
-    return std::tuple(mixedGang, timeOn(device), world.fleet[device].usedSlots);
+    return std::tuple(mixedGang,
+                      timeOn(device) + costOfSharing(sharersOn(world.fleet[device]), timeOn(device)),
+                      world.fleet[device].usedSlots);
   };
   std::stable_sort(open.begin(), open.end(),
                    [&](DeviceId a, DeviceId b) { return preference(a) < preference(b); });

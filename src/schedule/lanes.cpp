@@ -4,6 +4,15 @@
 
 namespace evenkeel {
 
+Seconds costOfSharing(int sharers, Seconds time) {
+  constexpr double kMost = 0.9;
+  return sharers == 0 ? Seconds{0} : time * kMost * sharers / (sharers + 1);
+}
+
+int sharersOn(const DeviceState& device) {
+  return device.device.type == DeviceType::Gpu ? static_cast<int>(device.attempts.size()) : 0;
+}
+
 void addLanes(const World& world, const Batch& batch, DeviceId device, std::vector<Lane>& lanes) {
   const DeviceState& state = world.fleet[device];
   const Eligibility& eligibility = *batch.eligibility;
@@ -33,7 +42,10 @@ void addLanes(const World& world, const Batch& batch, DeviceId device, std::vect
       lanes.push_back({device, eligibility.poolOf(device), time});
     }
   };
+  const std::size_t first = lanes.size();
   fill(Seconds{0});
+  for (std::size_t lane = first; lane < lanes.size() && state.device.type == DeviceType::Gpu; ++lane)
+    lanes[lane].sharers = sharersOn(state) + static_cast<int>(lane - first);
   for (const auto& [time, holding] : releases) {
     slots += holding.slots;
     memory += static_cast<double>(holding.memory.value);

@@ -11,7 +11,13 @@ struct Lane {
   DeviceId device;
   int pool = 0;
   Seconds freeIn{};
+  int sharers = 0;  ///< How many jobs it would join on a GPU, if it is free now.
 };
+
+/// What a job of that time is taken to lose by joining others on a GPU. It is less than waiting for them.
+Seconds costOfSharing(int sharers, Seconds time);
+/// How many jobs one that starts on the device now would join. Slots of a CPU are cores of their own.
+int sharersOn(const DeviceState& device);
 
 /// Appends the device's lanes, earliest first, going by the predictions for what runs there.
 void addLanes(const World& world, const Batch& batch, DeviceId device, std::vector<Lane>& lanes);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "domain/error.h"
 #include "domain/hash.h"
@@ -31,6 +32,7 @@ void setMembership(std::set<Member>& set, const Member& member, bool belongs) {
 
 void Scheduler::setInventory(const Inventory& inventory, const std::string& machine) {
   world_.fleet.update(inventory, machine);
+  for (const Device& device : inventory.devices) world_.predictor->noteDevice(device);
   refreshEligibility();
 }
 
@@ -148,10 +150,13 @@ void Scheduler::submit(Submission submission, std::span<const Survivor> survivor
   endIfComplete(id);
 }
 
-void Scheduler::reviseJobs(BatchId batch, const std::function<void(JobSpec&)>& revise) {
+void Scheduler::reviseJobs(BatchId batch,
+                           const std::function<void(BatchSpec&, std::span<JobSpec* const>)>& revise) {
   const auto found = world_.batches.find(batch);
   if (found == world_.batches.end()) return;
-  for (Job& job : found->second.jobs) revise(job.spec);
+  std::vector<JobSpec*> jobs;
+  for (Job& job : found->second.jobs) jobs.push_back(&job.spec);
+  revise(found->second.spec, jobs);
   survey(found->second);
 }
 
@@ -162,11 +167,12 @@ void Scheduler::survey(const Batch& batch) {
   // A regular stride could step over whole columns of a ::: product.
   Random random(batch.jobs.size());
   std::vector<Question> sample;
+  std::deque<Command> scratch;
   for (std::size_t i = 0; i < std::min(batch.jobs.size(), kSurveyed); ++i) {
     const auto job =
         static_cast<JobNumber>(1 + (batch.jobs.size() <= kSurveyed ? i : random.below(batch.jobs.size())));
     for (const auto& [variant, width] : forms)
-      sample.push_back({{batch.id, job}, &batch.job(job).spec.commandFor(variant), width});
+      sample.push_back({{batch.id, job}, &batch.learnedCommand(job, variant, scratch.emplace_back()), width});
   }
   world_.predictor->survey(sample);
 }

@@ -64,8 +64,8 @@ class Scheduler {
   void check(const BatchSpec& spec) const;
   /// Batches in `after` that the scheduler does not hold count as having succeeded.
   void submit(Submission submission, std::span<const Survivor> survivors = {});
-  /// Lets the host measure the input files of a released batch again.
-  void reviseJobs(BatchId batch, const std::function<void(JobSpec&)>& revise);
+  /// Lets the host inspect the commands of a released batch again.
+  void reviseJobs(BatchId batch, const std::function<void(BatchSpec&, std::span<JobSpec* const>)>& revise);
 
   /// A repeated or unknown report is ignored.
   void attemptEnded(AttemptId id, AttemptResult result);

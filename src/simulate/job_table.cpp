@@ -7,6 +7,7 @@
 #include "domain/error.h"
 #include "domain/limits.h"
 #include "domain/text.h"
+#include "table/input_words.h"
 
 namespace evenkeel {
 namespace {
@@ -48,7 +49,8 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
   const std::size_t command = table.require("command");
   const auto arrival = table.find("arrival");
   std::vector<std::pair<std::size_t, std::optional<std::size_t>>> columns;
-  std::vector<std::string> optional{"arrival", "instructions_per_s", "checkpoint_bytes"};
+  std::vector<std::string> optional{"arrival", "instructions_per_s", "checkpoint_bytes", "inputs"};
+  const auto inputs = table.find("inputs");
   const auto rate = table.find("instructions_per_s");
   const auto checkpoint = table.find("checkpoint_bytes");
   for (const std::string& kind : workload.kinds) {
@@ -67,6 +69,7 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
         isListed(lowerCased(job.spec.command.text), "total totals sum total: sum:")) {
       table.fail(row, command, "this looks like a row of totals, not a job; remove it");
     }
+    if (inputs) job.spec.command.inputs = inputsAt(table, row, *inputs);
     job.arrival = Seconds{amount(table, row, arrival).value_or(0)};
     job.instructionRate = amount(table, row, rate).value_or(0);
     const std::optional<double> size = amount(table, row, checkpoint);

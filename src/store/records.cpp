@@ -18,7 +18,7 @@ constexpr std::size_t kPageSize = 2048;
   "SELECT j.number, j.state, j.failures, j.sequence, j.command, j.details, a.id, a.devices, a.kind, "    \
   "a.variant, a.slot, a.started, a.predicted, a.spread, a.runs_known, a.cancelling, a.outcome, "         \
   "a.exit_code, a.signal, a.elapsed, a.cpu_time, a.peak_memory, a.stdout_size, a.stderr_size, a.watts, " \
-  "a.follows "
+  "a.follows, a.lean "
 
 JobRecord readJob(const Query& row, BatchId batch) {
   JobRecord job{
@@ -31,16 +31,19 @@ JobRecord readJob(const Query& row, BatchId batch) {
 
 void readAttempt(const Query& row, JobRecord& job) {
   if (row.isNull(6)) return;
-  AttemptRecord& attempt = job.attempts.emplace_back(AttemptRecord{
-      .id = {row.as<std::uint64_t>(6)},
-      .job = job.id,
-      .devices = split(row.bytes(7), ','),
-      .kind = std::string(row.bytes(8)),
-      .variant = row.as<int>(9),
-      .slotNumber = row.as<int>(10),
-      .started = Instant{row.seconds(11)},
-      .prediction = {.median = row.seconds(12), .spread = row.real(13), .runs = row.as<std::uint32_t>(14)},
-      .cancelling = row.as<bool>(15)});
+  AttemptRecord& attempt =
+      job.attempts.emplace_back(AttemptRecord{.id = {row.as<std::uint64_t>(6)},
+                                              .job = job.id,
+                                              .devices = split(row.bytes(7), ','),
+                                              .kind = std::string(row.bytes(8)),
+                                              .variant = row.as<int>(9),
+                                              .slotNumber = row.as<int>(10),
+                                              .started = Instant{row.seconds(11)},
+                                              .prediction = {.median = row.seconds(12),
+                                                             .spread = row.real(13),
+                                                             .lean = row.real(26),
+                                                             .runs = row.as<std::uint32_t>(14)},
+                                              .cancelling = row.as<bool>(15)});
   for (const std::string& earlier : split(row.bytes(25), ',')) {
     if (!earlier.empty()) attempt.follows.push_back({std::strtoull(earlier.c_str(), nullptr, 10)});
   }
@@ -215,11 +218,11 @@ std::vector<std::string> Records::notices(BatchId batch, std::int64_t& seen) {
 void Records::forEachLesson(const std::function<void(const Lesson&)>& visit) {
   Query rows = database_.query(
       "SELECT id, command, inputs, kind, width, elapsed, lower_bound, watts, user_share, system_share, "
-      "features FROM "
-      "lessons ORDER BY id");
+      "features, clues FROM lessons ORDER BY id");
   while (rows.step()) {
     visit({{rows.as<std::uint64_t>(0)},
-           {std::string(rows.bytes(1)), decodeInputs(rows.bytes(2)), std::string(rows.bytes(10))},
+           {std::string(rows.bytes(1)), decodeInputs(rows.bytes(2)), std::string(rows.bytes(10)),
+            decodeClues(rows.bytes(11))},
            std::string(rows.bytes(3)),
            rows.as<int>(4),
            rows.seconds(5),

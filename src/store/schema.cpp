@@ -124,6 +124,10 @@ CREATE TABLE devices_seen (
   kind TEXT NOT NULL,
   device BLOB NOT NULL,
   PRIMARY KEY (name, kind)) WITHOUT ROWID;
+)sql",
+                            R"sql(
+ALTER TABLE lessons ADD COLUMN clues BLOB NOT NULL DEFAULT x'';
+ALTER TABLE attempts ADD COLUMN lean REAL NOT NULL DEFAULT 0;
 )sql"};
 
 void inspect(Database& database, const std::string& path, off_t size) {

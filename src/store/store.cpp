@@ -49,6 +49,10 @@ void Store::addJob(JobId id, const JobSpec& job) {
                 Blob{job.command.text}, Blob{encodeDetails(job)});
 }
 
+void Store::reviseSpec(BatchId id, const BatchSpec& spec) {
+  database_.run("UPDATE batches SET spec = ? WHERE id = ?", Blob{encodeSpec(spec)}, id);
+}
+
 void Store::reviseJob(JobId id, const JobSpec& job) {
   database_.run("UPDATE jobs SET details = ? WHERE batch = ? AND number = ?", Blob{encodeDetails(job)},
                 id.batch, id.number);
@@ -107,12 +111,12 @@ void Store::addAttempt(const AttemptRecord& attempt, const Reason& reason) {
     follows += (follows.empty() ? "" : ",") + std::to_string(earlier.value);
   database_.run(
       "INSERT INTO attempts (id, batch, number, devices, kind, variant, slot, started, predicted, spread, "
-      "runs_known, reason, follows) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "runs_known, reason, follows, lean) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       attempt.id, attempt.job.batch, attempt.job.number, join(attempt.devices, ","), attempt.kind,
       attempt.variant, attempt.slotNumber, attempt.started,
       attempt.prediction.median - attempt.prediction.transfer, attempt.prediction.spread,
-      attempt.prediction.runs, Blob{encodeReason(reason)}, follows);
+      attempt.prediction.runs, Blob{encodeReason(reason)}, follows, attempt.prediction.lean);
 }
 
 void Store::markCancelling(AttemptId attempt) {
@@ -140,11 +144,12 @@ LessonId Store::lastLesson() {
 }
 
 void Store::addLesson(const Lesson& lesson) {
-  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", lesson.id,
+  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", lesson.id,
                 Blob{lesson.command.text}, Blob{encodeInputs(lesson.command.inputs)}, lesson.kind,
                 lesson.width, lesson.elapsed, lesson.lowerBound, lesson.power.value,
                 lesson.shares ? std::optional(lesson.shares->user) : std::nullopt,
-                lesson.shares.value_or(CpuShares{}).system, Blob{lesson.command.features});
+                lesson.shares.value_or(CpuShares{}).system, Blob{lesson.command.features},
+                Blob{encodeClues(lesson.command.clues)});
 }
 
 void Store::removeLesson(LessonId id) { database_.run("DELETE FROM lessons WHERE id = ?", id); }

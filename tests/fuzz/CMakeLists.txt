@@ -7,4 +7,5 @@ else()
   add_library(fuzz_parsers OBJECT parsers.cpp)
 endif()
 target_include_directories(fuzz_parsers PRIVATE ${wavelet})
-target_link_libraries(fuzz_parsers PRIVATE evenkeel_cluster evenkeel_portable evenkeel_joblist evenkeel_discovery evenkeel_kernel fmt::fmt)
+target_link_libraries(fuzz_parsers PRIVATE evenkeel_cluster evenkeel_portable evenkeel_joblist evenkeel_discovery evenkeel_kernel
+                                           evenkeel_inspect fmt::fmt)

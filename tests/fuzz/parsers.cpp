@@ -12,12 +12,14 @@
 #include "domain/shell_words.h"
 #include "domain/text.h"
 #include "image.h"
+#include "inspect/clues.h"
 #include "joblist/command_template.h"
 #include "joblist/joblog.h"
 #include "kernel/kernel_file.h"
 #include "kernel/trace.h"
 #include "portable/checkpoint_file.h"
 #include "protocol/messages.h"
+#include "reading/command_shape.h"
 #include "system/files.h"
 #include "table/table.h"
 
@@ -40,6 +42,13 @@ void templates(const std::string& bytes) {
   const TemplateOptions options{bytes.size() % 2 == 0, bytes.size() % 3 == 0, {"name"}};
   commandWords(CommandTemplate({words.begin(), words.begin() + (std::ssize(words) + 1) / 2}, options)
                    .expand({words.back(), "a/b.c"}, 1));
+}
+
+void commands(const std::string& bytes) { readingOf({bytes, {{"a", {1}}, {"b.fq", {2}}}}); }
+
+void configs(const std::string& bytes) {
+  for (const char* name : {"a.yaml", "a.json", "a.toml", "a.ini"})
+    cluesInSettings(settingsIn(name, bytes).value_or(std::vector<ConfigSetting>()));
 }
 
 void tables(const std::string& bytes) {
@@ -71,6 +80,8 @@ void checkpoints(const std::string& bytes) {
 
 const std::map<std::string, void (*)(const std::string&)> kTargets{
     {"templates", templates},
+    {"commands", commands},
+    {"configs", configs},
     {"tables", tables},
     {"models", models},
     {"checkpoints", checkpoints},

@@ -10,6 +10,8 @@ DATA = ROOT / "tests" / "data"
 MODEL = (DATA / "model-1").read_bytes()
 SEEDS = {
     "templates": [b"echo {1/.} {name} '{#}' {%}\0it's $x", b"A=1 ./p {-1} > {//}/x 2>&1\0a b"],
+    "commands": [b"cd x && conda run -n e bash -c 'X=$(ls *.fq) python -m t --n=1 a' <<E | tee b.fq\nE\n"],
+    "configs": [b"a: &x {b: [1, c]}\nd: *x\n", b'{"a": [1, {"b": null}]}', b"[a]\nb = 1\nc = 'd'\n"],
     "tables": [b'command,seconds:a\n"x, y",1.5\n', "title\n\ncommand;n\nx;1.234,5\n".encode("utf-16")],
     "messages": [bytes([1, kind, 0x81, 0xA4]) + b"jobs\x91\x93\xa1x\x01\xa0" for kind in range(48)],
     "models": [MODEL, MODEL.split(b"\n", 2)[2]],

@@ -6,13 +6,14 @@
 #include "cli/client.h"
 #include "cli/console.h"
 #include "cli/subcommands.h"
+#include "cli/surroundings.h"
 #include "domain/limits.h"
 #include "domain/quantities.h"
 #include "domain/text.h"
+#include "inspect/command_inspector.h"
 #include "joblist/history_table.h"
 #include "joblist/joblog.h"
 #include "report/json.h"
-#include "system/input_files.h"
 
 namespace evenkeel {
 namespace {
@@ -68,16 +69,18 @@ std::vector<Lesson> lessonsFromJoblog(const std::vector<JoblogEntry>& entries, c
                                       bool otherHosts) {
   // The log has milliseconds, so a zero there is some shorter time.
   constexpr Seconds kResolution{0.0005};
-  InputMeter meter(".");
   std::vector<Lesson> lessons;
   for (const JoblogEntry& entry : entries) {
     if (!entry.succeeded || (entry.host != ":" && !otherHosts)) continue;
-    meter.measure(
-        lessons
-            .emplace_back(Lesson{
-                .command = {entry.command}, .kind = kind, .elapsed = std::max(entry.elapsed, kResolution)})
-            .command);
+    lessons.push_back(
+        {.command = {entry.command}, .kind = kind, .elapsed = std::max(entry.elapsed, kResolution)});
   }
+  std::vector<Command*> commands;
+  commands.reserve(lessons.size());
+  for (Lesson& lesson : lessons) commands.push_back(&lesson.command);
+  if (inspectCommands(commands, currentSurroundings()).cutShort) tell(kInspectionCutShort);
+  // Scripts, settings and variables may have changed since.
+  for (Command* command : commands) command->clues.clear();
   if (lessons.size() < entries.size()) {
     tell(fmt::format("left out {} that failed{}", counted(entries.size() - lessons.size(), "row"),
                      otherHosts ? "" : " or ran on another host"));

@@ -1,18 +1,21 @@
 #include <algorithm>
+#include <array>
 
 #include "cli/batch_options.h"
 #include "cli/client.h"
+#include "cli/command_parts.h"
 #include "cli/console.h"
 #include "cli/job_features.h"
 #include "cli/subcommands.h"
+#include "cli/surroundings.h"
 #include "domain/quantities.h"
 #include "domain/shell_words.h"
 #include "domain/text.h"
+#include "inspect/command_inspector.h"
 #include "joblist/sources.h"
 #include "report/json.h"
 #include "report/progress_text.h"
 #include "report/text_table.h"
-#include "system/input_files.h"
 
 namespace evenkeel {
 namespace {
@@ -37,11 +40,14 @@ int predict(const Arguments& arguments) {
   if (request.spec.needs.on.empty()) request.spec.needs.on = {"any"};
   request.spec.needs.nvidiaMask.reset();
   request.spec.needs.amdMask.reset();
-  InputMeter(".").measure(request.job);
+  const Inspection inspection = inspectJobs(std::array{&request.job}, currentSurroundings());
+  if (inspection.cutShort) tell(kInspectionCutShort);
+  request.job.command.clues = inspection.sharedClues();
   FeatureSource features(arguments);
   if (!features.pattern().empty()) features.describe(request.job.command, features.pattern());
   const auto reply = Client().ask<message::Predictions>(request);
 
+  const CommandParts parts(request.job.command, inspection.shared, reply.explanation);
   TextTable table({"KIND", ">TIME", "80% RANGE", "EVIDENCE"});
   Json list = Json::array();
   for (std::size_t i = 0; i < reply.kinds.size(); ++i) {
@@ -51,14 +57,16 @@ int predict(const Arguments& arguments) {
                                                         : counted(prediction.runsOnKind, "run") + " here, " +
                                                               withThousands(prediction.runs) + " in all";
     table.add({reply.kinds[i], toString(prediction.median), rangeText(prediction), evidence});
-    list.add(Json::object({{"kind", reply.kinds[i]},
-                           {"predicted_s", prediction.median},
-                           {"low_s", prediction.low()},
-                           {"high_s", prediction.high()},
-                           {"runs_on_kind", prediction.runsOnKind},
-                           {"runs", prediction.runs}}));
+    Json entry = Json::object({{"kind", reply.kinds[i]},
+                               {"predicted_s", prediction.median},
+                               {"low_s", prediction.low()},
+                               {"high_s", prediction.high()},
+                               {"runs_on_kind", prediction.runsOnKind},
+                               {"runs", prediction.runs}});
+    parts.addTo(entry);
+    list.add(entry);
   }
-  return arguments.has("json") ? printJson(list) : print(table.text());
+  return arguments.has("json") ? printJson(list) : print(table.text() + parts.text());
 }
 
 }  // namespace
@@ -70,7 +78,7 @@ Subcommand predictCommand() {
   options.push_back(kJsonOption);
   return {"predict",
           "[--on LIST] [--] COMMAND...",
-          "Show how long a command would take on each kind of device.",
+          "Show how long a command would take on each kind of device, and why.",
           "evenkeel predict -- python train.py --epochs 200",
           options,
           predict,

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "domain/quantities.h"
+#include "policy/plan/input_order.h"
 #include "policy/plan/moves.h"
 #include "policy/plan/probes.h"
 
@@ -20,7 +21,7 @@ constexpr double kRecheckAfter = 0.1;
 
 constexpr const char* kPlanned = "next in this kind's share of the plan, longest first";
 constexpr const char* kProbe = "a short job, to learn what such jobs take on this kind";
-constexpr const char* kInOrder = "next in input order, as order makes no difference here";
+constexpr const char* kInOrder = "next in input order, as no other order would gain much";
 
 /// Long jobs are urgent. One that is nearly as cheap elsewhere is less so, since what is learned
 /// meanwhile may move it, unless it is too long to wait.
@@ -229,8 +230,8 @@ void BatchPlan::adopt(const Draft& draft, const Assignment& assignment) {
   const Packing& packing = draft.packing;
   const Outlook outlook = outlookOf(packing, assignment);
   end_ = planned_ + Seconds{outlook.end};
-  inInputOrder_ =
-      !draft.anyBarred && draft.guests.empty() && (packing.lanes.size() == 1 || draft.jobsLookAlike());
+  const std::vector<std::size_t> order = startingOrder(draft, prices_, assignment);
+  inInputOrder_ = inputOrderWillDo(draft, assignment, order);
   poolEnds_.assign(packing.pools, Instant{kForever});
   std::vector<std::size_t> lanes(packing.pools);
   for (std::size_t lane = 0; lane < packing.lanes.size(); ++lane) {
@@ -241,7 +242,7 @@ void BatchPlan::adopt(const Draft& draft, const Assignment& assignment) {
 
   std::vector<std::vector<std::size_t>> leading(packing.pools);
   Seconds work{};
-  for (const std::size_t job : startingOrder(draft, prices_, assignment)) {
+  for (const std::size_t job : order) {
     const std::size_t pool = packing.lanes[assignment[job]].pool;
     if (leading[pool].size() < lanes[pool]) leading[pool].push_back(job);
     queues_[pool].push_back(

@@ -54,7 +54,7 @@ class BatchPlan {
   bool exact_ = false;
   bool searchedHard_ = false;
   bool anyBarred_ = false;
-  /// The plan says only how many jobs each pool runs, as nothing tells one job from another.
+  /// The plan says only how many jobs each pool runs, and they start as they were listed.
   bool inInputOrder_ = false;
   bool warnedOfWatts_ = false;
   bool warnedOfDeadline_ = false;

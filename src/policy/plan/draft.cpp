@@ -12,6 +12,12 @@ namespace evenkeel {
 
 namespace {
 
+/// The mean of a standard Gaussian, given that it is above `z`.
+double meanAbove(double z) {
+  return std::exp(-z * z / 2) * std::numbers::inv_sqrtpi * std::numbers::sqrt2 /
+         std::erfc(z / std::numbers::sqrt2);
+}
+
 /// How much further past `horizon` the job is expected to run because of the doubt about it.
 double expectedOverrun(const Prediction& p, double horizon) {
   // Surprises on a new kind have a heavier tail than the model's.
@@ -24,8 +30,18 @@ double expectedOverrun(const Prediction& p, double horizon) {
          std::max(p.median.count() - horizon, 0.0);
 }
 
-double noiseOf(const Prediction& p) {
-  return std::sqrt(std::max(0.0, p.spread * p.spread - p.doubt * p.doubt));
+/// Idle GPUs go before shared ones. Between equals the jobs go to different kinds, to learn of each.
+void favourIdleDevices(std::vector<Lane>& lanes, std::span<const Seconds> typical) {
+  constexpr double kTieBreak = 0.02;
+  std::stable_sort(lanes.begin(), lanes.end(),
+                   [](const Lane& a, const Lane& b) { return a.sharers < b.sharers; });
+  std::vector<double> earlier(typical.size());
+  for (Lane& lane : lanes) {
+    const Seconds time = typical[lane.pool];
+    if (lane.freeIn > Seconds{0} || time == kForever) continue;
+    const double rank = earlier[lane.pool]++;
+    lane.freeIn = costOfSharing(lane.sharers, time) + time * kTieBreak * rank / (rank + 1);
+  }
 }
 
 }  // namespace
@@ -36,8 +52,13 @@ Draft::Draft(const World& world, const Batch& batch, std::size_t window, const s
   predictions.resize(jobs.size() * pools);
   for (std::size_t job = 0; job < jobs.size(); ++job)
     world.predict(batch, jobs[job], std::span(predictions).subspan(job * pools, pools));
+  heedOverruns(world, batch);
   if (batch.anyMovable && window >= batch.waiting.size()) addGuests(world, batch);
-  addLanes(world, batch, backlog);
+  // A large batch tries every kind anyway, and at its end a bet costs more than it can teach.
+  constexpr std::size_t kTurnsOfSmallBatch = 4;
+  const bool small =
+      batch.jobs.size() <= kTurnsOfSmallBatch * static_cast<std::size_t>(batch.eligibility->mostAtOnce);
+  addLanes(world, batch, backlog, small);
   dropJobsWithNoLane();
   packing.jobs = jobs.size();
   packing.seconds.reserve(predictions.size());
@@ -47,8 +68,51 @@ Draft::Draft(const World& world, const Batch& batch, std::size_t window, const s
     doubt += prediction.doubt / static_cast<double>(predictions.size());
   }
   if (packing.pools == 1) return;
+  for (std::size_t job = 0; small && job < packing.jobs; ++job) {
+    const std::vector<Seconds> times = hopefulTimes(std::span(predictions).subspan(job * pools, pools));
+    for (std::size_t pool = 0; pool < pools; ++pool)
+      packing.seconds[job * pools + pool] = times[pool].count();
+  }
   handicapSlowLanes();
   if (doubt > 0 && batch.counts.ended() > 3 * batch.waiting.size()) chargeForBets();
+}
+
+/// The learner hears of a job only when it ends. Until then, a job that is little known and still running
+/// shows that others of its family are likely to be long too.
+void Draft::heedOverruns(const World& world, const Batch& batch) {
+  constexpr double kLeastDoubt = 0.5;
+  struct Overrun {
+    double perVariance = 0;  ///< The rise in log time, for each unit of variance that a job shares with it.
+    double doubt = 0;
+    std::size_t pool = 0;
+  };
+  std::map<std::uint64_t, Overrun> byFamily;
+  for (const AttemptId id : batch.attempts) {
+    const Attempt& attempt = world.attempts.at(id);
+    const Prediction& p = world.predictionFor(attempt);
+    programsRunning.insert(p.program);
+    if (p.doubt < kLeastDoubt || !p.possible()) continue;
+    const double z = std::log((world.now - attempt.started) / p.median) / p.spread;
+    if (!(z > -1.5)) continue;
+    const Overrun overrun{meanAbove(std::min(z, 4.0)) / p.spread, p.doubt,
+                          static_cast<std::size_t>(batch.eligibility->poolOf(attempt.devices[0]))};
+    if (overrun.perVariance > byFamily[p.family].perVariance) byFamily[p.family] = overrun;
+  }
+  for (std::size_t job = 0; job < jobs.size() && !byFamily.empty(); ++job) {
+    const auto own = std::span(predictions).subspan(job * packing.pools, packing.pools);
+    const auto surest =
+        std::min_element(own.begin(), own.end(), [](const Prediction& a, const Prediction& b) {
+          return std::pair(!a.possible(), a.doubt) < std::pair(!b.possible(), b.doubt);
+        });
+    const auto found = byFamily.find(surest->family);
+    if (found == byFamily.end()) continue;
+    // Doubt that one kind is free of is doubt about the other kinds, and not about the job.
+    for (std::size_t pool = 0; pool < own.size(); ++pool) {
+      const double shared =
+          std::min(found->second.doubt, pool == found->second.pool ? own[pool].doubt : surest->doubt);
+      own[pool].median *= std::exp(found->second.perVariance * shared * shared);
+    }
+  }
 }
 
 /// A job that will not end in time on the slow device where it runs is planned as if it were waiting.
@@ -104,7 +168,7 @@ void Draft::handicapSlowLanes() {
   for (std::size_t i = 0; i < predictions.size(); ++i) {
     const Prediction& p = predictions[i];
     double& risk = risks[i % packing.pools];
-    if (p.possible()) risk = std::min(risk, kDeviations * packing.seconds[i] * std::min(noiseOf(p), 1.5));
+    if (p.possible()) risk = std::min(risk, kDeviations * packing.seconds[i] * std::min(p.noise(), 1.5));
   }
   const double least = *std::min_element(risks.begin(), risks.end());
   for (Packing::Lane& lane : packing.lanes) {
@@ -115,24 +179,8 @@ void Draft::handicapSlowLanes() {
   }
 }
 
-bool Draft::jobsLookAlike() const {
-  constexpr double kDeviationsApart = 0.8;
-  for (std::size_t pool = 0; pool < packing.pools; ++pool) {
-    if (!of(0, pool).possible()) continue;
-    // Even one job that stands out is worth starting early.
-    Seconds least = kForever;
-    Seconds most{};
-    for (std::size_t job = 0; job < packing.jobs; ++job) {
-      least = std::min(least, of(job, pool).median);
-      most = std::max(most, of(job, pool).median);
-      if (of(job, pool).power != of(0, pool).power) return false;
-    }
-    if (most > least * std::exp(kDeviationsApart * noiseOf(of(0, pool)))) return false;
-  }
-  return true;
-}
-
-void Draft::addLanes(const World& world, const Batch& batch, const std::vector<Seconds>& backlog) {
+void Draft::addLanes(const World& world, const Batch& batch, const std::vector<Seconds>& backlog,
+                     bool spreading) {
   std::vector<Lane> lanes = lanesOf(world, batch);
   std::erase_if(lanes, [&](const Lane& lane) {
     return world.health.suspected(lane.device, batch.id) && packing.pools > 1;
@@ -149,8 +197,13 @@ void Draft::addLanes(const World& world, const Batch& batch, const std::vector<S
   }
   const std::size_t sampled = std::min<std::size_t>(jobs.size() - guests.size(), 64);
   std::vector<Seconds> typical(packing.pools);
-  for (std::size_t i = 0; i < sampled * packing.pools; ++i)
-    typical[i % packing.pools] += predictions[i].hopeful() / sampled;
+  for (std::size_t job = 0; job < sampled; ++job) {
+    const std::vector<Seconds> times =
+        hopefulTimes(std::span(predictions).subspan(job * packing.pools, packing.pools));
+    for (std::size_t pool = 0; pool < packing.pools; ++pool) typical[pool] += times[pool] / sampled;
+  }
+  if (spreading && packing.pools > 1 && sampled > 0 && predictions[0].spread > 0)
+    favourIdleDevices(lanes, typical);
   keepBestLanes(lanes, batch.eligibility->mostAtOnce, batch.waiting.size(), typical);
   for (const Lane& lane : lanes)
     packing.lanes.push_back({static_cast<std::uint32_t>(lane.pool), lane.freeIn.count()});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "policy/plan/packing.h"
 #include "schedule/world.h"
 
@@ -16,13 +18,12 @@ struct Draft {
   [[nodiscard]] const Prediction& of(std::size_t job, std::size_t pool) const {
     return predictions[job * packing.pools + pool];
   }
-  /// Whether the jobs differ far less in their predictions than in their noise.
-  [[nodiscard]] bool jobsLookAlike() const;
   /// The share of a plan's length to keep in hand against its errors.
   [[nodiscard]] double margin() const;
 
   std::vector<JobNumber> jobs;
   std::map<JobNumber, const Attempt*> guests;  ///< Those of the jobs that are running, and would be moved.
+  std::set<std::uint64_t> programsRunning;
   std::vector<Prediction> predictions;
   Packing packing;
   /// Means over the predictions.
@@ -31,8 +32,9 @@ struct Draft {
   bool anyBarred = false;  ///< Some job cannot use some lane.
 
  private:
+  void heedOverruns(const World& world, const Batch& batch);
   void addGuests(const World& world, const Batch& batch);
-  void addLanes(const World& world, const Batch& batch, const std::vector<Seconds>& backlog);
+  void addLanes(const World& world, const Batch& batch, const std::vector<Seconds>& backlog, bool spreading);
   void dropJobsWithNoLane();
   void handicapSlowLanes();
   void chargeForBets();

@@ -23,7 +23,7 @@ class StreamPlan {
     }
     // No pool needs more lanes than there are jobs.
     const auto preference = [&](const Lane& lane) {
-      return std::pair(lane.freeIn, world.fleet[lane.device].usedSlots);
+      return std::tuple(lane.freeIn, lane.sharers, world.fleet[lane.device].usedSlots);
     };
     std::stable_sort(lanes_.begin(), lanes_.end(),
                      [&](const Lane& a, const Lane& b) { return preference(a) < preference(b); });
@@ -32,11 +32,8 @@ class StreamPlan {
       return world.reservedAgainst(*batches[0], lane.device) != nullptr || ++kept[lane.pool] > batches.size();
     });
     for (std::size_t lane = 0; lane < lanes_.size(); ++lane) seats_.push_back({lane, 1});
-    for (const Batch* batch : batches) {
-      std::vector<Seconds>& times = times_.emplace_back();
-      for (const Prediction& prediction : world.predict(*batch, batch->waiting.first()))
-        times.push_back(prediction.hopeful());
-    }
+    for (const Batch* batch : batches)
+      times_.push_back(hopefulTimes(world.predict(*batch, batch->waiting.first())));
     jobDuals_.resize(batches.size());
     for (std::size_t job = 0; job < batches.size() && !lanes_.empty(); ++job) seat(job);
   }
@@ -91,8 +88,10 @@ class StreamPlan {
 
   [[nodiscard]] double costOf(std::size_t job, const Seat& seat) const {
     const Lane& lane = lanes_[seat.lane];
-    return std::min((lane.freeIn + timeOf(job, seat.lane) * (seat.fromEnd + crowding_[lane.pool])).count(),
-                    kProhibitive);
+    const Seconds time = timeOf(job, seat.lane);
+    const Seconds cost =
+        lane.freeIn + costOfSharing(lane.sharers, time) + time * (seat.fromEnd + crowding_[lane.pool]);
+    return std::min(cost.count(), kProhibitive);
   }
 
   /// Adds one job along the cheapest chain of displacements.

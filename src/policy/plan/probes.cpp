@@ -13,6 +13,7 @@ constexpr double kLeastDoubt = 0.04;
 constexpr double kLeastWorth = 0.4;
 constexpr double kRiskyDoubt = 0.3;
 constexpr double kRiskyDeviations = 2;
+constexpr double kDoubtOfUnknownKind = 0.45;
 /// Shares of the plan's length: the most that a probe may take, and the least at which a job cannot wait.
 constexpr double kLongestProbe = 0.05;
 constexpr double kPressing = 0.5;
@@ -58,6 +59,16 @@ std::vector<Probes::Family> Probes::uncertainFamilies(std::size_t pool) const {
   return families;
 }
 
+/// The doubt about the job in this pool that it is free of in another.
+double Probes::doubtOfKind(std::size_t job, std::size_t pool) const {
+  const double own = draft_.of(job, pool).doubt;
+  double least = own;
+  for (std::size_t other = 0; other < draft_.packing.pools; ++other) {
+    if (draft_.of(job, other).possible()) least = std::min(least, draft_.of(job, other).doubt);
+  }
+  return std::sqrt(own * own - least * least);
+}
+
 std::vector<std::size_t> Probes::choose(std::size_t pool, const std::vector<std::size_t>& leading) {
   const auto timeOf = [&](std::size_t job) { return draft_.packing.time(job, pool); };
   std::vector<Family> families = uncertainFamilies(pool);
@@ -68,22 +79,37 @@ std::vector<std::size_t> Probes::choose(std::size_t pool, const std::vector<std:
     });
     if (family == families.end()) return false;
     taken_[probes.emplace_back(family->jobs[0])] = family->probed = true;
+    programsStarted_.insert(draft_.of(family->jobs[0], pool).program);
     std::pop_heap(family->jobs.begin(), family->jobs.end(), longer(pool));
     family->jobs.pop_back();
     return true;
   };
   const auto worthwhile = [](const Family& f) { return f.worth > kLeastWorth && !f.probed; };
+  // Any job of a program that has never run may be the longest of all.
+  const auto stranger = [&](const Family& f) {
+    const Prediction& prediction = draft_.of(f.jobs[0], pool);
+    return prediction.guess() && !programsStarted_.contains(prediction.program);
+  };
   for (const std::size_t job : leading) {
+    if (take(kForever.count(), stranger)) continue;
     const Prediction& prediction = draft_.of(job, pool);
-    const bool risky = prediction.doubt > kRiskyDoubt &&
-                       prediction.median.count() * std::exp(kRiskyDeviations * prediction.doubt) > end_;
+    const double ofKind = doubtOfKind(job, pool);
+    const bool kindUnknown = ofKind > kDoubtOfUnknownKind;
+    const bool pressing = timeOf(job) > kPressing * end_;
+    // A kind that is new to a program can be far slower than any other program has shown.
+    const double reach = kRiskyDeviations * (prediction.doubt + (prediction.runsOnKind == 0 ? ofKind : 0));
+    // To learn only how long a pressing job is would not change where it goes, and would make it late.
+    const bool risky = prediction.doubt > kRiskyDoubt && prediction.median.count() * std::exp(reach) > end_ &&
+                       (!pressing || kindUnknown || prediction.guess());
     const auto ownFamily = [&](const Family& f) {
       return draft_.of(f.jobs[0], pool).family == prediction.family;
     };
+    const auto telling = [&](const Family& f) {
+      return kindUnknown || draft_.of(f.jobs[0], pool).program == prediction.program;
+    };
     const double muchShorter = timeOf(job) / 2;
-    if (risky && (take(muchShorter, ownFamily) || take(muchShorter, [](const Family&) { return true; })))
-      continue;
-    if (timeOf(job) > kPressing * end_) break;
+    if (risky && (take(muchShorter, ownFamily) || take(muchShorter, telling))) continue;
+    if (pressing) break;
     take(kLongestProbe * end_, worthwhile);
   }
   if (leading.empty()) take(kLongestProbe * end_, worthwhile);

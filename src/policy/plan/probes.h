@@ -8,7 +8,7 @@ namespace evenkeel {
 ///
 /// A family of jobs is probed in a pool where the work that a surprise could move to a better kind
 /// outweighs what running its shortest job there may waste. A long job that might overrun the whole
-/// plan gives way to a probe in any case.
+/// plan gives way to a probe in any case, and so does any job to a program that has never run.
 class Probes {
  public:
   /// `end` is the plan's length.
@@ -27,6 +27,7 @@ class Probes {
   };
 
   [[nodiscard]] double worthOf(const Family& family, std::size_t pool) const;
+  [[nodiscard]] double doubtOfKind(std::size_t job, std::size_t pool) const;
   [[nodiscard]] std::vector<Family> uncertainFamilies(std::size_t pool) const;
   [[nodiscard]] auto longer(std::size_t pool) const {
     return [this, pool](std::size_t a, std::size_t b) {
@@ -38,6 +39,7 @@ class Probes {
   const Prices& prices_;
   double end_;
   std::vector<bool> taken_;
+  std::set<std::uint64_t> programsStarted_ = draft_.programsRunning;
 };
 
 }  // namespace evenkeel

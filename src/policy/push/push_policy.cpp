@@ -67,14 +67,12 @@ std::vector<Commitment> PushPolicy::commitments(const World& world, const Batch&
 }
 
 std::vector<Seconds> PushPolicy::timesOf(const World& world, const Batch& batch, JobNumber job) {
-  std::vector<Seconds> times;
   predictions_ = world.predict(batch, job);
   for (const Prediction& prediction : predictions_) {
     constexpr double kUncertain = 0.2;
     metUncertainty_ = metUncertainty_ || prediction.doubt > kUncertain;
-    times.push_back(prediction.hopeful());
   }
-  return times;
+  return hopefulTimes(predictions_);
 }
 
 void PushPolicy::distribute(const World& world, const Batch& batch, std::vector<Commitment>& devices) {
