@@ -42,7 +42,7 @@ std::optional<double> amountAt(const CommandShape& shape, Key place) {
 
 double heightOf(const Curve& curve, double logAmount) {
   const double exponent = curve.power * (logAmount - curve.logKnee);
-  return (exponent > 30 ? exponent : std::log1p(std::exp(exponent))) - curve.offset;
+  return (exponent > 30 ? exponent : std::log(1 + std::exp(exponent))) - curve.offset;
 }
 
 /// That this amount is the one that time grows with, before any run.

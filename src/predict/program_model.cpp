@@ -18,6 +18,8 @@ constexpr std::size_t kUpcomingKept = 1024;
 constexpr double kWorthTuningOften = 0.02;
 /// Older runs would have faded from the rules' track record.
 constexpr std::size_t kRunsScored = 256;
+/// After four times as many, a sample of the runs keeps the record up to date.
+constexpr std::size_t kScoredOneIn = 4;
 
 bool brief(const Observation& run) { return run.logSeconds < std::log(kWorthTuningOften); }
 
@@ -32,7 +34,7 @@ void ProgramModel::add(CommandShape shape, Observation run, std::vector<LessonId
   if (vocabulary_.overlooks(shape)) ++overlooked_;
   run.shape = std::make_shared<const CommandShape>(std::move(shape));
   bulk_ += bulkOf(run);
-  if (times_) absorb(run, true);
+  if (times_) absorb(run, runs_.size() < 4 * kRunsScored || ++lateRuns_ % kScoredOneIn == 0);
   if (run.shares) {
     const CpuShares before = shares_.value_or(*run.shares);
     shares_ = {0.8 * before.user + 0.2 * run.shares->user, 0.8 * before.system + 0.2 * run.shares->system};
@@ -118,7 +120,7 @@ void ProgramModel::fit(Prior prior) {
 void ProgramModel::absorb(const Observation& run, bool scored) {
   const Terms terms = vocabulary_.termsOf(*run.shape);
   if (run.power.value > 0) power_.observe(terms, run.kind, run.power);
-  if (run.firstOfVersion && scored && !run.lowerBound) {
+  if (run.firstOfVersion && (scored || run.editedVersion) && !run.lowerBound) {
     CommandShape before = *run.shape;
     before.version = run.editedVersion.value_or(before.version);
     Belief belief;

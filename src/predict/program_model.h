@@ -52,6 +52,7 @@ class ProgramModel {
   std::map<Key, std::uint32_t> runsByKind_;
   ScriptVersions scripts_;
   std::size_t bulk_ = 0;
+  std::size_t lateRuns_ = 0;
   std::size_t runsAtFit_ = 0;
   std::size_t runsSinceFit_ = 0;
   std::size_t sampleAtFit_ = 0;

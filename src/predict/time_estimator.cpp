@@ -47,7 +47,7 @@ void TimeEstimator::learn(const Observation& run, const Terms& terms, bool score
   const std::size_t changes = regression_.changeCount();
   Opinions opinions;
   opinions[Rule::Regression] = regression_.observe(terms, run.kind, run.logSeconds);
-  if (scored) {
+  if (scored || regression_.changeCount() != changes) {
     opinions[Rule::Regression]->doubtVariance +=
         std::pow(kDoubtOfSlope * familiarity().distanceTo(*run.shape), 2);
     ByRule<double> all{};

@@ -54,8 +54,8 @@ void Trend::add(const Observation& run) {
 void Trend::refresh(const Assumptions& assumptions) {
   if (refreshedAt_ == runsSeen_ && revision_ == assumptions.revision) return;
   // The more runs there are, the less one more can change, unless it is of a new sort.
-  constexpr std::size_t kLongestWait = 256;
-  bool curveDue = runsSeen_ - curveAt_ > std::min(curveAt_ / 8, kLongestWait);
+  constexpr std::size_t kLongestWait = 1024;
+  bool curveDue = runsSeen_ - curveAt_ > std::min(curveAt_ / (curveAt_ < kRunsKept ? 8 : 1), kLongestWait);
   bool levelsDue = runsSeen_ - levelsAt_ > runs_.size() / 12 || revision_ != assumptions.revision;
   for (Run& run : std::span(runs_).last(std::min(runs_.size(), runsSeen_ - refreshedAt_))) {
     const GrowthCurve::Height height = curve_.at(*run.shape);
