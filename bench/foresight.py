@@ -101,8 +101,9 @@ def judge(program: str, folder: Path, most: float) -> float:
     untaught: list[Run] = []
     devices = "".join(f'[[device]]\nkind = "{kind}"\n' for kind in sorted({run.kind for run in runs}))
     with fresh_home(program, devices) as home:
-        for run, predicted, learned in [*((run, not later, True) for run in runs), *((run, True, False) for run in later)]:
-            if predicted and rules.knows(run):
+        for position, run in enumerate(runs + later):
+            learned = position < len(runs)
+            if not (learned and later) and rules.knows(run):
                 if untaught:
                     teach(home, untaught)
                     untaught.clear()

@@ -72,6 +72,13 @@ CommandParts::CommandParts(const Command& command, const std::vector<NamedClue>&
   for (CommandPart& part : reading.parts)
     parts_.push_back({part.size ? "input" : "command", part.name, part.value, part.size,
                       verdictOn(part.places, explanation)});
+  for (const InputFile& input : command.inputs) {
+    const auto read = [&](const NamedClue& named) {
+      return named.clue.sort == Clue::Sort::Config && named.name == input.path;
+    };
+    if (looksLikeConfig(input.path) && std::none_of(clues.begin(), clues.end(), read))
+      unread_.push_back(input.path);
+  }
   std::string file;
   for (const auto& [name, clue] : clues) {
     if (clue.sort == Clue::Sort::Script) {
@@ -96,10 +103,14 @@ CommandParts::CommandParts(const Command& command, const std::vector<NamedClue>&
 
 std::string CommandParts::text() const {
   constexpr std::array kRemarks{"", "; it has changed since its last run",
-                                "; only other scripts of that name have run"};
+                                "; only other scripts of such a name have run",
+                                "; it is a copy of one that has run"};
   std::string text = fmt::format("\nProgram: {}{}{}\n", printable(program_, 100),
                                  scriptPath_.empty() ? "" : fmt::format(" ({})", printable(scriptPath_, 200)),
                                  kRemarks.at(static_cast<std::size_t>(script_)));
+  if (!unread_.empty())
+    text += fmt::format("Taken only as a size, being too large or not parsing: {}\n",
+                        printable(join(unread_, ", "), 200));
   if (parts_.empty()) return text;
   TextTable table({"PART", "VALUE", "EFFECT"});
   for (const Part& part : std::span(parts_).first(std::min(parts_.size(), kMostRows))) {
@@ -117,7 +128,7 @@ std::string CommandParts::text() const {
 }
 
 void CommandParts::addTo(Json& object) const {
-  constexpr std::array kScripts{"known", "edited", "new"};
+  constexpr std::array kScripts{"known", "edited", "new", "copied"};
   constexpr std::array kStandings{"never_varied", "varied", "new"};
   Json parts = Json::array();
   for (const Part& part : parts_) {

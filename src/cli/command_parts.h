@@ -36,6 +36,7 @@ class CommandParts {
   std::string scriptPath_;
   Explanation::Script script_;
   std::vector<Part> parts_;
+  std::vector<std::string> unread_;  ///< Files that only look like config files.
 };
 
 }  // namespace evenkeel

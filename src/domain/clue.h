@@ -26,7 +26,7 @@ struct Clue {
   bool operator==(const Clue&) const = default;
 };
 
-/// Short, so that a guessed secret cannot be confirmed from it.
+/// Short, so that countless texts share it, and a long secret cannot be worked out from it.
 constexpr Key clueKey(std::string_view text) { return mix(keyOf(text), 0) >> 36; }
 
 }  // namespace evenkeel

@@ -9,7 +9,7 @@ namespace evenkeel {
 /// What the runs of a program say about the parts of one command.
 struct Explanation {
   /// The numbers of these two are sent between processes.
-  enum class Script { Known = 0, Edited = 1, New = 2 };
+  enum class Script { Known = 0, Edited = 1, New = 2, Copied = 3 };
   enum class Standing { NeverVaried = 0, Varied = 1, New = 2 };
 
   struct Part {

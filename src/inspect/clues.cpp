@@ -1,15 +1,17 @@
 #include "inspect/clues.h"
 
-#include <algorithm>
-#include <bit>
+#include <fmt/core.h>
 
+#include <algorithm>
+
+#include "domain/quantities.h"
 #include "domain/text.h"
 #include "reading/amounts.h"
 
 namespace evenkeel {
 namespace {
 
-constexpr std::size_t kMostSettings = 128;
+constexpr std::size_t kMostSettings = 256;
 constexpr std::size_t kMostVariables = 32;
 
 /// The parts of a name such as "db.apiKey" or "SSH_AGENT_PID", in lower case.
@@ -26,37 +28,33 @@ std::vector<std::string> wordsOf(std::string_view name) {
   return words;
 }
 
-bool hasWord(std::string_view name, std::string_view list) {
-  const std::vector<std::string> words = wordsOf(name);
-  return std::any_of(words.begin(), words.end(),
-                     [&](const std::string& word) { return isListed(word, list); });
-}
-
+/// By its last word, as "max_token_length" is none.
 bool suggestsSecret(std::string_view name) {
   const std::string lower = lowerCased(name);
   return lower.find("passw") != std::string::npos || lower.find("secret") != std::string::npos ||
-         hasWord(name,
-                 "pass pwd passphrase passcode pin otp token key apikey auth credential credentials account "
-                 "card");
+         isListed(wordsOf(name).back(),
+                  "pw pwd pass passphrase passcode pin otp cvv token key apikey auth account card phone");
 }
 
 bool onlyIdentifies(std::string_view name) {
-  return name.starts_with("HIST") || hasWord(name,
-                                             "id pid ppid uid gid port seed version timestamp epochseconds "
-                                             "date shlvl columns lines windowid xdg "
-                                             "slurm pbs evenkeel parallel devices session fd");
+  constexpr std::string_view kWords =
+      "id pid ppid uid gid port seed version timestamp epochseconds date shlvl columns lines windowid xdg "
+      "slurm "
+      "pbs evenkeel parallel devices session fd";
+  const std::vector<std::string> words = wordsOf(name);
+  return name.starts_with("HIST") || std::any_of(words.begin(), words.end(), [&](const std::string& word) {
+           return isListed(word, kWords);
+         });
 }
 
+/// A number keeps four digits: enough for a time, and too few for a secret. And 40, 40.0 and 4_0 are one
+/// value.
 Clue clueOf(Clue::Sort sort, std::string_view name, std::string_view value) {
-  Clue clue{sort, clueKey(name), clueKey(value), amountIn(value)};
-  // So that 40 and 40.0 are one value, in every format.
-  if (clue.number) clue.value = mix(std::bit_cast<Key>(*clue.number), 0) >> 36;
-  // A long row of digits is a name, and perhaps a secret one.
-  constexpr std::size_t kMostDigits = 9;
-  const std::string_view digits = value.substr(0, value.find_last_not_of('0') + 1);
-  if (digits.size() > kMostDigits && digits.find_first_not_of("0123456789") == std::string_view::npos)
-    clue.number.reset();
-  return clue;
+  std::string digits(value);
+  std::erase(digits, '_');
+  const std::optional<double> amount = amountIn(digits);
+  const std::string rounded = amount ? fmt::format("{:.4g}", *amount) : "";
+  return {sort, clueKey(name), clueKey(amount ? rounded : value), toNumber(rounded)};
 }
 
 }  // namespace

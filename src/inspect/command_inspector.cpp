@@ -7,6 +7,7 @@
 
 #include "domain/environment.h"
 #include "domain/text.h"
+#include "inspect/clue_sharing.h"
 #include "inspect/lookups.h"
 #include "reading/named_paths.h"
 
@@ -84,8 +85,7 @@ class CommandInspector {
       std::erase_if(findings_,
                     [](const auto& entry) { return entry.second.uses == 1 && entry.second.clues.empty(); });
     }
-    for (const Finding* finding : shared_)
-      result_.shared.insert(result_.shared.end(), finding->clues.begin(), finding->clues.end());
+    result_.shared = sharing_.divide(commands_);
     addVariables();
     return std::move(result_);
   }
@@ -98,12 +98,15 @@ class CommandInspector {
     std::size_t uses = 0;
     std::size_t lastUser = 0;
   };
-  /// By path. A script's starts with a NUL, as the same word may also be an input.
+  /// By path. A script's starts with a NUL, as the same word may also be an input. A config file's ends
+  /// with one for each that its command names before it, as they may well have settings of the same name.
   using Findings = std::unordered_map<std::string, Finding>;
   struct Mention {
     std::size_t command = 0;
     Findings::value_type* entry = nullptr;
   };
+
+  static std::string pathIn(const std::string& key) { return key.substr(0, key.find('\0')); }
 
   void ask(std::size_t index) {
     const std::vector<Invocation> invocations = invocationsOf(commands_[index]->text);
@@ -112,12 +115,13 @@ class CommandInspector {
       if (want(index, '\0' + invocation.folder + '\0' + std::string(invocation.name())))
         lookups_.push_back({Lookup::Sort::Script, placesOf(invocation)});
     }
+    std::size_t configs = 0;
     for (NamedPath& named : namedPaths(invocations)) {
-      if (!want(index, std::move(named.path))) continue;
-      const std::string& path = asked_.back()->first;
-      const bool config = looksLikeConfig(path) && ++configsRead_ <= kMostConfigsRead;
-      lookups_.push_back(
-          {config ? Lookup::Sort::Config : Lookup::Sort::Input, {expanded(path, context_.environment)}});
+      const bool config = configs < kConfigsPerCommand && looksLikeConfig(named.path);
+      if (!want(index, std::move(named.path.append(config ? configs++ : 0, '\0')))) continue;
+      const bool read = config && ++configsRead_ <= kMostConfigsRead;
+      lookups_.push_back({read ? Lookup::Sort::Config : Lookup::Sort::Input,
+                          {expanded(pathIn(asked_.back()->first), context_.environment)}});
     }
   }
 
@@ -158,7 +162,8 @@ class CommandInspector {
   }
 
   void take(Lookup lookup, Findings::value_type& entry) {
-    auto& [path, finding] = entry;
+    Finding& finding = entry.second;
+    const std::string path = pathIn(entry.first);
     const bool late = lookup.cutShort || (lookup.sort == Lookup::Sort::Config && lookup.content &&
                                           Clock::now() > limits_.lastRead);
     result_.cutShort = result_.cutShort || late;
@@ -171,6 +176,7 @@ class CommandInspector {
         scripts_.push_back(std::move(*lookup.content));
     } else if (auto settings = settingsIn(path, std::move(*lookup.content))) {
       finding.clues = cluesInSettings(std::move(*settings));
+      for (NamedClue& named : finding.clues) named.clue.name += entry.first.size() - path.size();
       finding.clues.insert(finding.clues.begin(), {path, {Clue::Sort::Config, clueKey(path)}});
     }
   }
@@ -178,25 +184,13 @@ class CommandInspector {
   void apply(std::size_t index, std::span<const Mention> mentions) {
     Command& command = *commands_[index];
     command.inputs.clear();
-    command.clues.clear();
     withClues_.clear();
-    std::size_t configs = 0;
     for (const Mention& mention : mentions) {
-      const auto& [path, finding] = *mention.entry;
-      if (finding.size) command.inputs.push_back({path, *finding.size});
-      if (!finding.clues.empty() && (!finding.size || ++configs <= kConfigsPerCommand))
-        withClues_.push_back(&finding);
+      const auto& [key, finding] = *mention.entry;
+      if (finding.size) command.inputs.push_back({pathIn(key), *finding.size});
+      if (!finding.clues.empty()) withClues_.push_back(&finding.clues);
     }
-    if (index == 0) shared_ = withClues_;
-    const auto give = [](const Finding& finding, Command& to) {
-      for (const NamedClue& named : finding.clues) to.clues.push_back(named.clue);
-    };
-    std::erase_if(shared_, [&](const Finding* finding) {
-      if (std::erase(withClues_, finding) > 0) return false;
-      for (Command* earlier : commands_.first(index)) give(*finding, *earlier);
-      return true;
-    });
-    for (const Finding* finding : withClues_) give(*finding, command);
+    sharing_.addCommand(withClues_);
   }
 
   void addVariables() {
@@ -222,8 +216,9 @@ class CommandInspector {
   std::vector<Mention> wanted_;
   std::vector<Findings::value_type*> asked_;
   std::vector<Lookup> lookups_;
-  std::vector<const Finding*> withClues_;
-  std::vector<const Finding*> shared_;
+  ClueSharing::Files withClues_;
+
+  ClueSharing sharing_;
   std::vector<std::string> scripts_;  ///< To find the variables that they mention.
 };
 

@@ -17,6 +17,7 @@ namespace {
 // YAML's aliases can make a small file endless.
 constexpr std::size_t kMostNodes = 4096;
 constexpr int kDeepest = 8;
+constexpr std::size_t kLongestText = 256;
 constexpr std::size_t kItemsRead = 4;
 
 /// Where a node stands in its file.
@@ -25,6 +26,7 @@ struct Position {
   int depth = 0;
 
   [[nodiscard]] Position below(std::string_view key) const {
+    key = key.substr(0, kLongestText);
     return {name.empty() ? std::string(key) : name + '.' + std::string(key), depth + 1};
   }
 };
@@ -36,9 +38,11 @@ class Flattener {
     if (node.IsScalar()) addValue(at, node.Scalar());
     if (node.IsSequence()) addList(node, at);
     if (!node.IsMap()) return;
-    for (const auto& entry : node)
+    for (const auto& entry : node) {
+      if (nodes_ > kMostNodes) return;
       add(entry.second,
           entry.first.Scalar() == "<<" ? Position{at.name, at.depth + 1} : at.below(entry.first.Scalar()));
+    }
   }
 
   void add(const nlohmann::json& node, const Position& at) {
@@ -62,15 +66,18 @@ class Flattener {
   }
 
   bool addIni(std::string_view content) {
-    // The library takes an indented line for a continuation, and has a limit on a line's length.
+    // The library takes every indented line for a continuation, and has a limit on a line's length.
     constexpr std::size_t kLongestLine = INI_MAX_LINE - 4;
     std::string lines;
-    for (const std::string& line : split(content, '\n'))
-      (lines += trimmed(line).substr(0, kLongestLine)) += '\n';
+    for (const std::string& line : split(content, '\n')) {
+      const bool continuation =
+          line.find_first_not_of(" \t") > 0 && line.find_first_of("=:[") == std::string::npos;
+      if (!continuation) (lines += trimmed(line).substr(0, kLongestLine)) += '\n';
+    }
     const auto take = [](void* self, const char* section, const char* name, const char* value) {
       const std::string_view text = value;
       static_cast<Flattener*>(self)->addValue(Position{section}.below(name),
-                                              std::string(trimmed(text.substr(0, text.find(" #")))));
+                                              trimmed(text.substr(0, text.find(" #"))));
       return 1;
     };
     return ::ini_parse_string(lines.c_str(), take, this) == 0;
@@ -79,10 +86,10 @@ class Flattener {
   std::vector<ConfigSetting> settings;
 
  private:
-  bool enter(const Position& at) { return at.depth <= kDeepest && ++nodes_ <= kMostNodes; }
+  bool enter(const Position& at) { return ++nodes_ <= kMostNodes && at.depth <= kDeepest; }
 
-  void addValue(const Position& at, std::string value) {
-    if (!at.name.empty()) settings.push_back({at.name, std::move(value), at.depth});
+  void addValue(const Position& at, std::string_view value) {
+    if (!at.name.empty()) settings.push_back({at.name, std::string(value.substr(0, kLongestText)), at.depth});
   }
 
   template <class List>

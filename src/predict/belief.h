@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "domain/prediction.h"
-#include "reading/command_shape.h"
+#include "predict/script_versions.h"
 
 namespace evenkeel {
 
@@ -18,8 +18,7 @@ struct Observation {
   bool lowerBound = false;
   Watts power;
   std::optional<CpuShares> shares;
-  bool firstOfVersion = false;       ///< Its script had not run with this content.
-  std::optional<Key> editedVersion;  ///< What that file held before.
+  ScriptVersions::Standing script;  ///< As it was before this run.
 };
 
 /// What is expected of a program before its own runs, in log seconds.

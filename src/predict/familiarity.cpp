@@ -64,7 +64,8 @@ GrowthCurve::Height Familiarity::surpriseOf(const CommandShape& shape, const Gro
 double Familiarity::distanceTo(const CommandShape& shape) const {
   double distance = 0;
   for (const auto& magnitude : shape.magnitudes) {
-    const Range* range = magnitude.expectedSlope > 0 ? rangeAt(magnitude.place) : nullptr;
+    const bool mayMatter = magnitude.expectedSlope > 0 || magnitude.source == CommandShape::Source::Ambient;
+    const Range* range = mayMatter ? rangeAt(magnitude.place) : nullptr;
     if (range == nullptr || range->least == range->most) continue;
     distance = std::max({distance, magnitude.logValue - range->most, range->least - magnitude.logValue});
   }

@@ -61,10 +61,10 @@ void Learner::learn(const Lesson& lesson) {
   runsKept_ += model.bulk();
   if (model.kindCount() < 2) return;
   if (std::has_single_bit(model.runsOn(kind)) || model.needsFit()) ++speedsRevision_;
-  if (!witnesses_.empty() && witnesses_.back() == name) return;
+  if (!witnesses_.empty() && witnesses_.front() == name) return;
   std::erase(witnesses_, name);
-  witnesses_.push_back(name);
-  if (witnesses_.size() > kWitnesses) witnesses_.pop_front();
+  witnesses_.push_front(name);
+  if (witnesses_.size() > kWitnesses) witnesses_.pop_back();
 }
 
 void Learner::survey(std::span<const Question> upcoming) {
@@ -103,9 +103,9 @@ Prior Learner::priorFor(Key name) {
   const bool timed = subject_ == Subject::Times;
   std::vector<const KindLevels*> levels;
   std::size_t runsFitted = 0;
-  for (auto other = witnesses_.rbegin(); other != witnesses_.rend(); ++other) {
-    if (*other == name) continue;
-    Program& program = programs_.at(*other);
+  for (const Key other : witnesses_) {
+    if (other == name) continue;
+    Program& program = programs_.at(other);
     if (program.model.needsFit() && runsFitted < kMostRunsFitted) {
       runsFitted += std::min(program.model.runs().size(), kCostliestFit);
       program.model.prepare(speeds_.priorFrom({}, timed));

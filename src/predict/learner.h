@@ -50,7 +50,7 @@ class Learner final : public Predictor {
   std::unordered_map<Key, Program> programs_;
   /// Stands in for every program that is not known.
   Program stranger_;
-  /// The latest programs that ran on several kinds, and so show how the kinds compare.
+  /// The programs that ran on several kinds, and so show how the kinds compare. The latest is first.
   std::deque<Key> witnesses_;
   KindSpeeds speeds_;
   /// For programs that are not witnesses.

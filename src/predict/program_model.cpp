@@ -28,9 +28,7 @@ std::size_t bulkOf(const Observation& run) { return 1 + run.shape->labels.size()
 }  // namespace
 
 void ProgramModel::add(CommandShape shape, Observation run, std::vector<LessonId>& forgotten) {
-  const ScriptVersions::Standing standing = scripts_.admit(shape);
-  run.firstOfVersion = standing.unseen;
-  run.editedVersion = standing.edited;
+  run.script = scripts_.admit(shape);
   if (vocabulary_.overlooks(shape)) ++overlooked_;
   run.shape = std::make_shared<const CommandShape>(std::move(shape));
   bulk_ += bulkOf(run);
@@ -120,13 +118,13 @@ void ProgramModel::fit(Prior prior) {
 void ProgramModel::absorb(const Observation& run, bool scored) {
   const Terms terms = vocabulary_.termsOf(*run.shape);
   if (run.power.value > 0) power_.observe(terms, run.kind, run.power);
-  if (run.firstOfVersion && (scored || run.editedVersion) && !run.lowerBound) {
+  if (run.script.unseen && (scored || run.script.origin) && !run.lowerBound) {
     CommandShape before = *run.shape;
-    before.version = run.editedVersion.value_or(before.version);
+    if (run.script.origin) run.script.origin->apply(before);
     Belief belief;
     times_->believe(before, vocabulary_.termsOf(before), {&run.kind, 1}, {&belief, 1});
     times_->observeNewScript(run.logSeconds - belief.mean,
-                             run.editedVersion ? belief.variance() : belief.noise);
+                             run.script.origin ? belief.variance() : belief.noise);
   }
   times_->observe(run, terms, scored);
 }
@@ -138,16 +136,22 @@ std::uint32_t ProgramModel::runsOn(Key kind) const {
 
 void ProgramModel::predict(CommandShape shape, std::span<const Key> kinds, std::span<Prediction> answers) {
   const ScriptVersions::Standing script = scripts_.identify(shape);
-  const Key version = std::exchange(shape.version, script.edited.value_or(shape.version));
+  const Key version = shape.version;
+  double ignorance = 0;
+  if (script.origin) {
+    script.origin->apply(shape);
+    // A copy differs only in what it imports and works on.
+    ignorance = times_->versionVariance() / (script.origin->copied ? 9 : 1);
+  }
   const Terms terms = vocabulary_.termsOf(shape);
-  times_->predict(shape, terms, script.edited ? times_->versionVariance() : 0, kinds, answers);
+  times_->predict(shape, terms, ignorance, kinds, answers);
   for (std::size_t k = 0; k < kinds.size(); ++k) {
     Prediction& answer = answers[k];
     answer.program = shape.program;
     answer.family = mix(shape.program, terms.setup + version);
     answer.shares = shares_.value_or(CpuShares{});
     // Runs of other scripts of that name count only once such scripts have proved alike.
-    if (script.unseen && !script.edited && times_->versionVariance() > 1) {
+    if (script.unseen && !script.origin && times_->versionVariance() > 1) {
       answer.doubt = std::max(answer.doubt, std::sqrt(times_->versionVariance()));
       answer.spread = std::max(answer.spread, answer.doubt);
       continue;
@@ -161,7 +165,7 @@ void ProgramModel::predict(CommandShape shape, std::span<const Key> kinds, std::
 Explanation ProgramModel::explain(CommandShape shape) {
   if (runs_.empty()) return {};
   const ScriptVersions::Standing script = scripts_.identify(shape);
-  shape.version = script.edited.value_or(shape.version);
+  if (script.origin) script.origin->apply(shape);
   const Key kind = std::max_element(runsByKind_.begin(), runsByKind_.end(), [](const auto& a, const auto& b) {
                      return a.second < b.second;
                    })->first;
@@ -171,7 +175,8 @@ Explanation ProgramModel::explain(CommandShape shape) {
     return belief.mean;
   };
   using Script = Explanation::Script;
-  return {script.edited   ? Script::Edited
+  const Script derived = script.origin && script.origin->copied ? Script::Copied : Script::Edited;
+  return {script.origin   ? derived
           : script.unseen ? Script::New
                           : Script::Known,
           influencesOn(shape, times_->familiarity(), logTimeOf)};

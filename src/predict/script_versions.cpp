@@ -3,37 +3,40 @@
 namespace evenkeel {
 
 ScriptVersions::Standing ScriptVersions::identify(CommandShape& shape) const {
-  if (firstVersion_ == 0) {
-    shape.location = shape.version = 0;
-    return {};
+  const Key content = shape.version;
+  if (content == 0 || firstVersion_ == 0) {
+    latest_.apply(shape);
+    return {.unseen = !names_.empty() && !names_.contains(shape.scriptName)};
   }
-  if (shape.version == 0) {
-    shape.location = latestLocation_;
-    shape.version = latestAt_.at(latestLocation_);
-    return {};
-  }
+  shape.version = mix(shape.location, content) - firstVersion_;
   shape.location -= firstLocation_;
-  shape.version -= firstVersion_;
   if (versions_.contains(shape.version)) return {};
+  if (const auto original = latestWithContent_.find(content); original != latestWithContent_.end())
+    return {true, original->second};
   const auto before = latestAt_.find(shape.location);
   return {true, before == latestAt_.end() ? std::nullopt : std::optional(before->second)};
 }
 
 ScriptVersions::Standing ScriptVersions::admit(CommandShape& shape) {
   constexpr std::size_t kMostScripts = 8192;
-  if (firstVersion_ == 0) {
-    if (shape.version == 0) return identify(shape);
+  const Key content = shape.version;
+  if (firstVersion_ == 0 && content != 0) {
     firstLocation_ = shape.location;
-    firstVersion_ = shape.version;
+    firstVersion_ = mix(shape.location, content);
     versions_.insert(0);
   }
   const Standing standing = identify(shape);
-  if (versions_.size() + latestAt_.size() > kMostScripts) {
+  if (names_.size() > kMostScripts) names_.clear();
+  names_.insert(shape.scriptName);
+  if (content == 0) return standing;
+  if (versions_.size() > kMostScripts) {
     versions_.clear();
     latestAt_.clear();
+    latestWithContent_.clear();
   }
   versions_.insert(shape.version);
-  latestAt_[latestLocation_ = shape.location] = shape.version;
+  latestAt_[shape.location] = latest_ = {shape.location, shape.version};
+  latestWithContent_[content] = {shape.location, shape.version, true};
   return standing;
 }
 

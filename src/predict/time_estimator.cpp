@@ -55,7 +55,7 @@ void TimeEstimator::learn(const Observation& run, const Terms& terms, bool score
     const Key task = taskOf(*run.shape);
     trends_.opine(*run.shape, terms.setup, {&run.kind, 1}, assumptions_, all, {&opinions, 1});
     const Belief blended = blend(opinions, record_.weightsFor(task));
-    if (opinions[Rule::OfTask] && !run.firstOfVersion) {
+    if (opinions[Rule::OfTask] && !run.script.unseen) {
       const Prediction stated = calibration_.predictionOf(blended);
       record_.score(task, opinions, blended, run.logSeconds);
       calibration_.observe(blended, run.logSeconds);
@@ -100,6 +100,7 @@ void TimeEstimator::predict(const CommandShape& shape, const Terms& terms, doubl
   believe(shape, terms, asked, beliefs);
 
   std::vector<double> misses;
+  misses.reserve(recollections.size());
   for (const auto& known : recollections) {
     misses.push_back(known.logSeconds + regression_.driftSince(known.changesKnown, known.kind) -
                      beliefs[kinds.size() + misses.size()].mean);

@@ -32,6 +32,15 @@ double rise(double offset, double knee) {
               knee * offset / atCentre);
 }
 
+void addSetting(Terms& terms, std::span<const Terms::Term> slopes, Key name, Effect effect, bool fewValues) {
+  terms.setup += name;
+  terms.common.push_back({name, effect, 1});
+  if (!fewValues) return;
+  terms.perKind.push_back({name, effect == Effect::Number ? Effect::NumberOnKind : Effect::WordOnKind, 1});
+  if (effect == Effect::Number) return;
+  for (const auto& slope : slopes) terms.common.push_back({mix(name, slope.name), slope.effect, slope.value});
+}
+
 }  // namespace
 
 Vocabulary::Vocabulary(std::span<const CommandShape* const> sample) {
@@ -168,16 +177,7 @@ Terms Vocabulary::termsOf(const CommandShape& shape) const {
   std::vector<Terms::Term> slopes;
   addMagnitudes(shape, terms, slopes);
 
-  const auto addSetting = [&](Key name, Effect effect, bool fewValues) {
-    terms.setup += name;
-    terms.common.push_back({name, effect, 1});
-    if (!fewValues) return;
-    terms.perKind.push_back({name, effect == Effect::Number ? Effect::NumberOnKind : Effect::WordOnKind, 1});
-    if (effect == Effect::Number) return;
-    for (const auto& slope : slopes)
-      terms.common.push_back({mix(name, slope.name), slope.effect, slope.value});
-  };
-  if (shape.version != 0) addSetting(shape.version, Effect::Version, true);
+  if (shape.version != 0) addSetting(terms, slopes, shape.version, Effect::Version, true);
 
   std::size_t novelties = 0;
   for (const auto& label : shape.labels) {
@@ -193,7 +193,7 @@ Terms Vocabulary::termsOf(const CommandShape& shape) const {
       terms.setup += places_.at(*place.echoOf).setting ? name : 0;
     } else if (place.setting || ((unknown || (place.onlyValue && !usual && !label.numeric)) &&
                                  ++novelties <= kMostNovelties)) {
-      addSetting(name, label.numeric ? Effect::Number : Effect::Word, place.fewValues);
+      addSetting(terms, slopes, name, label.numeric ? Effect::Number : Effect::Word, place.fewValues);
     }
   }
   terms.neighbourhood = mix(terms.neighbourhood, terms.setup);

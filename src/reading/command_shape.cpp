@@ -19,7 +19,7 @@ using Sort = CommandShape::Magnitude::Sort;
 using Role = Invocation::Role;
 
 constexpr std::size_t kMostWordsLabelled = 96;
-constexpr std::size_t kMostLabels = 512;
+constexpr std::size_t kMostLabels = 768;
 constexpr std::size_t kMostPositions = 12;
 constexpr std::size_t kMostRepeats = 3;
 constexpr float kSlopeOfNumber = 0.5;
@@ -167,6 +167,7 @@ class ShapeReader {
     addLabel(mix(keyOf("(program)"), salt_), keyOf(word), false);
     if (invocation.role != Role::Work) return;
     wantsSubcommand_ = true;
+    if (looksLikeScript(word)) shape_.scriptName += keyOf(baseName(word));
     if (std::find(programs_.begin(), programs_.end(), name) != programs_.end()) return;
     programs_.push_back(name);
     shape_.program = mix(shape_.program, name);
@@ -197,6 +198,7 @@ class ShapeReader {
     if (value.size() != word.size()) return addValue(named(word.size() - value.size() - 1), value);
     if (!isOption(word)) return readPositional(word);
     const std::size_t digits = word.find_first_of("0123456789");
+    if (digits == 1) return addValue({named(digits).key, "-NUMBER"}, word.substr(1));
     if (digits != std::string_view::npos) return addValue(named(digits), word.substr(digits));
     addLabel(named(word.size()).key, 0, false);
     describe({named(word.size()).key}, word, "");

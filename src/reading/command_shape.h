@@ -41,6 +41,7 @@ struct CommandShape {
 
   Key program = 0;
   Key subcommand = 0;
+  Key scriptName = 0;   ///< With the digits that `program` leaves out; zero for what is no script.
   Key location = 0;     ///< Of its scripts; zero if none was found.
   Key version = 0;      ///< Their content.
   bool looked = false;  ///< It has clues, so one that it lacks was really absent.

@@ -6,6 +6,7 @@
 
 #include "domain/error.h"
 #include "domain/limits.h"
+#include "domain/quantities.h"
 #include "domain/text.h"
 #include "table/input_words.h"
 
@@ -49,7 +50,7 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
   const std::size_t command = table.require("command");
   const auto arrival = table.find("arrival");
   std::vector<std::pair<std::size_t, std::optional<std::size_t>>> columns;
-  std::vector<std::string> optional{"arrival", "instructions_per_s", "checkpoint_bytes", "inputs"};
+  std::vector<std::string> optional{"arrival", "instructions_per_s", "checkpoint_bytes"};
   const auto inputs = table.find("inputs");
   const auto rate = table.find("instructions_per_s");
   const auto checkpoint = table.find("checkpoint_bytes");
@@ -57,6 +58,10 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
     optional.push_back("watts:" + lowerCased(kind));
     columns.emplace_back(table.require("seconds:" + lowerCased(kind)), table.find(optional.back()));
   }
+  // A column named "input" is usually the user's own.
+  if (const auto near = table.find("input"); near && toNumber(split(table.text(0, *near), ':')[0]) &&
+                                             table.text(0, *near).find(':') != std::string::npos)
+    optional.emplace_back("inputs");
   refuseNearMisses(table, optional);
 
   workload.jobs.reserve(table.size());

@@ -31,6 +31,15 @@ class StoredSamples(Case):
             self.assertEqual(self.output("logs", "3").split(), list("12345"))
             self.assertIsNotNone(self.json("devices")[0]["speed"])
 
+    def test_clues_are_kept(self):
+        with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
+            database.executescript((DATA / "format-2.sql").read_text())
+        self.evenkeel("devices", "resume", "core")
+        self.evenkeel("wait", "4")
+        history = self.output("history", "export")
+        self.assertRegex(history, r"\ntrain,.*,script:1:2 setting:3:4:40\n")
+        self.assertRegex(history, r"\necho \$EPOCHS,.*,setting:\w+:\w+:3\n")
+
     def restore(self, dump, checkpoint):
         with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
             database.executescript((DATA / dump).read_text())

@@ -77,16 +77,29 @@ TEST_F(Inspecting, EndlessAliasesAndPipesDoNotHoldItUp) {
   for (int level = 1; level < 40; ++level)
     bomb += fmt::format("l{0}: &l{0} [*l{1}, *l{1}, *l{1}, *l{1}]\n", level, level - 1);
   put("/bomb.yaml", bomb);
-  EXPECT_LE(inspect("train bomb.yaml").shared.size(), 129);
+  EXPECT_LE(inspect("train bomb.yaml").shared.size(), 257);
+  put("/long.yaml", "k: &k " + std::string(50'000, 'x') + "\nm: &m {*k : *m, a: *m, b: *k}\n");
+  for (const NamedClue& named : inspect("train long.yaml").shared) EXPECT_LT(named.name.size(), 3000);
   ASSERT_EQ(::mkfifo((root + "/pipe.yaml").c_str(), 0600), 0);
   EXPECT_FALSE(inspect("./pipe.yaml pipe.yaml").cutShort);
   EXPECT_THAT(command.inputs, IsEmpty());
 }
 
-TEST_F(Inspecting, SecretsAreLeftOut) {
-  put("/a.yaml", "db: {password: 1234, apiKey: 77, user: 4111111111111111}\nmax_tokens: 512\n");
+TEST_F(Inspecting, TwoFilesKeepTheirSettingsOfOneNameApart) {
+  put("/base.yaml", "epochs: 1");
+  put("/more.ini", "epochs = 60\nnotes =\n  first\n  second\n");
+  const std::vector<Clue> clues = inspect("train base.yaml more.ini").sharedClues();
+  ASSERT_EQ(clues.size(), 5);
+  EXPECT_EQ(clues[3].number, 60);
+  EXPECT_NE(clues[3].name, clues[1].name);
+  EXPECT_EQ(command.inputs.at(1).path, "more.ini");
+}
+
+TEST_F(Inspecting, SecretsAreLeftOutOrRounded) {
+  put("/a.yaml", "db: {password: 1234, apiKey: 77, user: 4111111111111111}\nmax_token_length: 60_000\n");
   environment = "DOOR_PIN=1234\0SSH_AGENT_PID=77\0NAME=x\0EPOCHS=5\0"s;
-  EXPECT_THAT(numbersIn("train a.yaml"), ElementsAre(Pair("max_tokens", 512)));
+  EXPECT_THAT(numbersIn("train a.yaml"),
+              ElementsAre(Pair("db.user", 4.111e15), Pair("max_token_length", 60'000)));
   EXPECT_THAT(numbersIn("train", Clue::Sort::Variable), ElementsAre(Pair("$EPOCHS", 5)));
 }
 
@@ -146,15 +159,16 @@ TEST_F(Inspecting, AScriptIsKnownByItsPlaceAndItsContent) {
 
 TEST_F(Inspecting, WhatAllCommandsHaveIsKeptOnce) {
   put("/train.py", "code");
-  put("/a.yaml", "epochs: 1");
-  put("/b.yaml", "epochs: 2");
+  put("/a.yaml", "epochs: 1\nsame: 5");
+  put("/b.yaml", "epochs: 2\nsame: 5");
   std::vector<Command> commands;
   for (int job = 0; job < 5000; ++job)
     commands.push_back({fmt::format("./train.py {} {}", job < 4999 ? "a.yaml" : "b.yaml", job)});
   std::vector<Command*> pointers;
   for (Command& each : commands) pointers.push_back(&each);
   const Inspection inspection = inspectCommands(pointers, {.folder = root}, {Seconds{100}, Seconds{100}});
-  ASSERT_EQ(inspection.shared.size(), 1);
+  ASSERT_EQ(inspection.shared.size(), 2);
+  EXPECT_EQ(inspection.shared[1].name, "same");
   EXPECT_EQ(inspection.shared[0].clue.sort, Clue::Sort::Script);
   for (const Command& each : commands) {
     ASSERT_EQ(each.clues.size(), 2);

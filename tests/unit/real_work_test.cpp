@@ -73,7 +73,8 @@ TEST_F(RealWork, TenRunsOnANewMachineTellOfEveryProgram) {
   for (int program = 10; program < 30; ++program) {
     EXPECT_NEAR(ratio(onFile(nameOf(program), 60), "new", (program + 18.0) / 3), 1, 0.2);
     EXPECT_GT(predict(onFile(nameOf(program), 60), "new").spread, 0.15);
-    EXPECT_LT(predict(onFile(nameOf(program), 60), "new").spread, predict(onFile(nameOf(program), 60), "never used").spread / 2);
+    EXPECT_LT(predict(onFile(nameOf(program), 60), "new").spread,
+              predict(onFile(nameOf(program), 60), "never used").spread / 2);
   }
 }
 
@@ -151,6 +152,7 @@ TEST_F(RealWork, AVariableCountsOnceItIsSeenToMatterAndOtherwiseDoesNoHarm) {
     }
   }
   EXPECT_NEAR(ratio(command("train", 30), "a", 30), 1, 0.15);
+  EXPECT_NEAR(ratio(command("train", 400), "a", 400), 1, 0.3);
   EXPECT_NEAR(ratio(command("plot", 300), "a", 7), 1, 0.15);
 }
 
@@ -191,6 +193,21 @@ TEST_F(RealWork, AnEditKeepsWhatWasKnownOfEachCommand) {
   for (int task = 0; task < 3; ++task) ran(command("with a comment", task), "a", times[task]);
   for (int task = 50; task < 100; task += 7)
     EXPECT_NEAR(std::log(ratio(command("with a comment", task), "a", times[task])), 0, 0.5);
+}
+
+TEST_F(RealWork, ACopyThatTakesLongerLeavesTheOriginalAlone) {
+  const auto command = [](const char* path) { return with({"./train.py"}, script(path, "code")); };
+  for (int run = 0; run < 6; ++run) ran(command("/p/train.py"), "a", noise(0.02));
+  EXPECT_NEAR(ratio(command("/q/train.py"), "a", 1), 1, 0.05);
+  EXPECT_GT(predict(command("/q/train.py"), "a").spread, 0.4);
+  for (int run = 0; run < 4; ++run) ran(command("/q/train.py"), "a", 15 * noise(0.02));
+  EXPECT_NEAR(ratio(command("/p/train.py"), "a", 1), 1, 0.1);
+  EXPECT_NEAR(ratio(command("/q/train.py"), "a", 15), 1, 0.1);
+}
+
+TEST_F(RealWork, AScriptThatCannotBeSeenIsToldByItsWholeName) {
+  for (int run = 0; run < 4; ++run) ran({"docker run lab python /app/step1.py"}, "a", 1);
+  EXPECT_TRUE(predict({"docker run lab python /app/step2.py"}, "a").guess());
 }
 
 TEST_F(RealWork, ScriptsThatAreWrittenForEachJobAreLearnedTogether) {
