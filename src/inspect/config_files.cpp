@@ -75,9 +75,11 @@ class Flattener {
       if (!continuation) (lines += trimmed(line).substr(0, kLongestLine)) += '\n';
     }
     const auto take = [](void* self, const char* section, const char* name, const char* value) {
-      const std::string_view text = value;
-      static_cast<Flattener*>(self)->addValue(Position{section}.below(name),
-                                              trimmed(text.substr(0, text.find(" #"))));
+      std::string_view text = value;
+      text = trimmed(text.substr(0, text.find(" #")));
+      if (text.size() > 1 && text.front() == text.back() && (text[0] == '"' || text[0] == '\''))
+        text = text.substr(1, text.size() - 2);
+      static_cast<Flattener*>(self)->addValue(Position{section}.below(lowerCased(name)), text);
       return 1;
     };
     return ::ini_parse_string(lines.c_str(), take, this) == 0;

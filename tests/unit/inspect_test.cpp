@@ -43,7 +43,7 @@ TEST_F(Inspecting, EveryFormatGivesTheSameSettings) {
   put("/a.yaml", "\xEF\xBB\xBFtrain:\r\n  epochs: 40 # many\r\n  net: big\r\n");
   put("/a.json", R"({"train": {"epochs": 40.0, "net": "big"}})");
   put("/a.toml", "[train]\nepochs = 4_0\nnet = 'big'\n");
-  put("/a.INI", "; note\n[train]\n  epochs: 40 # many\n  net = big\n");
+  put("/a.INI", "; note\n[train]\n  Epochs: 40 # many\n  net = 'big'\n");
   const std::vector<Clue> expected = inspect("train a.yaml").sharedClues();
   ASSERT_EQ(expected.size(), 3);
   for (const std::string file : {"a.yaml", "a.json", "a.toml", "a.INI"}) {

@@ -38,7 +38,12 @@ double Probes::worthOf(const Family& family, std::size_t pool) const {
   // One run moves the belief by this much; the noisier the runs, the less.
   const double shift = std::min(prediction.doubt * std::min(1.0, prediction.doubt / prediction.spread), 1.0);
   const double waste = std::max(0.0, here - there) + here * (0.1 + shift / 2);
-  return atStake * expectedGain(std::abs(std::log(here / there)), shift) / waste;
+  // Now and then a kind is far better at some work than anything else has shown.
+  constexpr double kShareOfSurprises = 0.2;
+  const double gap = std::abs(std::log(here / there));
+  const double gain =
+      (1 - kShareOfSurprises) * expectedGain(gap, shift) + kShareOfSurprises * expectedGain(gap, 2 * shift);
+  return atStake * gain / waste;
 }
 
 /// The most worthwhile first.
