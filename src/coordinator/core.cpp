@@ -281,7 +281,7 @@ void Core::absorb(const effect::BatchReleased& released) {
     };
     const bool anyBefore = std::any_of(jobs.begin(), jobs.end(), detailed);
     spec.clues = inspectJobs(jobs, spec.launch).sharedClues();
-    changes_.emplace_back([this, id = released.batch, spec] { store_.reviseSpec(id, spec); });
+    changes_.emplace_back([this, id = released.batch, clues = spec.clues] { store_.reviseClues(id, clues); });
     for (JobId id{released.batch, 0}; const JobSpec* job : jobs) {
       ++id.number;
       if (anyBefore || detailed(job))

@@ -49,8 +49,11 @@ void Store::addJob(JobId id, const JobSpec& job) {
                 Blob{job.command.text}, Blob{encodeDetails(job)});
 }
 
-void Store::reviseSpec(BatchId id, const BatchSpec& spec) {
-  database_.run("UPDATE batches SET spec = ? WHERE id = ?", Blob{encodeSpec(spec)}, id);
+void Store::reviseClues(BatchId id, const std::vector<Clue>& clues) {
+  std::optional<BatchRecord> batch = findBatch(id);
+  if (!batch) return;
+  batch->spec.clues = clues;
+  database_.run("UPDATE batches SET spec = ? WHERE id = ?", Blob{encodeSpec(batch->spec)}, id);
 }
 
 void Store::reviseJob(JobId id, const JobSpec& job) {

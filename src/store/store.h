@@ -24,7 +24,7 @@ class Store : public Records {
   std::optional<BatchId> batchWithToken(const std::string& token);
   BatchId addBatch(const std::string& token, const BatchRecord& batch, const std::vector<Device>& devices);
   void addJob(JobId id, const JobSpec& job);
-  void reviseSpec(BatchId id, const BatchSpec& spec);
+  void reviseClues(BatchId id, const std::vector<Clue>& clues);
   void reviseJob(JobId id, const JobSpec& job);
   /// The job becomes `piece`, and `rest` follows it as the batch's last.
   void cutJob(JobId id, const JobSpec& piece, const JobSpec& rest);

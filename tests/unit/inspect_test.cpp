@@ -161,11 +161,12 @@ TEST_F(Inspecting, WhatAllCommandsHaveIsKeptOnce) {
   put("/train.py", "code");
   put("/a.yaml", "epochs: 1\nsame: 5");
   put("/b.yaml", "epochs: 2\nsame: 5");
-  std::vector<Command> commands;
-  for (int job = 0; job < 5000; ++job)
-    commands.push_back({fmt::format("./train.py {} {}", job < 4999 ? "a.yaml" : "b.yaml", job)});
-  std::vector<Command*> pointers;
-  for (Command& each : commands) pointers.push_back(&each);
+  std::vector<Command> commands(5000);
+  std::vector<Command*> pointers(commands.size());
+  for (std::size_t job = 0; job < commands.size(); ++job) {
+    commands[job].text = fmt::format("./train.py {} {}", job < 4999 ? "a.yaml" : "b.yaml", job);
+    pointers[job] = &commands[job];
+  }
   const Inspection inspection = inspectCommands(pointers, {.folder = root}, {Seconds{100}, Seconds{100}});
   ASSERT_EQ(inspection.shared.size(), 2);
   EXPECT_EQ(inspection.shared[1].name, "same");
