@@ -5,7 +5,7 @@ evenkeel_module(predict USES model reading)
 evenkeel_module(schedule USES predict)
 evenkeel_module(split USES domain)
 evenkeel_module(policy USES schedule split)
-# The learner's matrix update and the planner's search are the hot loops.
+# The learner's matrix update is a hot loop.
 target_compile_options(evenkeel_predict PRIVATE $<$<CONFIG:Release>:-O3>)
 
 evenkeel_module(system USES domain LINKS Threads::Threads)

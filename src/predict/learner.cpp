@@ -83,15 +83,14 @@ void Learner::assumeSpeed(std::string_view kind, double speed) {
 
 void Learner::noteDevice(const Device& device) {
   // Few programs gain in full from more cores, and larger memory only tends to come with newer cards.
-  const bool gpu = device.type == DeviceType::Gpu;
-  const double cores = gpu ? device.cores : 1;
   const auto rate = [&](std::string_view scale, double figure, double power) {
     if (figure <= 0 || !speeds_.setRated(keyOf(device.kind), keyOf(scale), std::pow(figure, power))) return;
     ++speedsRevision_;
     ++revision_;
   };
   if (device.emulated) return;
-  if (!gpu) return rate("clock", device.ghz, 0.7);
+  if (device.type != DeviceType::Gpu) return rate("clock", device.ghz, 0.7);
+  const double cores = device.cores;
   rate(device.ghz > 0 ? "cores and clock" : "cores", cores * (device.ghz > 0 ? device.ghz : 1), 0.6);
   if (cores == 0) rate("GPU clock", device.ghz, 0.6);
   if (cores == 0 && device.ghz == 0) rate("memory", static_cast<double>(device.memory.value), 0.3);

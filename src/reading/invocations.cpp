@@ -63,10 +63,9 @@ class Unwrapper {
       const Launcher* launcher = launcherNamed(words_[at]);
       const std::size_t next = launcher != nullptr ? launchedBy(*launcher, at) : launchedByStranger(at);
       if (next >= words_.size()) break;
-      const bool code =
-          launcher != nullptr && (words_[next].find_first_of(" \n") != std::string::npos
-                                      ? !looksLikeScript(words_[next]) || hasCodeOption(*launcher, next)
-                                      : hasCodeOption(*launcher, next));
+      const bool spaced = words_[next].find_first_of(" \n") != std::string::npos;
+      const bool code = launcher != nullptr &&
+                        (hasCodeOption(*launcher, next) || (spaced && !looksLikeScript(words_[next])));
       if (code && launcher->sort != Launcher::Sort::Interpreter) return at = next;
       if (code) {
         std::swap(words_[at + 1], words_[next]);
@@ -139,8 +138,7 @@ std::string folderAfter(const Invocation& change) {
   const auto arguments = change.arguments();
   const auto target = std::find_if_not(arguments.begin(), arguments.end(), isOption);
   if (target == arguments.end() || target->empty() || *target == "-") return {};
-  const bool anchored = target->starts_with('/') || target->starts_with('~') || target->starts_with('$');
-  return (anchored ? "" : change.folder) + *target + (target->ends_with('/') ? "" : "/");
+  return pathOf(change, *target) + (target->ends_with('/') ? "" : "/");
 }
 
 void addInvocations(std::string_view script, std::string folder, int depth, std::vector<Invocation>& all) {
@@ -174,6 +172,11 @@ std::vector<Invocation> invocationsOf(std::string_view command) {
 }
 
 bool isOption(std::string_view word) { return word.size() > 1 && word[0] == '-'; }
+
+std::string pathOf(const Invocation& invocation, std::string_view word) {
+  const bool anchored = word.starts_with('/') || word.starts_with('~') || word.starts_with('$');
+  return anchored ? std::string(word) : invocation.folder + std::string(word);
+}
 
 bool isAssignment(std::string_view word) {
   const auto* end = std::find_if(word.begin(), word.end(), [](char c) {

@@ -38,6 +38,9 @@ struct Invocation {
 /// least one has the role Work.
 std::vector<Invocation> invocationsOf(std::string_view command);
 
+/// The path of a word of that invocation, as InputFile::path has it.
+std::string pathOf(const Invocation& invocation, std::string_view word);
+
 bool isOption(std::string_view word);
 /// Whether the word is NAME=VALUE.
 bool isAssignment(std::string_view word);

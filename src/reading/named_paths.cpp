@@ -99,11 +99,6 @@ std::vector<NamedPath> namedPaths(const std::vector<Invocation>& invocations) {
   return PathFinder(invocations).find();
 }
 
-std::string pathOf(const Invocation& invocation, std::string_view word) {
-  const bool anchored = word.starts_with('/') || word.starts_with('~') || word.starts_with('$');
-  return anchored || invocation.folder.empty() ? std::string(word) : invocation.folder + std::string(word);
-}
-
 bool isPattern(std::string_view path) { return path.find_first_of("*?") != std::string_view::npos; }
 
 }  // namespace evenkeel

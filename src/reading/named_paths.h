@@ -17,9 +17,6 @@ struct NamedPath {
 /// In the order of the text. What is named as an output, and the command's own folder, are left out.
 std::vector<NamedPath> namedPaths(const std::vector<Invocation>& invocations);
 
-/// The path of a word of that invocation, as InputFile::path has it.
-std::string pathOf(const Invocation& invocation, std::string_view word);
-
 bool isPattern(std::string_view path);
 
 }  // namespace evenkeel

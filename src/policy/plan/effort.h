@@ -22,7 +22,7 @@ class Effort {
   /// Each job pays for planning with 2% of the time between two starts, so short jobs pay little.
   /// A batch of long jobs is not worth more than a few seconds in all, unless it is very large.
   void earn(Seconds betweenStarts, std::size_t batchSize) {
-    const double most = std::max(1e4, 3e8 / static_cast<double>(batchSize));
+    const double most = std::max(4e3, 3e8 / static_cast<double>(batchSize));
     balance_ += std::clamp(0.02 * betweenStarts.count() * kStepsPerSecond, 1000.0, most);
   }
 

@@ -22,14 +22,16 @@ class Search {
   }
 
   /// Lowers a smooth stand-in for the true cost, in which a lane's price climbs as the power
-  /// 2^sharpness of its end. Unlike the latest end, it rewards every step towards balance.
-  void smooth(const Prices& prices, int sharpness, std::size_t steps) {
+  /// 2^Sharpness of its end. Unlike the latest end, it rewards every step towards balance.
+  template <int Sharpness>
+  void smooth(const Prices& prices, std::size_t steps) {
     const double scale = 1 / std::max(ends_[latestLane()], 1e-12);
     const double leastPrice = 0.02 * packing_.timePrice / static_cast<double>(packing_.lanes.size());
     const auto cost = [&](std::size_t lane, double end) {
       double power = end * scale;
-      for (int i = 0; i < sharpness; ++i) power *= power;
-      return std::max(prices.perSecond[poolOf(lane)], leastPrice) * power / (scale * (1 << sharpness));
+#pragma GCC unroll 8
+      for (int i = 0; i < Sharpness; ++i) power *= power;
+      return std::max(prices.perSecond[poolOf(lane)], leastPrice) * power / (scale * (1 << Sharpness));
     };
     for (const std::size_t limit = steps_ + steps; steps_ < limit;) {
       steps_ += 4;
@@ -129,6 +131,9 @@ class Search {
     const std::size_t count = std::min(others.size(), kSwapsPerLook);
     const std::size_t first = others.size() > count ? random_.below(others.size() - count + 1) : 0;
     steps_ += count;
+    // In a large batch each job's times are a cache miss. Asked for together, they overlap.
+    for (std::size_t back = first; back < first + count; ++back)
+      __builtin_prefetch(&packing_.seconds[others[back] * packing_.pools + target]);
     for (std::size_t back = first; back < first + count; ++back) {
       const std::uint32_t other = others[back];
       const double gain = packing_.energy(other, target) - packing_.energy(other, source) - joules -
@@ -176,7 +181,9 @@ void improve(const Packing& packing, const Prices& prices, std::size_t steps, st
   double least = outlookOf(packing, assignment).cost(packing);
   Search search(packing, assignment, seed);
   for (std::size_t spent = 0; spent + pass <= steps && pass > 0; spent += pass) {
-    for (const int sharpness : {3, 5, 7}) search.smooth(prices, sharpness, pass / 4);
+    search.smooth<3>(prices, pass / 4);
+    search.smooth<5>(prices, pass / 4);
+    search.smooth<7>(prices, pass / 4);
     search.sharpen(pass / 4);
     Assignment found = search.assignment();
     const double cost = outlookOf(packing, found).cost(packing);
