@@ -5,14 +5,16 @@ set(EVENKEEL_C_WARNINGS
     $<$<BOOL:${EVENKEEL_WERROR}>:-Werror>)
 set(EVENKEEL_WARNINGS ${EVENKEEL_C_WARNINGS} -Wold-style-cast -Wnon-virtual-dtor -Woverloaded-virtual)
 
-# evenkeel_module(NAME [USES module...] [LINKS library...]) builds src/NAME as a library.
+# evenkeel_module(PATH [USES module...] [LINKS library...]) builds src/PATH as a library, named by its last part.
 # Its include path holds a link to that one folder, so a module can include only what it USES.
-function(evenkeel_module name)
+function(evenkeel_module path)
   cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
-  set(folder ${PROJECT_SOURCE_DIR}/src/${name})
+  cmake_path(GET path FILENAME name)
+  cmake_path(GET path PARENT_PATH group)
+  set(folder ${PROJECT_SOURCE_DIR}/src/${path})
   set(include_root ${PROJECT_BINARY_DIR}/modules/${name})
-  file(MAKE_DIRECTORY ${include_root})
-  file(CREATE_LINK ${folder} ${include_root}/${name} SYMBOLIC)
+  file(MAKE_DIRECTORY ${include_root}/${group})
+  file(CREATE_LINK ${folder} ${include_root}/${path} SYMBOLIC)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(evenkeel_${name} STATIC ${sources})

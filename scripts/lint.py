@@ -69,8 +69,8 @@ def main() -> int:
     checks = [["clang-format-14", *mode, *files(".h", ".c", ".cpp")],
               ["shellcheck", "dev", ".ci/run", "packaging/evenkeel.bash"],
               ["flake8", *files(".py")],
-              ["clang-tidy-14", "--quiet", "src/helpers/cc/guest/gaps.c", "--", "--target=wasm32-wasi", "-w",
-               "-includesrc/helpers/cc/guest/gaps.h", "-D_WASI_EMULATED_MMAN", "-D_WASI_EMULATED_PROCESS_CLOCKS"]]
+              ["clang-tidy-14", "--quiet", "src/extras/cc/guest/gaps.c", "--", "--target=wasm32-wasi", "-w",
+               "-includesrc/extras/cc/guest/gaps.h", "-D_WASI_EMULATED_MMAN", "-D_WASI_EMULATED_PROCESS_CLOCKS"]]
     results = [subprocess.run(check, cwd=ROOT).returncode == 0 for check in checks] + [tidy_all()]
     print("lint: clean" if all(results) else "lint: failed")
     return 0 if all(results) else 1

@@ -23,7 +23,7 @@ set_target_properties(surroundings PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT
 
 # The same programs as `evenkeel cc` makes them.
 file(GLOB portable_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/portable/*.c* programs/*.c)
-file(GLOB runtime CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/helpers/cc/*/*)
+file(GLOB runtime CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/extras/cc/*/*)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/portable)
 foreach(source ${portable_sources})
   cmake_path(GET source STEM name)

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <span>
 
-#include "domain/quantities.h"
-#include "domain/text.h"
-#include "reading/command_shape.h"
-#include "report/text_table.h"
+#include "analysis/report/text_table.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
+#include "learn/reading/command_shape.h"
 
 namespace evenkeel {
 namespace {

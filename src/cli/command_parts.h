@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "domain/explanation.h"
-#include "domain/job.h"
-#include "inspect/clues.h"
-#include "report/json.h"
+#include "analysis/report/json.h"
+#include "base/domain/explanation.h"
+#include "base/domain/job.h"
+#include "client/inspect/clues.h"
 
 namespace evenkeel {
 

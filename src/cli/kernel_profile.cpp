@@ -5,19 +5,19 @@
 #include <cmath>
 #include <set>
 
-#include "cli/batch_options.h"
-#include "cli/console.h"
-#include "cli/new_batch.h"
-#include "cli/surroundings.h"
-#include "cli/traced_runs.h"
-#include "domain/features.h"
-#include "domain/quantities.h"
-#include "domain/shell_words.h"
-#include "domain/text.h"
-#include "report/progress_text.h"
-#include "system/clock.h"
-#include "system/subprocess.h"
-#include "table/table.h"
+#include "analysis/report/progress_text.h"
+#include "base/domain/features.h"
+#include "base/domain/quantities.h"
+#include "base/domain/shell_words.h"
+#include "base/domain/text.h"
+#include "base/system/clock.h"
+#include "base/system/subprocess.h"
+#include "base/table/table.h"
+#include "client/session/batch_options.h"
+#include "client/session/console.h"
+#include "client/session/new_batch.h"
+#include "client/session/surroundings.h"
+#include "client/session/traced_runs.h"
 
 namespace evenkeel {
 namespace {

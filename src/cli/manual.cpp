@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "domain/text.h"
-#include "system/files.h"
+#include "base/domain/text.h"
+#include "base/system/files.h"
 
 namespace evenkeel {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "domain/quantities.h"
-#include "domain/text.h"
-#include "predict/learner.h"
-#include "schedule/world.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
+#include "engine/scheduler/world.h"
+#include "learn/predict/learner.h"
 
 namespace evenkeel {
 namespace {

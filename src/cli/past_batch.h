@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "cli/client.h"
-#include "metrics/workload.h"
+#include "analysis/metrics/workload.h"
+#include "client/session/client.h"
 
 namespace evenkeel {
 

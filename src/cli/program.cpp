@@ -4,17 +4,17 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
-#include "agent/keeper.h"
-#include "agent/monitor.h"
-#include "cli/console.h"
+#include "base/domain/error.h"
+#include "base/domain/text.h"
+#include "base/system/processes.h"
 #include "cli/manual.h"
 #include "cli/subcommands.h"
-#include "cluster/slurm.h"
-#include "coordinator/coordinator.h"
-#include "domain/error.h"
-#include "domain/text.h"
-#include "system/processes.h"
+#include "client/session/console.h"
+#include "protocol/cluster/slurm.h"
+#include "server/coordinator.h"
+#include "worker/agent/agent.h"
+#include "worker/agent/monitor.h"
+#include "worker/keeper/keeper.h"
 
 namespace evenkeel {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/arguments.h"
+#include "client/grammar/arguments.h"
 
 namespace evenkeel {
 

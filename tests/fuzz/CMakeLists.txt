@@ -1,5 +1,5 @@
 # Without libFuzzer it is only compiled, so that it is linted and does not rot.
-set(wavelet ${PROJECT_SOURCE_DIR}/src/helpers/wavelet)
+set(wavelet ${PROJECT_SOURCE_DIR}/src/extras/opencl/wavelet)
 if(EVENKEEL_FUZZ)
   add_executable(fuzz_parsers parsers.cpp ${wavelet}/image.cpp)
   target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
@@ -7,5 +7,5 @@ else()
   add_library(fuzz_parsers OBJECT parsers.cpp)
 endif()
 target_include_directories(fuzz_parsers PRIVATE ${wavelet})
-target_link_libraries(fuzz_parsers PRIVATE evenkeel_cluster evenkeel_portable evenkeel_joblist evenkeel_discovery evenkeel_kernel
+target_link_libraries(fuzz_parsers PRIVATE evenkeel_cluster evenkeel_portable evenkeel_grammar evenkeel_tables evenkeel_discovery evenkeel_kernel
                                            evenkeel_inspect fmt::fmt)

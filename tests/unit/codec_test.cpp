@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "codec/model_file.h"
-#include "codec/stored.h"
-#include "domain/error.h"
-#include "protocol/messages.h"
+#include "base/domain/error.h"
+#include "protocol/messages/messages.h"
+#include "record/codec/model_file.h"
+#include "record/codec/stored.h"
 
 namespace evenkeel {
 namespace {

@@ -1,4 +1,4 @@
-#include "discovery/discovery.h"
+#include "worker/discovery/discovery.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -6,9 +6,9 @@
 
 #include <cstdlib>
 
-#include "discovery/devices_file.h"
-#include "domain/error.h"
+#include "base/domain/error.h"
 #include "fake_root.h"
+#include "worker/discovery/devices_file.h"
 
 namespace evenkeel {
 namespace {

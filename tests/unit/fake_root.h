@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "system/files.h"
+#include "base/system/files.h"
 
 namespace evenkeel::test {
 

@@ -2,8 +2,8 @@
 #include <evenkeel/split.h>
 #include <gtest/gtest.h>
 
-#include "cluster/settings.h"
 #include "fake_root.h"
+#include "protocol/cluster/settings.h"
 
 namespace evenkeel {
 namespace {

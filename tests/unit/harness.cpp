@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "discovery/devices_file.h"
-#include "domain/overloaded.h"
+#include "base/domain/overloaded.h"
+#include "worker/discovery/devices_file.h"
 
 namespace evenkeel::test {
 namespace {

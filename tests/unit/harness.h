@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "policy/policies.h"
-#include "predict/learner.h"
-#include "schedule/scheduler.h"
+#include "engine/policies/policies.h"
+#include "engine/scheduler/scheduler.h"
+#include "learn/predict/learner.h"
 
 namespace evenkeel::test {
 

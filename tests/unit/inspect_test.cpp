@@ -4,8 +4,8 @@
 
 #include <map>
 
+#include "client/inspect/command_inspector.h"
 #include "fake_root.h"
-#include "inspect/command_inspector.h"
 
 namespace evenkeel::test {
 namespace {

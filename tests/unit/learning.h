@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "domain/random.h"
-#include "predict/learner.h"
+#include "base/domain/random.h"
+#include "learn/predict/learner.h"
 
 namespace evenkeel {
 

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "domain/heterogeneity.h"
+#include "analysis/simulate/simulator.h"
+#include "base/domain/heterogeneity.h"
 #include "harness.h"
-#include "simulate/simulator.h"
 
 namespace evenkeel::test {
 namespace {

@@ -4,16 +4,16 @@
 
 #include <filesystem>
 
-#include "agent/event_counter.h"
-#include "domain/error.h"
-#include "domain/random.h"
-#include "domain/shell_words.h"
+#include "analysis/metrics/metrics.h"
+#include "analysis/simulate/simulator.h"
+#include "base/domain/error.h"
+#include "base/domain/random.h"
+#include "base/domain/shell_words.h"
 #include "fake_root.h"
 #include "harness.h"
-#include "metrics/metrics.h"
-#include "portable/checkpoint_file.h"
-#include "predict/pace_model.h"
-#include "simulate/simulator.h"
+#include "learn/predict/pace_model.h"
+#include "record/portable/checkpoint_file.h"
+#include "worker/keeper/event_counter.h"
 
 namespace evenkeel::test {
 namespace {

@@ -1,9 +1,9 @@
-#include "discovery/opencl.h"
+#include "worker/discovery/opencl.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "kernel/trace.h"
+#include "record/kernel/trace.h"
 
 namespace evenkeel {
 namespace {

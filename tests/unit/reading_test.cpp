@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reading/command_shape.h"
-#include "reading/named_paths.h"
-#include "reading/shell_script.h"
+#include "learn/reading/command_shape.h"
+#include "learn/reading/named_paths.h"
+#include "learn/reading/shell_script.h"
 
 namespace evenkeel {
 namespace {

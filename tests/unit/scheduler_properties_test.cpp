@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "domain/error.h"
-#include "domain/hash.h"
-#include "domain/random.h"
+#include "base/domain/error.h"
+#include "base/domain/hash.h"
+#include "base/domain/random.h"
 #include "harness.h"
 
 namespace evenkeel::test {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "domain/error.h"
+#include "base/domain/error.h"
 #include "harness.h"
 
 namespace evenkeel::test {

@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "domain/random.h"
+#include "analysis/metrics/metrics.h"
+#include "analysis/simulate/simulator.h"
+#include "base/domain/random.h"
 #include "harness.h"
-#include "metrics/metrics.h"
-#include "simulate/simulator.h"
 
 namespace evenkeel::test {
 namespace {

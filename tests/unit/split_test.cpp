@@ -6,10 +6,10 @@
 #include <atomic>
 #include <sstream>
 
-#include "domain/pieces.h"
-#include "domain/random.h"
+#include "base/domain/pieces.h"
+#include "base/domain/random.h"
+#include "engine/split/splitter.h"
 #include "harness.h"
-#include "split/splitter.h"
 
 namespace evenkeel::test {
 namespace {

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "fake_root.h"
-#include "telemetry/cpu_load.h"
-#include "telemetry/meters.h"
+#include "worker/telemetry/cpu_load.h"
+#include "worker/telemetry/meters.h"
 
 namespace evenkeel::test {
 namespace {

@@ -1,13 +1,13 @@
-#include "domain/text.h"
+#include "base/domain/text.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "domain/error.h"
-#include "domain/quantities.h"
-#include "domain/shell_words.h"
-#include "table/table.h"
+#include "base/domain/error.h"
+#include "base/domain/quantities.h"
+#include "base/domain/shell_words.h"
+#include "base/table/table.h"
 
 namespace evenkeel {
 namespace {

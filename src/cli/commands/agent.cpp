@@ -1,15 +1,15 @@
-#include "agent/agent.h"
+#include "worker/agent/agent.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/domain/error.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
+#include "base/system/files.h"
+#include "base/system/subprocess.h"
 #include "cli/subcommands.h"
-#include "cluster/settings.h"
-#include "domain/error.h"
-#include "domain/quantities.h"
-#include "domain/text.h"
-#include "system/files.h"
-#include "system/subprocess.h"
+#include "protocol/cluster/settings.h"
 
 namespace evenkeel {
 namespace {

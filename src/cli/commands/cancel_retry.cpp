@@ -1,6 +1,6 @@
-#include "cli/client.h"
-#include "cli/console.h"
 #include "cli/subcommands.h"
+#include "client/session/client.h"
+#include "client/session/console.h"
 
 namespace evenkeel {
 namespace {

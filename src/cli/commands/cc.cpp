@@ -1,5 +1,5 @@
+#include "base/system/subprocess.h"
 #include "cli/subcommands.h"
-#include "system/subprocess.h"
 
 namespace evenkeel {
 

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "cli/client.h"
-#include "cli/console.h"
+#include "analysis/report/text_table.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
+#include "base/system/subprocess.h"
 #include "cli/subcommands.h"
-#include "cluster/slurm.h"
-#include "domain/quantities.h"
-#include "domain/text.h"
-#include "report/text_table.h"
-#include "system/subprocess.h"
+#include "client/session/client.h"
+#include "client/session/console.h"
+#include "protocol/cluster/slurm.h"
 
 namespace evenkeel {
 namespace {

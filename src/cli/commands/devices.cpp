@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-#include "cli/client.h"
-#include "cli/console.h"
-#include "cli/device_json.h"
+#include "analysis/report/json.h"
+#include "analysis/report/text_table.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
+#include "base/system/clock.h"
 #include "cli/subcommands.h"
-#include "discovery/devices_file.h"
-#include "domain/quantities.h"
-#include "domain/text.h"
-#include "report/json.h"
-#include "report/text_table.h"
-#include "system/clock.h"
-#include "telemetry/probe.h"
+#include "client/session/client.h"
+#include "client/session/console.h"
+#include "client/session/device_json.h"
+#include "worker/discovery/devices_file.h"
+#include "worker/telemetry/probe.h"
 
 namespace evenkeel {
 namespace {

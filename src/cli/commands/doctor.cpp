@@ -6,21 +6,21 @@
 #include <array>
 #include <filesystem>
 
-#include "agent/event_counter.h"
-#include "agent/stocktaking.h"
-#include "cli/console.h"
+#include "analysis/report/text_table.h"
+#include "base/domain/error.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
+#include "base/system/subprocess.h"
 #include "cli/subcommands.h"
-#include "cluster/settings.h"
-#include "codec/model_file.h"
-#include "discovery/opencl.h"
-#include "domain/error.h"
-#include "domain/quantities.h"
-#include "domain/text.h"
-#include "protocol/local_socket.h"
-#include "report/text_table.h"
-#include "store/schema.h"
-#include "system/subprocess.h"
-#include "telemetry/meters.h"
+#include "client/session/console.h"
+#include "protocol/cluster/settings.h"
+#include "protocol/socket/local_socket.h"
+#include "record/codec/model_file.h"
+#include "record/store/schema.h"
+#include "worker/agent/stocktaking.h"
+#include "worker/discovery/opencl.h"
+#include "worker/keeper/event_counter.h"
+#include "worker/telemetry/meters.h"
 
 namespace evenkeel {
 namespace {

@@ -1,14 +1,14 @@
-#include "domain/heterogeneity.h"
+#include "base/domain/heterogeneity.h"
 
 #include <fmt/core.h>
 
-#include "cli/client.h"
-#include "cli/console.h"
+#include "analysis/report/text_table.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
+#include "base/table/table.h"
 #include "cli/subcommands.h"
-#include "domain/quantities.h"
-#include "domain/text.h"
-#include "report/text_table.h"
-#include "table/table.h"
+#include "client/session/client.h"
+#include "client/session/console.h"
 
 namespace evenkeel {
 namespace {

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <span>
 
-#include "cli/client.h"
-#include "cli/console.h"
+#include "analysis/report/json.h"
+#include "base/domain/limits.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
 #include "cli/subcommands.h"
-#include "cli/surroundings.h"
-#include "domain/limits.h"
-#include "domain/quantities.h"
-#include "domain/text.h"
-#include "inspect/command_inspector.h"
-#include "joblist/history_table.h"
-#include "joblist/joblog.h"
-#include "report/json.h"
+#include "client/inspect/command_inspector.h"
+#include "client/session/client.h"
+#include "client/session/console.h"
+#include "client/session/surroundings.h"
+#include "record/tables/history_table.h"
+#include "record/tables/joblog.h"
 
 namespace evenkeel {
 namespace {

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "cli/console.h"
+#include "analysis/report/text_table.h"
+#include "base/domain/quantities.h"
+#include "base/domain/shell_words.h"
+#include "base/domain/text.h"
 #include "cli/kernel_profile.h"
 #include "cli/subcommands.h"
-#include "cli/traced_runs.h"
-#include "domain/quantities.h"
-#include "domain/shell_words.h"
-#include "domain/text.h"
-#include "kernel/analysis.h"
-#include "report/text_table.h"
+#include "client/session/console.h"
+#include "client/session/traced_runs.h"
+#include "record/kernel/analysis.h"
 
 namespace evenkeel {
 namespace {

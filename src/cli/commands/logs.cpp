@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "cli/client.h"
-#include "cli/console.h"
-#include "cli/job_output.h"
+#include "base/domain/quantities.h"
 #include "cli/subcommands.h"
-#include "domain/quantities.h"
+#include "client/session/client.h"
+#include "client/session/console.h"
+#include "client/session/job_output.h"
 
 namespace evenkeel {
 namespace {

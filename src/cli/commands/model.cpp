@@ -3,13 +3,14 @@
 
 #include <set>
 
-#include "cli/client.h"
-#include "cli/console.h"
+#include "base/domain/text.h"
+#include "base/system/subprocess.h"
+#include "base/table/feature_columns.h"
 #include "cli/subcommands.h"
-#include "codec/model_file.h"
-#include "domain/text.h"
-#include "system/subprocess.h"
-#include "table/feature_columns.h"
+#include "client/grammar/extra_commands.h"
+#include "client/session/client.h"
+#include "client/session/console.h"
+#include "record/codec/model_file.h"
 
 namespace evenkeel {
 namespace {
@@ -129,23 +130,6 @@ int model(const Arguments& arguments) {
 
 }  // namespace
 
-Subcommand modelCommand() {
-  return {"model",
-          "evaluate RUNS.csv | train RUNS.csv -o MODEL | predict MODEL ROWS.csv | use MODEL|none",
-          "Compare, train and use models that predict a time from features.\n"
-          "RUNS.csv has the columns device and seconds, and any others as features. evaluate selects\n"
-          "features, cross-validates every family, tunes and blends; train is the quick way to a good model.",
-          "evenkeel model train runs.csv -o lab.model && evenkeel model use lab.model",
-          {{"output o", "FILE", "the model to write, or evaluate's HTML page", "train evaluate"},
-           {"group", "COLUMN", "hold out whole groups, such as programs, instead of single runs",
-            "train evaluate"},
-           {"save", "MODEL", "also train the winner on all runs", "evaluate"},
-           {"family", "NAME", "this family alone", "train"},
-           {"per-device", nullptr, "a separate model for each device", "train"},
-           {"select", nullptr, "select features first", "train"},
-           {"without", "LIST", "leave these columns out", "train evaluate"},
-           jsonOptionFor("train evaluate predict")},
-          model};
-}
+Subcommand modelCommand() { return modelSubcommand(model); }
 
 }  // namespace evenkeel

@@ -1,8 +1,8 @@
-#include "cli/client.h"
-#include "cli/console.h"
+#include "base/domain/error.h"
+#include "base/system/clock.h"
 #include "cli/subcommands.h"
-#include "domain/error.h"
-#include "system/clock.h"
+#include "client/session/client.h"
+#include "client/session/console.h"
 
 namespace evenkeel {
 namespace {

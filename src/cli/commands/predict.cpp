@@ -1,21 +1,21 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/batch_options.h"
-#include "cli/client.h"
+#include "analysis/report/json.h"
+#include "analysis/report/progress_text.h"
+#include "analysis/report/text_table.h"
+#include "base/domain/quantities.h"
+#include "base/domain/shell_words.h"
+#include "base/domain/text.h"
 #include "cli/command_parts.h"
-#include "cli/console.h"
-#include "cli/job_features.h"
 #include "cli/subcommands.h"
-#include "cli/surroundings.h"
-#include "domain/quantities.h"
-#include "domain/shell_words.h"
-#include "domain/text.h"
-#include "inspect/command_inspector.h"
-#include "joblist/sources.h"
-#include "report/json.h"
-#include "report/progress_text.h"
-#include "report/text_table.h"
+#include "client/grammar/sources.h"
+#include "client/inspect/command_inspector.h"
+#include "client/session/batch_options.h"
+#include "client/session/client.h"
+#include "client/session/console.h"
+#include "client/session/job_features.h"
+#include "client/session/surroundings.h"
 
 namespace evenkeel {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "cli/console.h"
+#include "analysis/report/comparison.h"
+#include "analysis/report/page.h"
 #include "cli/past_batch.h"
 #include "cli/subcommands.h"
-#include "report/comparison.h"
-#include "report/page.h"
+#include "client/session/console.h"
 
 namespace evenkeel {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "cli/console.h"
+#include "base/domain/text.h"
+#include "base/system/clock.h"
 #include "cli/subcommands.h"
-#include "domain/text.h"
-#include "protocol/channel.h"
-#include "protocol/local_socket.h"
-#include "system/clock.h"
+#include "client/session/console.h"
+#include "protocol/socket/channel.h"
+#include "protocol/socket/local_socket.h"
 
 namespace evenkeel {
 namespace {

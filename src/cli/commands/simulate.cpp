@@ -2,20 +2,20 @@
 
 #include <algorithm>
 
-#include "cli/batch_options.h"
-#include "cli/console.h"
+#include "analysis/report/comparison.h"
+#include "analysis/report/page.h"
+#include "analysis/simulate/background.h"
+#include "analysis/simulate/example.h"
+#include "analysis/simulate/job_table.h"
+#include "analysis/simulate/simulator.h"
+#include "base/domain/text.h"
 #include "cli/past_batch.h"
 #include "cli/subcommands.h"
-#include "discovery/devices_file.h"
-#include "domain/text.h"
-#include "policy/policies.h"
-#include "predict/learner.h"
-#include "report/comparison.h"
-#include "report/page.h"
-#include "simulate/background.h"
-#include "simulate/example.h"
-#include "simulate/job_table.h"
-#include "simulate/simulator.h"
+#include "client/session/batch_options.h"
+#include "client/session/console.h"
+#include "engine/policies/policies.h"
+#include "learn/predict/learner.h"
+#include "worker/discovery/devices_file.h"
 
 namespace evenkeel {
 namespace {

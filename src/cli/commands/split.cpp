@@ -4,17 +4,17 @@
 #include <charconv>
 #include <filesystem>
 
-#include "cli/batch_options.h"
-#include "cli/console.h"
-#include "cli/new_batch.h"
+#include "base/domain/limits.h"
+#include "base/domain/pieces.h"
+#include "base/domain/quantities.h"
+#include "base/domain/shell_words.h"
+#include "base/domain/text.h"
 #include "cli/subcommands.h"
-#include "cluster/staged_paths.h"
-#include "domain/limits.h"
-#include "domain/pieces.h"
-#include "domain/quantities.h"
-#include "domain/shell_words.h"
-#include "domain/text.h"
-#include "split/splitter.h"
+#include "client/session/batch_options.h"
+#include "client/session/console.h"
+#include "client/session/new_batch.h"
+#include "engine/split/splitter.h"
+#include "protocol/cluster/staged_paths.h"
 
 namespace evenkeel {
 namespace {

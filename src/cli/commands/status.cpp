@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "cli/client.h"
-#include "cli/console.h"
-#include "cli/job_json.h"
+#include "analysis/report/progress_text.h"
+#include "analysis/report/text_table.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
+#include "base/system/clock.h"
 #include "cli/subcommands.h"
-#include "domain/quantities.h"
-#include "domain/text.h"
-#include "report/progress_text.h"
-#include "report/text_table.h"
-#include "system/clock.h"
+#include "client/session/client.h"
+#include "client/session/console.h"
+#include "client/session/job_json.h"
 
 namespace evenkeel {
 namespace {

@@ -1,7 +1,7 @@
-#include "cli/batch_options.h"
-#include "cli/console.h"
-#include "cli/new_batch.h"
 #include "cli/subcommands.h"
+#include "client/session/batch_options.h"
+#include "client/session/console.h"
+#include "client/session/new_batch.h"
 
 namespace evenkeel {
 namespace {

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
-#include "cli/console.h"
-#include "cli/follower.h"
-#include "cli/job_json.h"
 #include "cli/subcommands.h"
+#include "client/session/console.h"
+#include "client/session/follower.h"
+#include "client/session/job_json.h"
 
 namespace evenkeel {
 namespace {

@@ -1,0 +1,263 @@
+#include "analysis/simulate/simulator.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "analysis/simulate/background.h"
+#include "base/domain/error.h"
+#include "base/domain/overloaded.h"
+#include "engine/scheduler/scheduler.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr std::size_t kMostNotices = 20;
+/// Assumed of saving a job, and again of resuming it, each over a gigabit link.
+constexpr Seconds kLeastStandstill{0.05};
+constexpr double kMovedBytesPerSecond = 110e6;
+constexpr Seconds kFirstPace{0.1};
+constexpr double kAssumedInstructionRate = 1e9;
+
+/// Positions in the workload, batch by batch. Jobs that arrive together are one batch.
+using Batches = std::vector<std::vector<std::uint32_t>>;
+
+Batches batchesOf(const Workload& workload) {
+  std::vector<std::uint32_t> order(workload.jobs.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto arrival = [&](std::uint32_t job) { return workload.jobs[job].arrival; };
+  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return arrival(a) < arrival(b); });
+  Batches batches;
+  for (const std::uint32_t job : order) {
+    if (batches.empty() || arrival(batches.back()[0]) != arrival(job)) batches.emplace_back();
+    batches.back().push_back(job);
+  }
+  return batches;
+}
+
+std::uint32_t positionOf(const Batches& batches, JobId job) {
+  return batches[job.batch.value - 1][job.number - 1];
+}
+
+class Oracle final : public Predictor {
+ public:
+  explicit Oracle(const Workload& workload) : workload_(workload), batches_(batchesOf(workload)) {}
+
+  void predict(const Question& question, std::span<const std::string_view> kinds,
+               std::span<Prediction> answers) override {
+    const Workload::Job& job = workload_.jobs[positionOf(batches_, question.job)];
+    for (std::size_t i = 0; i < kinds.size(); ++i) {
+      const Workload::Cost& cost = job.costs[workload_.kindIndex(kinds[i])];
+      answers[i] = {.median = cost.time, .power = cost.power};
+    }
+  }
+  void survey(std::span<const Question> /*upcoming*/) override {}
+  void learn(const Lesson& /*lesson*/) override {}
+  [[nodiscard]] std::uint64_t revision() const override { return 0; }
+
+ private:
+  const Workload& workload_;
+  Batches batches_;
+};
+
+class Simulation {
+ public:
+  Simulation(const Workload& workload, BatchSpec spec, Predictor& predictor, const PolicyFactory& makePolicy)
+      : workload_(workload),
+        spec_(std::move(spec)),
+        batches_(batchesOf(workload)),
+        scheduler_(predictor, makePolicy) {
+    spec_.needs = workload.needs;
+    done_.resize(workload.jobs.size());
+    schedule_.policy = spec_.policy;
+    scheduler_.setInventory({workload.devices});
+    scheduler_.check(spec_);
+  }
+
+  Schedule run() {
+    while (arrived_ < batches_.size() || !scheduler_.world().batches.empty()) {
+      const Seconds wake = scheduler_.wakeTime().value_or(Instant{kForever}).time_since_epoch();
+      if (ends_.empty() && arrived_ == batches_.size())
+        throw Error("the simulation is stuck: some jobs can start on no device");
+      now_ = std::min({nextArrival(), nextEnd(), nextSample(), nextPace(), wake});
+      scheduler_.advanceTo(Instant{now_});
+      for (; nextSample() == now_; ++sampled_) {
+        const Workload::LoadChange& sample = samples_[sampled_];
+        const int slots = workload_.devices[sample.device].slots;
+        scheduler_.observeLoad(
+            {sample.device},
+            {.runQueue = sample.runQueue, .use = std::min(sample.runQueue / slots, 1.0), .cores = slots});
+      }
+      while (nextPace() == now_) paceNext();
+      while (nextEnd() == now_) endNext();
+      if (nextArrival() == now_) submitNext();
+      scheduler_.dispatch();
+      for (const effect::Any& any : scheduler_.takeEffects()) {
+        std::visit(
+            Overloaded{[&](const effect::Start& e) { start(e); }, [&](const effect::Stop& e) { stop(e); },
+                       [&](const effect::Save& e) { save(e.attempt); },
+                       [&](const effect::Notice& e) { note(e.text); }, [](const auto&) {}},
+            any);
+      }
+    }
+    return std::move(schedule_);
+  }
+
+ private:
+  /// When an attempt that can be moved does its work, if it is left alone.
+  struct Work {
+    Seconds from{};
+    Seconds until{};
+    std::optional<Seconds> stopped;
+  };
+
+  [[nodiscard]] Seconds nextArrival() const {
+    return arrived_ < batches_.size() ? workload_.jobs[batches_[arrived_][0]].arrival : kForever;
+  }
+  [[nodiscard]] Seconds nextSample() const {
+    return sampled_ < samples_.size() ? samples_[sampled_].start : kForever;
+  }
+  [[nodiscard]] Seconds nextPace() const { return paces_.empty() ? kForever : paces_.begin()->first; }
+  [[nodiscard]] Seconds nextEnd() const { return ends_.empty() ? kForever : ends_.begin()->first; }
+  [[nodiscard]] const Workload::Cost& costOf(std::uint32_t job, std::uint32_t device) const {
+    return workload_.jobs[job].costs[workload_.kindIndex(workload_.devices[device].kind)];
+  }
+  /// Attempts are numbered from 1 as they start.
+  Schedule::Run& runOf(AttemptId attempt) { return schedule_.runs[attempt.value - 1]; }
+
+  void submitNext() {
+    const std::vector<std::uint32_t>& positions = batches_[arrived_++];
+    Submission submission{{static_cast<std::uint32_t>(arrived_)}, spec_, Instant{now_}};
+    submission.jobs.reserve(positions.size());
+    for (const std::uint32_t position : positions) {
+      const Workload::Job& job = workload_.jobs[position];
+      JobSpec& spec = submission.jobs.emplace_back(Job{job.spec}).spec;
+      for (std::size_t kind = 0; kind < workload_.kinds.size(); ++kind) {
+        if (job.costs[kind].time == kForever) spec.barredKinds.push_back(workload_.kinds[kind]);
+      }
+    }
+    scheduler_.submit(std::move(submission));
+  }
+
+  void start(const effect::Start& started) {
+    const std::uint32_t job = positionOf(batches_, started.job);
+    const std::uint32_t device = started.devices[0].value;
+    if (started.follows.empty()) done_[job] = 0;
+    const Seconds resumed = now_ + (started.follows.empty() ? Seconds{0} : standstill(job));
+    const Seconds end = endUnderLoad(workload_, device, resumed, costOf(job, device).time * (1 - done_[job]));
+    schedule_.runs.push_back({job, device, now_, end, started.prediction});
+    ends_.emplace(end, started.attempt);
+    if (!workload_.jobs[job].spec.portable) return;
+    working_[started.attempt] = {resumed, end};
+    paces_.emplace(resumed + kFirstPace, started.attempt);
+  }
+
+  [[nodiscard]] Seconds standstill(std::uint32_t job) const {
+    return kLeastStandstill +
+           Seconds{static_cast<double>(workload_.jobs[job].checkpoint.value) / kMovedBytesPerSecond};
+  }
+
+  [[nodiscard]] Instructions countedAt(std::uint32_t position, double share) const {
+    const Workload::Job& job = workload_.jobs[position];
+    const auto fastest = std::min_element(job.costs.begin(), job.costs.end(),
+                                          [](const auto& a, const auto& b) { return a.time < b.time; });
+    const double rate = job.instructionRate > 0 ? job.instructionRate : kAssumedInstructionRate;
+    return {static_cast<std::uint64_t>(std::min(share * rate * fastest->time.count(), 1e19))};
+  }
+
+  /// The share of its job that is done by then. Under changing load it is taken to be spread evenly.
+  double doneBy(AttemptId attempt, Seconds time) {
+    const Work& work = working_.at(attempt);
+    const double before = done_[runOf(attempt).job];
+    return time >= work.until ? 1 : before + (1 - before) * ((time - work.from) / (work.until - work.from));
+  }
+
+  void paceNext() {
+    const AttemptId attempt = paces_.extract(paces_.begin()).value().second;
+    if (!working_.contains(attempt) || working_.at(attempt).stopped) return;
+    const std::uint32_t job = runOf(attempt).job;
+    const Instructions counted = countedAt(job, doneBy(attempt, now_));
+    const double rate =
+        static_cast<double>((counted - countedAt(job, done_[job])).value) / kFirstPace.count();
+    // Rounded, so that equal rates tie.
+    scheduler_.observePace(
+        attempt, {kFirstPace, counted, std::round(rate / 1e3) * 1e3, workload_.jobs[job].checkpoint});
+  }
+
+  void save(AttemptId attempt) {
+    Schedule::Run& run = runOf(attempt);
+    Work& work = working_.at(attempt);
+    const Seconds stopped = std::max(now_, work.from);
+    if (stopped >= run.end) return;
+    ends_.erase({run.end, attempt});
+    work.stopped = stopped;
+    run.completed = false;
+    run.end = stopped + standstill(run.job);
+    ends_.emplace(run.end, attempt);
+  }
+
+  void stop(const effect::Stop& stopped) {
+    Schedule::Run& run = runOf(stopped.attempt);
+    ends_.erase({run.end, stopped.attempt});
+    run.completed = run.end <= now_;
+    run.end = now_;
+    ends_.emplace(now_, stopped.attempt);
+  }
+
+  void endNext() {
+    const AttemptId attempt = ends_.extract(ends_.begin()).value().second;
+    const Schedule::Run& run = runOf(attempt);
+    AttemptResult result{.outcome = run.completed ? Outcome::Exited : Outcome::Signalled,
+                         .elapsed = run.end - run.start,
+                         .power = costOf(run.job, run.device).power};
+    double share = 1;
+    if (working_.contains(attempt)) {
+      const Work work = working_.at(attempt);
+      const double reached = doneBy(attempt, work.stopped.value_or(run.end));
+      share = reached - std::exchange(done_[run.job], reached);
+      if (work.stopped) result.outcome = Outcome::Moved;
+      result.elapsed = work.stopped.value_or(run.end) - work.from;
+      result.counted = countedAt(run.job, reached);
+      result.saving = standstill(run.job);
+      result.peakMemory = workload_.jobs[run.job].checkpoint;
+      working_.erase(attempt);
+    }
+    result.cpuTime = std::min(costOf(run.job, run.device).time * share, result.elapsed) * spec_.needs.slots;
+    scheduler_.attemptEnded(attempt, result);
+  }
+
+  void note(const std::string& text) {
+    std::vector<std::string>& notices = schedule_.notices;
+    if (notices.size() < kMostNotices && std::count(notices.begin(), notices.end(), text) == 0)
+      notices.push_back(text);
+  }
+
+  const Workload& workload_;
+  BatchSpec spec_;
+  Batches batches_;
+  Scheduler scheduler_;
+  Schedule schedule_;
+  std::set<std::pair<Seconds, AttemptId>> ends_;
+  std::set<std::pair<Seconds, AttemptId>> paces_;
+  std::map<AttemptId, Work> working_;
+  std::vector<double> done_;  ///< The share of each job that its checkpoint holds.
+  std::vector<Workload::LoadChange> samples_ = samplesOf(workload_);
+  std::size_t sampled_ = 0;
+  std::size_t arrived_ = 0;
+  Seconds now_{};
+};
+
+}  // namespace
+
+Schedule simulate(const Workload& workload, const BatchSpec& spec, Predictor& predictor,
+                  const PolicyFactory& makePolicy) {
+  return Simulation(workload, spec, predictor, makePolicy).run();
+}
+
+Schedule simulateExactly(const Workload& workload, const BatchSpec& spec, const PolicyFactory& makePolicy) {
+  Oracle oracle(workload);
+  return simulate(workload, spec, oracle, makePolicy);
+}
+
+}  // namespace evenkeel

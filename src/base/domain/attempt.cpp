@@ -1,0 +1,27 @@
+#include "base/domain/attempt.h"
+
+#include <csignal>
+
+namespace evenkeel {
+
+const char* outcomeName(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::Exited: return "exited";
+    case Outcome::Signalled: return "signalled";
+    case Outcome::TimedOut: return "timed-out";
+    case Outcome::Cancelled: return "cancelled";
+    case Outcome::Interrupted: return "interrupted";
+    case Outcome::Moved: return "moved";
+    case Outcome::NotResumed: return "not-resumed";
+    case Outcome::Restarted: break;
+  }
+  return "restarted";
+}
+
+int AttemptResult::shellStatus() const {
+  if (outcome == Outcome::Exited) return exitCode;
+  if (outcome == Outcome::NotResumed) return 1;
+  return 128 + (signal != 0 ? signal : SIGTERM);
+}
+
+}  // namespace evenkeel

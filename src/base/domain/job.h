@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/domain/clue.h"
+#include "base/domain/ids.h"
+#include "base/domain/split_spec.h"
+#include "base/domain/units.h"
+
+namespace evenkeel {
+
+/// Stands for {%} until the job starts. No command can hold a NUL of its own.
+inline constexpr char kSlotMarker = '\0';
+
+struct InputFile {
+  std::string path;  ///< As the command spells it, after the folder of any `cd` before it.
+  Bytes size;
+};
+
+struct Command {
+  std::string text;
+  std::vector<InputFile> inputs;
+  std::string features;  ///< For a trained model; see packFeatures().
+  std::vector<Clue> clues;
+};
+
+/// --input and --output: files or folders, relative to the batch's folder and inside it.
+struct StagedFiles {
+  std::vector<InputFile> inputs;
+  std::vector<std::string> outputs;
+};
+
+struct JobSpec {
+  Command command;
+  std::vector<Command> variants;  ///< One for each of Needs::variants.
+  std::string tag;
+  std::uint32_t sequence = 0;  ///< {#}. It differs from the job's number after --resume.
+  std::vector<std::string> barredKinds;
+  std::shared_ptr<const StagedFiles> staged;  ///< Null for most jobs.
+  UnitRange range;                            ///< Of a split's piece.
+  bool portable = false;                      ///< Its command only runs a program from `evenkeel cc`.
+
+  /// Variant 0 is the main command.
+  [[nodiscard]] const Command& commandFor(int variant) const {
+    return variant == 0 ? command : variants.at(variant - 1);
+  }
+};
+
+/// The numbers are stored.
+enum class JobState : std::uint8_t { Queued = 0, Running = 1, Done = 2, Failed = 3, Cancelled = 4 };
+
+struct JobCounts {
+  std::uint32_t queued = 0;
+  std::uint32_t running = 0;
+  std::uint32_t done = 0;
+  std::uint32_t failed = 0;
+  std::uint32_t cancelled = 0;
+
+  std::uint32_t& of(JobState state);
+  [[nodiscard]] std::uint32_t ended() const { return done + failed + cancelled; }
+  [[nodiscard]] std::uint32_t total() const { return queued + running + ended(); }
+  bool operator==(const JobCounts&) const = default;
+};
+
+const char* stateName(JobState state);
+std::string toString(JobId id);
+std::string withSlot(std::string_view command, std::string_view slot);
+inline std::string displayCommand(std::string_view command) { return withSlot(command, "{%}"); }
+
+}  // namespace evenkeel

@@ -1,0 +1,102 @@
+#include "base/domain/shell_words.h"
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+namespace evenkeel {
+namespace {
+
+bool needsNoQuotes(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return (byte < 0x80 && std::isalnum(byte) != 0) || c == '-' || c == '_' || c == '.' || c == '+' || c == '/';
+}
+
+bool endsWord(char c) {
+  switch (c) {
+    case ' ':
+    case '\t':
+    case '\n':
+    case ';':
+    case '&':
+    case '|':
+    case '(':
+    case ')':
+    case '<':
+    case '>': return true;
+    default: return false;
+  }
+}
+
+std::string takeWord(std::string_view command, std::size_t& at) {
+  std::string word;
+  for (char quote = 0; at < command.size() && (quote != 0 || !endsWord(command[at])); ++at) {
+    const char c = command[at];
+    if (c == '\\' && quote != '\'' && at + 1 < command.size()) {
+      word += command[++at];
+    } else if (quote == 0 && (c == '\'' || c == '"')) {
+      quote = c;
+    } else if (quote != 0 && c == quote) {
+      quote = 0;
+    } else {
+      word += c;
+    }
+  }
+  return word;
+}
+
+}  // namespace
+
+std::string shellQuoted(std::string_view text) {
+  if (text.empty()) return "''";
+  if (std::all_of(text.begin(), text.end(), needsNoQuotes)) return std::string(text);
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? R"('"'"')" : std::string_view(&c, 1);
+  quoted += '\'';
+  if (text.front() == '\'') quoted.erase(0, 2);
+  if (text.back() == '\'') quoted.resize(quoted.size() - 2);
+  return quoted;
+}
+
+std::vector<std::string> commandWords(std::string_view command, std::size_t limit) {
+  std::vector<std::string> words;
+  words.reserve(8);
+  bool redirected = false;
+  for (std::size_t at = 0; at < command.size() && words.size() < limit;) {
+    if (endsWord(command[at])) {
+      if (command[at++] == '>') redirected = true;
+      continue;
+    }
+    std::string word = takeWord(command, at);
+    const bool descriptor = word.size() == 1 && at < command.size() && command[at] == '>';
+    if (!redirected && !descriptor) words.push_back(std::move(word));
+    redirected = false;
+  }
+  return words;
+}
+
+std::optional<std::string> soleProgram(std::string_view command) {
+  std::optional<std::string> program;
+  bool redirected = false;
+  for (std::size_t at = 0; at < command.size();) {
+    if (endsWord(command[at])) {
+      const char mark = command[at++];
+      const bool joinsStreams = mark == '&' && (redirected || command.substr(at).starts_with('>'));
+      if (mark == '<' || mark == '>') {
+        redirected = true;
+      } else if (mark != ' ' && mark != '\t' && !joinsStreams) {
+        return std::nullopt;
+      }
+      continue;
+    }
+    std::string word = takeWord(command, at);
+    const bool assignment = word.find('=') < word.find('/');
+    if (!std::exchange(redirected, false) && !program && !assignment && word != "exec")
+      program = std::move(word);
+  }
+  return program;
+}
+
+std::string_view valueOfWord(std::string_view word) { return word.substr(word.find('=') + 1); }
+
+}  // namespace evenkeel

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+
+#include "base/domain/ids.h"
+
+namespace evenkeel {
+
+/// Trace is what the OpenCL layer records.
+enum class Stream { Out, Err, Trace, Checkpoint };
+
+/// Where one user's settings and state live.
+struct Home {
+  /// EVENKEEL_HOME if it is set, and otherwise the XDG folders.
+  static Home fromEnvironment();
+
+  /// The same, but for the agent that EVENKEEL_AGENT names and its keepers, with a state folder of their own.
+  static Home ofAgent();
+
+  std::string settings;
+  std::string state;
+
+  [[nodiscard]] std::string devicesFile() const { return settings + "/devices.toml"; }
+  [[nodiscard]] std::string database() const { return state + "/evenkeel.db"; }
+  [[nodiscard]] std::string model() const { return state + "/model"; }
+  [[nodiscard]] std::string kernelCache() const { return state + "/kernels"; }
+  [[nodiscard]] std::string clusterFolder() const { return state + "/cluster"; }
+  [[nodiscard]] std::string agents() const { return state + "/agents"; }
+  [[nodiscard]] std::string invitation() const { return state + "/invitation"; }
+  [[nodiscard]] std::string scratch(AttemptId attempt) const {
+    return state + "/scratch/" + std::to_string(attempt.value);
+  }
+  /// The digests of the inputs that were fetched.
+  [[nodiscard]] std::string manifest(AttemptId attempt) const { return scratch(attempt) + "-inputs"; }
+  /// What a movable job's keeper needs only while the attempt lasts.
+  [[nodiscard]] std::string luggage(AttemptId attempt) const { return scratch(attempt) + "-moving"; }
+  [[nodiscard]] std::string serviceLog() const { return state + "/evenkeel.log"; }
+  [[nodiscard]] std::string lock(const char* name) const { return state + "/" + name + ".lock"; }
+  [[nodiscard]] std::string outputFolder(BatchId batch) const;
+  [[nodiscard]] std::string output(JobId job, AttemptId attempt, Stream stream) const;
+  /// Changes whenever devices.toml is made, edited or removed.
+  [[nodiscard]] std::string devicesStamp() const;
+  /// The environment entry by which an attempt's processes are known, even as orphans.
+  [[nodiscard]] std::string marker(AttemptId attempt) const;
+};
+
+/// As NAME=VALUE entries, each ended by a NUL.
+std::string ownEnvironment();
+/// Empty when it is not set.
+std::string environmentValue(const char* name);
+
+}  // namespace evenkeel

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/domain/ids.h"
+
+namespace evenkeel {
+
+struct Option {
+  const char* names;  ///< Separated by spaces; the first is the one to look it up by.
+  const char* value;  ///< How help calls its value; null for a flag.
+  const char* help;
+  const char* actions = nullptr;  ///< The subcommand's actions that take it, if not all do.
+};
+
+class Arguments;
+
+struct Subcommand {
+  using Run = int (*)(const Arguments&);
+
+  const char* name;
+  const char* usage;
+  const char* summary;
+  const char* example;
+  std::vector<Option> options;
+  Run run;
+  /// Options end at the first other word, which starts the user's own command.
+  bool takesCommand = false;
+};
+
+constexpr Option jsonOptionFor(const char* actions) { return {"json", nullptr, "print JSON", actions}; }
+inline constexpr Option kJsonOption = jsonOptionFor(nullptr);
+
+/// A subcommand's words, read as getopt reads them: -j4, -kj 4, --jobs=4 and --jobs 4.
+class Arguments {
+ public:
+  Arguments(const Subcommand& subcommand, const std::vector<std::string>& words);
+
+  [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
+  /// The last one given.
+  [[nodiscard]] std::optional<std::string> value(const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> values(const std::string& name) const;
+  /// All those given, split at commas.
+  [[nodiscard]] std::vector<std::string> list(const std::string& name) const;
+
+  [[nodiscard]] const std::vector<std::string>& words() const { return words_; }
+  [[nodiscard]] const std::vector<std::string>& asTyped() const { return typed_; }
+  /// Throws an Error with the usage unless there are that many words.
+  void expectWords(std::size_t least, std::size_t most) const;
+  /// The first word, or else `usual`. Throws an Error unless it is one of `known` and takes the options
+  /// given.
+  [[nodiscard]] std::string action(std::string_view known, const char* usual = nullptr) const;
+
+ private:
+  using Cursor = std::vector<std::string>::const_iterator;
+  [[nodiscard]] const Option& optionNamed(const std::string& name, const std::string& typed) const;
+  void store(const Option& option, const std::string& typed, std::optional<std::string> attached,
+             Cursor& next, Cursor end);
+  void readOption(const std::string& word, Cursor& next, Cursor end);
+
+  const Subcommand& subcommand_;
+  std::vector<std::string> typed_;
+  std::map<std::string, std::vector<std::string>> values_;
+  std::vector<std::string> words_;
+};
+
+/// As "-j, --jobs N".
+std::string formOf(const Option& option);
+std::string helpOf(const Option& option);
+std::string helpText(const Subcommand& subcommand);
+
+/// "3" or "3.7". The job number is 0 for a whole batch.
+JobId parseTarget(const std::string& text);
+BatchId parseBatch(const std::string& text);
+
+}  // namespace evenkeel

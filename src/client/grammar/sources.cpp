@@ -1,0 +1,160 @@
+#include "client/grammar/sources.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "base/domain/error.h"
+#include "base/domain/limits.h"
+#include "base/domain/text.h"
+#include "base/system/files.h"
+
+namespace evenkeel {
+namespace {
+
+std::vector<std::string> readLines(const std::string& path, bool nullSeparated) {
+  const std::string name = path == "-" ? "standard input" : printable(path);
+  const char end = nullSeparated ? '\0' : '\n';
+  std::size_t count = 0;
+  std::size_t unended = 0;
+  std::string text = readFile(path, limits::kBatchBytes, [&](std::string_view piece) {
+    count += static_cast<std::size_t>(std::count(piece.begin(), piece.end(), end));
+    unended =
+        piece.find_first_of(nullSeparated ? std::string_view("\0", 1) : "\r\n") == std::string_view::npos
+            ? unended + piece.size()
+            : 0;
+    if (count > limits::kJobsPerBatch)
+      throw Error(fmt::format("{} has more lines than the limit of {} jobs a batch", name,
+                              withThousands(limits::kJobsPerBatch)));
+    if (unended > 2 * limits::kCommandBytes)
+      throw Error(fmt::format("{}, line {}: it is longer than the limit of {} bytes", name, count + 1,
+                              withThousands(limits::kCommandBytes)));
+  });
+  if (!nullSeparated) {
+    text = withoutByteOrderMark(std::move(text));
+    if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+  }
+  std::vector<std::string> lines = split(text, end);
+  if (lines.back().empty()) lines.pop_back();
+  for (std::size_t i = 0; i < lines.size() && !nullSeparated; ++i) {
+    if (lines[i].ends_with('\r')) lines[i].pop_back();
+    if (lines[i].find('\0') == std::string::npos) continue;
+    throw Error(fmt::format(
+        "{}, line {}: it holds a NUL byte; use -0 if that separates the items, or save the list as UTF-8",
+        name, i + 1));
+  }
+  return lines;
+}
+
+}  // namespace
+
+/// --colsep: a regular expression, which is most often one plain character.
+class Sources::Splitter {
+ public:
+  explicit Splitter(const std::string& pattern) {
+    constexpr std::string_view kSpecial = "\\^$.|?*+()[]{}";
+    if (pattern.size() == 1 && kSpecial.find(pattern[0]) == std::string_view::npos) character_ = pattern[0];
+    if (pattern == "\\t") character_ = '\t';
+    try {
+      expression_.assign(pattern);
+    } catch (const std::regex_error&) {
+      throw Error(fmt::format("--colsep '{}' is not a valid regular expression", printable(pattern, 60)));
+    }
+    if (std::regex_match("", expression_)) {
+      throw Error(
+          fmt::format("--colsep '{}' is a regular expression that matches everywhere; write '\\|' for a bar",
+                      printable(pattern, 60)));
+    }
+  }
+
+  void split(const std::string& line, std::vector<std::string>& columns) const {
+    if (character_ != 0) {
+      for (const std::string& column : evenkeel::split(line, character_))
+        columns.emplace_back(trimmed(column));
+      return;
+    }
+    auto rest = line.begin();
+    for (std::sregex_iterator match(line.begin(), line.end(), expression_), end; match != end; ++match) {
+      columns.emplace_back(trimmed(std::string_view(rest, (*match)[0].first)));
+      rest = (*match)[0].second;
+    }
+    columns.emplace_back(trimmed(std::string_view(rest, line.end())));
+  }
+
+ private:
+  char character_ = 0;
+  std::regex expression_;
+};
+
+bool Sources::isSeparator(const std::string& word) {
+  return word == ":::" || word == ":::+" || word == "::::" || word == "::::+";
+}
+
+Sources::Sources(const std::vector<std::string>& words, const InputOptions& options) {
+  if (options.columnSeparator) splitter_ = std::make_shared<Splitter>(*options.columnSeparator);
+  for (const std::string& file : options.files)
+    add(readLines(file, options.nullSeparated), false, options.header);
+  for (auto word = words.begin(); word != words.end();) {
+    const std::string& separator = *word++;
+    const auto end = std::find_if(word, words.end(), isSeparator);
+    const bool linked = separator.ends_with('+');
+    if (separator.starts_with("::::")) {
+      if (word == end) throw Error(separator + " needs the name of a file");
+      for (; word != end; ++word) add(readLines(*word, options.nullSeparated), linked, options.header);
+      continue;
+    }
+    std::vector<std::string> values;
+    for (; word != end; ++word) {
+      for (std::string& line : split(*word, options.nullSeparated ? '\0' : '\n'))
+        values.push_back(std::move(line));
+    }
+    add(std::move(values), linked, options.header);
+  }
+  if (groups_.empty()) add(readLines("-", options.nullSeparated), false, options.header);
+}
+
+void Sources::add(std::vector<std::string> lines, bool linked, bool header) {
+  if (header && !lines.empty()) {
+    (splitter_ ? *splitter_ : Splitter("\t")).split(lines[0], names_);
+    lines.erase(lines.begin());
+  }
+  if (!linked || groups_.empty()) groups_.emplace_back();
+  groups_.back().push_back(std::move(lines));
+}
+
+std::size_t Sources::lengthOf(const Group& group) {
+  return std::min_element(group.begin(), group.end(),
+                          [](const auto& a, const auto& b) { return a.size() < b.size(); })
+      ->size();
+}
+
+double Sources::count() const {
+  // As in GNU parallel, an empty source beside others gives one empty argument.
+  double product = 1;
+  bool any = false;
+  for (const Group& group : groups_) {
+    product *= static_cast<double>(std::max<std::size_t>(lengthOf(group), 1));
+    any = any || lengthOf(group) > 0;
+  }
+  return any ? product : 0;
+}
+
+void Sources::appendRecord(std::size_t index, std::vector<std::string>& arguments) const {
+  static const std::string kNothing;
+  auto period = static_cast<std::size_t>(count());
+  for (const Group& group : groups_) {
+    const std::size_t length = std::max<std::size_t>(lengthOf(group), 1);
+    period /= length;
+    for (const std::vector<std::string>& source : group) {
+      const std::string& value = source.empty() ? kNothing : source[index / period % length];
+      if (splitter_) {
+        splitter_->split(value, arguments);
+      } else {
+        arguments.push_back(value);
+      }
+    }
+  }
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "client/session/client.h"
+
+namespace evenkeel {
+
+struct FollowOptions {
+  bool printsOutput = false;
+  bool showsProgress = false;
+  bool showsSummary = false;
+  std::optional<std::string> streamedJoblog;
+};
+
+/// Stays with a batch until it ends, and returns its exit status. It reads results from the record
+/// at its own pace, so a slow reader holds up nothing. A caught signal or a closed pipe cancels the batch
+/// and ends this process.
+int followBatch(Client& client, BatchId batch, const FollowOptions& options);
+
+}  // namespace evenkeel

@@ -1,0 +1,69 @@
+#include "client/session/movable_jobs.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/domain/environment.h"
+#include "base/domain/paths.h"
+#include "base/domain/shell_words.h"
+#include "base/domain/text.h"
+#include "base/system/processes.h"
+#include "client/session/console.h"
+#include "protocol/cluster/staged_paths.h"
+#include "record/portable/program_file.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr std::size_t kProgramsLookedAt = 4096;
+
+bool truncates(std::string_view command) {
+  for (std::size_t at = 0; (at = command.find('>', at)) != std::string::npos; at += 2) {
+    const std::string_view rest = command.substr(at + 1);
+    if (!rest.starts_with('>') && !rest.starts_with('&') && !trimmed(rest).starts_with("/dev/")) return true;
+  }
+  return false;
+}
+
+/// One that is named from the job's folder must be sent with it.
+void stageProgram(JobSpec& job, const std::string& program) {
+  const std::string path = std::filesystem::path(program).lexically_normal();
+  const auto covers = [&](const InputFile& input) { return isAtOrBelow(path, input.path); };
+  if (!job.staged || program.find('/') == std::string::npos || !isInnerPath(path) ||
+      std::any_of(job.staged->inputs.begin(), job.staged->inputs.end(), covers))
+    return;
+  auto files = std::make_shared<StagedFiles>(*job.staged);
+  files->inputs.push_back(filesOf(".", path).at(0));
+  job.staged = files;
+}
+
+}  // namespace
+
+void findMovableJobs(NewBatch& batch) {
+  if (batch.jobs.empty()) return;
+  if (batch.spec.checkpointSignal != 0) {
+    const std::string& command = batch.jobs[0].command.text;
+    if (truncates(command))
+      tell("after a move the whole command runs again, and > would empty its file; use >>");
+  }
+  const LaunchContext& context = batch.spec.launch;
+  const std::string_view searchPath = valueIn(context.environment, "PATH").value_or("");
+  std::map<std::string, bool, std::less<>> known;
+  for (JobSpec& job : batch.jobs) {
+    // Most batches repeat one ordinary program, whose commands need not be read.
+    const std::string_view first = std::string_view(job.command.text).substr(0, job.command.text.find(' '));
+    if (const auto seen = known.find(first); seen != known.end() && !seen->second) continue;
+    const std::optional<std::string> program =
+        job.variants.empty() ? soleProgram(job.command.text) : std::nullopt;
+    if (!program || (known.size() >= kProgramsLookedAt && !known.contains(*program))) continue;
+    const auto [entry, fresh] = known.try_emplace(*program);
+    if (const auto path = fresh ? findProgram(*program, searchPath, context.folder) : std::nullopt)
+      entry->second = identityOfProgram(*path).has_value();
+    job.portable = entry->second;
+    if (job.portable) stageProgram(job, *program);
+  }
+  batch.spec.needs.portable =
+      std::all_of(batch.jobs.begin(), batch.jobs.end(), [](const JobSpec& job) { return job.portable; });
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "client/session/new_batch.h"
+
+namespace evenkeel {
+
+bool readsStandardInput(const Arguments& arguments);
+
+/// Points out likely mistakes in a batch that is valid, and that GNU parallel would run in silence.
+void warnOfSlips(const Arguments& arguments, const NewBatch& batch);
+
+}  // namespace evenkeel

@@ -1,0 +1,114 @@
+#include "client/session/why_text.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "analysis/report/progress_text.h"
+#include "analysis/report/text_table.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
+#include "client/session/client.h"
+#include "client/session/job_json.h"
+#include "client/session/traced_runs.h"
+
+namespace evenkeel {
+namespace {
+
+template <class Value>
+std::string textOrBlank(const std::optional<Value>& value) {
+  return value ? toString(*value) : "";
+}
+
+std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
+  std::string text = fmt::format("on {}: {}\n", join(attempt.devices, ","), reason.rule);
+  const std::uint32_t runs = attempt.prediction.runs;
+  text += fmt::format(
+      "  predicted {} (80% range {}), {}\n", toString(attempt.prediction.median),
+      rangeText(attempt.prediction),
+      runs == 0 ? "before any run of this program" : "from " + counted(runs, "run") + " of this program");
+  if (!reason.options.empty()) {
+    const Reason::Option& chosen = reason.options[0];
+    text += fmt::format("  that is {} of work times a delay of {:.2f} for other people's load\n",
+                        toString((chosen.predicted - chosen.transfer) / chosen.delay), chosen.delay);
+    if (chosen.transfer > Seconds{0})
+      text += fmt::format("  and {} more to move its files\n", toString(chosen.transfer));
+  }
+  if (attempt.result && attempt.result->power.value > 0)
+    text += fmt::format("  the device drew {:.0f} W for such jobs, measured\n", attempt.result->power.value);
+  if (attempt.result && attempt.result->elapsed == Seconds{0}) {
+    text += fmt::format("  {}\n", endingText(*attempt.result));
+  } else if (attempt.result) {
+    text += fmt::format("  took {}, {}; {} of CPU time, {} at peak\n", toString(attempt.result->elapsed),
+                        endingText(*attempt.result), toString(attempt.result->cpuTime),
+                        toString(attempt.result->peakMemory));
+  } else {
+    text += fmt::format("  running for {}\n", toString(elapsedOf(attempt)));
+  }
+  if (reason.batchEndsIn)
+    text += fmt::format("  the plan then had the batch end in {}\n", toString(*reason.batchEndsIn));
+  const bool watts = !reason.options.empty() && reason.options[0].energy;
+  TextTable table({"  KIND", ">PREDICTED", ">DELAY", ">BOOKED FOR", watts ? ">ENERGY" : "", ""});
+  for (const Reason::Option& option : reason.options) {
+    table.add({"  " + option.kind, toString(option.predicted), fmt::format("{:.2f}", option.delay),
+               textOrBlank(option.bookedFor), textOrBlank(option.energy),
+               !option.energy         ? ""
+               : option.energyLearned ? "estimated from measured runs"
+                                      : "estimated from active_watts"});
+  }
+  return reason.options.size() > 1 || watts ? text + table.text() : text;
+}
+
+std::string traceText(const Trace& trace) {
+  double launches = 0;
+  std::set<std::string> kernels;
+  for (const Trace::Launch& launch : trace.launches) {
+    launches += launch.count;
+    kernels.insert(launch.kernel);
+  }
+  if (kernels.empty()) return "  OpenCL: no kernel was launched\n";
+  std::string text =
+      fmt::format("  OpenCL: {:.0f} {} ({}), {} in, {} out", launches, launches == 1 ? "launch" : "launches",
+                  printable(join({kernels.begin(), kernels.end()}, ", "), 200), toString(trace.toDevice),
+                  toString(trace.fromDevice));
+  if (trace.compiling >= Seconds{0.001})
+    text += fmt::format("; {} of compiling was not learned as run time", toString(trace.compiling));
+  return text + '\n';
+}
+
+std::string silenceText(Client& client, const std::string& device) {
+  const std::string machine = machineOf(device);
+  if (machine.empty()) return "";
+  for (const message::DeviceStatus& status :
+       client.ask<message::DeviceList>(message::ListDevices{}).devices) {
+    if (status.device.name == device && status.online) return "";
+  }
+  return fmt::format(
+      "{} is out of touch. If it stays so, the job runs again elsewhere when its lease ends.\n", machine);
+}
+
+}  // namespace
+
+std::string waitingText(Client& client, const JobRecord& job) {
+  const message::Progress progress = client.progress(job.id.batch, true);
+  if (!progress.obstacle.empty()) return progress.obstacle;
+  return fmt::format("waiting for its turn; it gets a device only when it starts. Its batch has {}; {}",
+                     countsText(progress.counts), remainingText(progress.remaining, progress.guess));
+}
+
+std::string whyText(Client& client, const JobRecord& job) {
+  Records& records = client.records();
+  std::string text = fmt::format("job {} {} {}, under the policy {}: {}\n", toString(job.id),
+                                 job.state == JobState::Failed ? "has" : "is", stateName(job.state),
+                                 records.batch(job.id.batch).spec.policy, printable(job.command()));
+  for (std::size_t i = 0; i < job.attempts.size(); ++i) {
+    text += fmt::format("attempt {} {}", i + 1,
+                        attemptText(job.attempts[i], records.reasonFor(job.attempts[i].id)));
+    if (const auto trace = traceOf(client.home(), job.attempts[i])) text += traceText(*trace);
+  }
+  if (job.state == JobState::Running && !job.attempts.empty())
+    return text + silenceText(client, job.attempts.back().devices.at(0));
+  return job.state == JobState::Queued ? text + "It is " + waitingText(client, job) + ".\n" : text;
+}
+
+}  // namespace evenkeel

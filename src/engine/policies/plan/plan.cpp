@@ -1,0 +1,189 @@
+#include "engine/policies/plan/plan.h"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/policies/plan/batch_plan.h"
+#include "engine/policies/plan/lone_jobs.h"
+#include "engine/policies/plan/moves.h"
+#include "engine/scheduler/earliest_finish.h"
+#include "engine/scheduler/forecast.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr std::size_t kLoneJobsPlanned = 48;
+/// How many later arrivals a job on the fastest kind holds up, when every device is busy.
+constexpr double kArrivalsHeldUp = 1.5;
+/// Kinds are priced only roughly, so a long queue must not outweigh the waits that are known.
+constexpr double kMostCrowding = 4;
+
+class Plan final : public Policy {
+ public:
+  void place(Round& round, const std::set<BatchId>& ready) override {
+    const World& world = round.world();
+    if (world.full()) return;
+    sortIfDue(world, ready);
+    std::set<const Eligibility*> lonesPlaced;
+    for (std::size_t turn = 0; turn < order_.size() && !world.full(); ++turn) {
+      const Batch* batch = readyBatch(world, turn);
+      if (batch == nullptr) continue;
+      const auto backlog = [&] { return backlogBefore(round, *batch, turn); };
+      if (batch->spec.inOrder || batch->spec.needs.gpus > 1) {
+        placeInOrder(round, *batch);
+      } else if (!lone(*batch)) {
+        plans_[batch->id].place(round, *batch, backlog);
+      } else if (lonesPlaced.insert(batch->eligibility.get()).second) {
+        placeLones(round, turn);
+      }
+    }
+  }
+
+  void placeAndMove(Round& round, const std::set<BatchId>& ready, const std::set<BatchId>& movable) override {
+    bringBack(round, movable, ready, ready.size());
+    if (ready.empty()) return;
+    place(round, ready);
+    bringBack(round, movable, {}, 0);
+    for (const BatchId batch : giveHeadStarts(round, ready, movable)) {
+      if (const auto plan = plans_.find(batch); plan != plans_.end()) plan->second.outdate();
+    }
+  }
+
+  void batchReady(BatchId batch) override {
+    std::erase(order_, batch);
+    order_.push_back(batch);
+  }
+
+  void batchEnded(BatchId batch) override {
+    plans_.erase(batch);
+    sizes_.erase(batch);
+  }
+
+  [[nodiscard]] std::vector<BatchId> servedBefore(BatchId batch,
+                                                  const std::set<BatchId>& /*ready*/) const override {
+    return {order_.begin(), std::find(order_.begin(), order_.end(), batch)};
+  }
+
+  [[nodiscard]] std::vector<Intention> intentions(const Batch& batch) const override {
+    const auto found = plans_.find(batch.id);
+    return found == plans_.end() ? std::vector<Intention>{} : found->second.intentions(batch);
+  }
+
+ private:
+  struct Size {
+    Seconds perJob{};
+    std::uint64_t revision = 0;
+  };
+
+  static bool lone(const Batch& batch) {
+    return batch.jobs.size() == 1 && batch.spec.objective == Objective::Time && !batch.spec.deadline;
+  }
+
+  [[nodiscard]] const Batch* readyBatch(const World& world, std::size_t turn) const {
+    const auto found = world.batches.find(order_[turn]);
+    return found != world.batches.end() && found->second.ready() ? &found->second : nullptr;
+  }
+
+  /// Sorting costs as much as there are batches, so with many it happens only now and then, and
+  /// newcomers wait at the back until it does.
+  void sortIfDue(const World& world, const std::set<BatchId>& ready) {
+    if (++roundsSinceSort_ * 32 < order_.size()) return;
+    roundsSinceSort_ = 0;
+    if (ready.size() == 1) {
+      order_.assign(ready.begin(), ready.end());
+    } else {
+      std::vector<std::pair<Seconds, BatchId>> ranked;
+      ranked.reserve(ready.size());
+      for (const BatchId id : ready) ranked.emplace_back(rankOf(world, world.batches.at(id)), id);
+      std::sort(ranked.begin(), ranked.end());
+      order_.clear();
+      for (const auto& [rank, id] : ranked) order_.push_back(id);
+    }
+  }
+
+  Seconds rankOf(const World& world, const Batch& batch) {
+    const auto [entry, added] = sizes_.try_emplace(batch.id);
+    Size& size = entry->second;
+    const auto waiting = static_cast<double>(batch.waiting.size());
+    if (added ||
+        world.predictor->revision() >= size.revision + std::min<std::size_t>(batch.jobs.size(), 16)) {
+      size = {queueTime(world, batch) / waiting, world.predictor->revision()};
+    }
+    // A batch with a deadline was planned to use the time that it has, and cannot also wait.
+    if (batch.spec.deadline) return -kForever;
+    const double lanes = std::max(batch.eligibility->mostAtOnce, 1);
+    return agedTime(size.perJob * waiting, (world.now - batch.submitted) / lanes);
+  }
+
+  [[nodiscard]] std::vector<Seconds> backlogBefore(const Round& round, const Batch& batch,
+                                                   std::size_t turn) const {
+    std::vector<BatchId> ahead = round.batchesAhead();
+    ahead.insert(ahead.end(), order_.begin(), order_.begin() + static_cast<std::ptrdiff_t>(turn));
+    return backlogAhead(round.world(), batch, ahead);
+  }
+
+  static void placeInOrder(Round& round, const Batch& batch) {
+    while (!batch.waiting.empty() &&
+           startWhereItEndsFirst(round, batch, batch.waiting.first(), batch.waiting.size() - 1,
+                                 "next in input order, where it ends first")) {
+    }
+  }
+
+  /// Jobs that are still to come, or beyond those planned, will want the fast kinds most, and the
+  /// more so the busier the devices are.
+  std::vector<double> crowding(const World& world, const Batch& latest, std::size_t unplanned) {
+    const std::vector<Prediction> predictions = world.predict(latest, latest.waiting.first());
+    Seconds fastest = kForever;
+    for (const Prediction& prediction : predictions) fastest = std::min(fastest, prediction.median);
+    const double lanes = std::max(latest.eligibility->mostAtOnce, 1);
+    const double busy = std::min(1.0, static_cast<double>(world.attempts.size()) / lanes);
+    const double queued = std::min(static_cast<double>(unplanned) / lanes, kMostCrowding);
+    std::vector<double> perPool;
+    for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
+      const double speed =
+          fastest > Seconds{0} && fastest < kForever ? fastest / predictions[pool].median : 1;
+      double& usual = speeds_.try_emplace(latest.pools()[pool].kind, speed).first->second;
+      usual += (speed - usual) / 64;
+      perPool.push_back((kArrivalsHeldUp * busy * busy * usual + queued) * usual);
+    }
+    return perPool;
+  }
+
+  /// Plans the lone job whose turn it is together with the next ones that may use the same devices.
+  void placeLones(Round& round, std::size_t turn) {
+    const World& world = round.world();
+    const Batch& lead = *readyBatch(world, turn);
+    while (!world.devicesWithRoom(lead).empty()) {
+      std::vector<const Batch*> group;
+      std::size_t next = turn;
+      for (; next < order_.size() && group.size() < kLoneJobsPlanned; ++next) {
+        const Batch* batch = readyBatch(world, next);
+        if (batch != nullptr && lone(*batch) && batch->eligibility == lead.eligibility)
+          group.push_back(batch);
+      }
+      if (group.empty()) return;
+      const std::size_t before = world.attempts.size();
+      placeLoneJobs(round, group, backlogBefore(round, lead, turn),
+                    crowding(world, *group.back(), order_.size() - next));
+      // With more jobs than the plan holds, no device is better left idle.
+      for (const Batch* batch : group) {
+        if (next < order_.size() && batch->ready())
+          startWhereItEndsFirst(round, *batch, batch->waiting.first(), order_.size(),
+                                "many jobs wait, and this device was free");
+      }
+      if (next == order_.size() || world.attempts.size() == before) return;
+    }
+  }
+
+  std::vector<BatchId> order_;
+  std::map<BatchId, BatchPlan> plans_;
+  std::map<BatchId, Size> sizes_;
+  std::map<KindId, double> speeds_;  ///< For recent lone jobs, against each one's fastest kind.
+  std::size_t roundsSinceSort_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> makePlan() { return std::make_unique<Plan>(); }
+
+}  // namespace evenkeel

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/domain/attempt.h"
+#include "base/domain/delay_lesson.h"
+#include "base/domain/job.h"
+#include "base/domain/journey.h"
+#include "base/domain/lesson.h"
+#include "base/domain/prediction.h"
+
+/// What the scheduler asks its host to do or to record, in the order that it happened.
+namespace evenkeel::effect {
+
+struct Start {
+  AttemptId attempt;
+  JobId job;
+  std::vector<DeviceId> devices;
+  int variant = 0;
+  int slotNumber = 1;
+  Instant at;
+  Prediction prediction;
+  Reason reason;
+  std::vector<AttemptId> follows;  ///< It resumes the checkpoint of the last of these.
+};
+
+/// The attempt holds its place until the host reports that it has ended.
+struct Stop {
+  AttemptId attempt;
+  Outcome outcome = Outcome::Cancelled;
+};
+
+/// Asks for a checkpoint. The host reports the attempt's end, or that it goes on.
+struct Save {
+  AttemptId attempt;
+};
+
+struct JourneyChanged {
+  JobId job;
+  Journey journey;
+  std::optional<AttemptId> obsolete;  ///< Whose checkpoint is not needed once this is recorded.
+};
+
+struct LearnedPace {
+  PaceLesson lesson;
+};
+
+struct AttemptClosed {
+  AttemptId attempt;
+  JobId job;
+  AttemptResult result;
+  bool settlesJob = false;  ///< Its output and status are the job's.
+};
+
+/// A job ended, went back to the queue, or was cancelled. Starts are not reported this way.
+struct JobChanged {
+  JobId job;
+  JobState state = JobState::Queued;
+  int failures = 0;
+};
+
+/// Every queued job of the batch was cancelled, and no more will start.
+struct QueueCancelled {
+  BatchId batch;
+  std::optional<int> haltStatus;
+};
+
+/// The batches that it came after have succeeded, so its input files may exist now.
+struct BatchReleased {
+  BatchId batch;
+};
+
+struct BatchEnded {
+  BatchId batch;
+  Instant at;
+  bool succeeded = false;
+};
+
+struct Notice {
+  BatchId batch;
+  std::string text;
+};
+
+struct Learned {
+  Lesson lesson;
+};
+
+struct LearnedDelay {
+  DelayLesson lesson;
+};
+
+/// A split's last job became that piece, and a new last job has the rest.
+struct Cut {
+  JobId job;
+  JobSpec piece;
+  JobSpec rest;
+};
+
+struct LearnedAbility {
+  AbilityLesson lesson;
+};
+
+using Any =
+    std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, BatchReleased, BatchEnded, Notice,
+                 Learned, LearnedDelay, Cut, LearnedAbility, Save, JourneyChanged, LearnedPace>;
+
+}  // namespace evenkeel::effect

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+#include <set>
+#include <unordered_set>
+
+#include "base/domain/hash.h"
+#include "base/domain/job.h"
+
+namespace evenkeel {
+
+/// What the devices of one agent share.
+struct Machine {
+  [[nodiscard]] bool remote() const { return !name.empty(); }
+  [[nodiscard]] Seconds timeToSend(double bytes) const;
+  /// For the inputs that it does not hold.
+  [[nodiscard]] Seconds transferTime(const StagedFiles& files) const;
+  /// They are on their way, and will push the oldest ones out of its cache.
+  void receive(const StagedFiles& files);
+  void noteTransfer(Bytes size, Seconds time);
+
+  std::string name;
+  bool online = true;
+  Bytes memory;  ///< Zero for no limit.
+  Bytes usedMemory;
+  Instant leaves{kForever};  ///< When its allocation ends.
+  std::set<std::string> sharedFolders;
+  std::optional<double> bytesPerSecond;
+  Bytes cacheSize;
+
+  std::unordered_set<Key> held;
+  std::deque<std::pair<Key, Bytes>> heldInOrder;
+  Bytes heldSize;
+};
+
+}  // namespace evenkeel

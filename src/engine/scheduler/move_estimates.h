@@ -1,0 +1,32 @@
+#pragma once
+
+#include "engine/scheduler/world.h"
+
+namespace evenkeel {
+
+/// Whether a policy may move it: it can be moved, and is neither pinned, nor leaving, nor stuck.
+bool freeToMove(const World& world, const Attempt& attempt);
+
+/// Whether a running job of the batch could go there now. Unlike hasRoom(), it ignores -j and --on.
+bool hasRoomForMove(const World& world, const Batch& batch, DeviceId device);
+
+/// The time that the attempt's job has left in each of its batch's pools.
+std::vector<Seconds> remainingByPool(const World& world, const Attempt& attempt);
+
+/// For how long the job would stand still. `memory` is its own, where known.
+Seconds costOfMove(const World& world, const Batch& batch, std::optional<Bytes> memory, DeviceId from,
+                   DeviceId to);
+Seconds costOfMove(const World& world, const Attempt& attempt, DeviceId to);
+
+/// The job's predicted time on a kind, when idle.
+Seconds wholeTimeOn(const World& world, const Attempt& attempt, std::string_view kind);
+/// What the legs that it follows would have taken on a kind, by those predictions.
+Seconds legsTimeOn(const World& world, const Attempt& attempt, std::string_view kind);
+
+Instructions countedIn(const std::vector<Leg>& legs);
+/// Counted instructions a second over the legs on that kind, if there is enough to tell.
+std::optional<double> rateOn(const std::vector<Leg>& legs, std::string_view kind);
+/// The job's legs, and the attempt as one more.
+std::vector<Leg> legsWith(const World& world, const Attempt& attempt, Seconds elapsed, Instructions counted);
+
+}  // namespace evenkeel

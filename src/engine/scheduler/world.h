@@ -1,0 +1,113 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "base/domain/attempt.h"
+#include "engine/scheduler/batch.h"
+#include "engine/scheduler/device_health.h"
+#include "learn/predict/delay_models.h"
+#include "learn/predict/pace_model.h"
+#include "learn/predict/predictor.h"
+
+namespace evenkeel {
+
+/// An attempt has been asked for a checkpoint, and works on until it has made one.
+struct Departure {
+  std::optional<DeviceId> to;
+  const char* rule = "";
+  std::optional<Holding> kept;  ///< The room that waits for it there.
+  Seconds timeThere{};
+};
+
+struct Attempt {
+  AttemptId id;
+  JobId job;
+  std::vector<DeviceId> devices;  ///< Several only under --gpus. The first decides the kind.
+  Holding holding;
+  int variant = 0;
+  int slotNumber = 1;
+  Instant started;
+  /// How it will be recorded, once it has been told to stop.
+  std::optional<Outcome> stopping;
+  std::optional<DeviceId> restartOn;
+  std::optional<Departure> departure;
+  bool stuck = false;  ///< A move has failed, so only the user asks for another.
+  std::optional<Pace> pace;
+  Seconds headStart{};  ///< What the work before its checkpoint would have taken here.
+  /// Kept, with the time expected on the idle device, if that is known well enough to learn a delay from.
+  std::optional<Situation> situation;
+  Seconds idleTime{};
+  /// How much of the run telemetry has covered, and how far an idle device would have got in that time.
+  Seconds sampled{};
+  Seconds progress{};
+  Seconds metered{};
+  Joules energy;
+  /// Brought up to date when read, as the learner may have learned since the start.
+  mutable Prediction prediction;
+  mutable std::uint64_t predictionRevision = 0;
+
+  /// Slots times GPUs.
+  [[nodiscard]] int width() const { return holding.slots * static_cast<int>(devices.size()); }
+};
+
+/// Keeps room for a wide job, so that a stream of small ones cannot starve it.
+struct Reservation {
+  const Batch* batch = nullptr;
+  std::vector<DeviceId> devices;
+  Instant from;  ///< Later jobs may use the room only if they end by then.
+};
+
+/// The whole state of the scheduler. Policies see it as const.
+struct World {
+  explicit World(Predictor& source) : predictor(&source) {}
+
+  /// One answer for each of the batch's pools.
+  void predict(const Batch& batch, JobNumber job, std::span<Prediction> answers) const;
+  [[nodiscard]] std::vector<Prediction> predict(const Batch& batch, JobNumber job) const;
+  [[nodiscard]] Situation situation(DeviceId device, CpuShares shares) const;
+  /// Turns a prediction for the idle device into one for the device as it is.
+  void applyDelay(DeviceId device, Prediction& prediction) const;
+  [[nodiscard]] const Prediction& predictionFor(const Attempt& attempt) const;
+  [[nodiscard]] Seconds remaining(const Attempt& attempt) const;
+
+  /// Whether no job at all could start.
+  [[nodiscard]] bool full() const;
+  /// Whether one more job of the batch would fit on the device by slots and memory.
+  [[nodiscard]] bool hasRoom(const Batch& batch, DeviceId device) const;
+  /// The devices with room for one more job of the batch, in their listed order.
+  [[nodiscard]] std::vector<DeviceId> devicesWithRoom(const Batch& batch) const;
+  /// The device and, under --gpus, its companions; empty if there are too few.
+  [[nodiscard]] std::vector<DeviceId> gangAround(const Batch& batch, DeviceId device) const;
+  /// The most pressing reservation whose room a job of the batch would take there, if any.
+  [[nodiscard]] const Reservation* reservedAgainst(const Batch& batch, DeviceId device) const;
+  /// Whether the job may run there at all: its kind is allowed, and it is not fleeing a failure.
+  [[nodiscard]] bool accepts(const Batch& batch, JobNumber job, DeviceId device) const;
+
+  Instant now;
+  Fleet fleet;
+  DeviceHealth health;
+  DelayModels delays;
+  PaceModel paces;
+  /// Of recent jobs that could be moved: their memory, and how fast it was saved.
+  double usualMemory = 0;
+  double savedBytesPerSecond = 300e6;
+  std::vector<AbilityLesson> abilities;
+  std::map<std::string, double> flops;  ///< Of one core of each kind that was probed.
+  std::uint64_t fleetRevision = 0;      ///< Changes whenever the devices that some batch may use may have.
+
+  bool onlyNested = false;  ///< Only jobs that running jobs wait for may start.
+  std::size_t batchesThatMayOverbook = 0;
+  std::vector<int> claims;           ///< For each device, how many batches may use it.
+  std::map<BatchId, Batch> batches;  ///< Only the unfinished ones.
+  std::unordered_map<AttemptId, Attempt> attempts;
+  std::vector<Reservation> reservations;  ///< Made anew for each round; no two share a device.
+  Predictor* predictor;
+};
+
+/// Shifts predictions towards the user's --estimate, as far as they lack evidence of their own.
+void applyEstimate(Seconds estimate, std::span<Prediction> answers);
+
+}  // namespace evenkeel

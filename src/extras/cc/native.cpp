@@ -1,0 +1,128 @@
+// From a WebAssembly module to native code: Asyncify, wasm2c, and each instruction set's gcc.
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <future>
+
+#include "base/domain/error.h"
+#include "base/domain/hash.h"
+#include "base/domain/text.h"
+#include "base/system/files.h"
+#include "record/portable/program_file.h"
+#include "tools.h"
+
+namespace evenkeel {
+namespace {
+
+void replaceAll(std::string& text, std::string_view from, std::string_view to) {
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t at = 0; (at = text.find(from, done)) != std::string::npos; done = at + from.size())
+    result.append(text, done, at - done).append(to);
+  if (done == 0)
+    throw Error(fmt::format("this version of wasm2c is not supported: its output has no '{}'", from));
+  text = result.append(text, done);
+}
+
+/// Most of a program's code is from the libraries, and is long and seldom hot. In C++ it is mostly locales,
+/// which are only in the table of function pointers. Optimising it all would take minutes.
+std::string withLibrariesHurried(const std::string& code) {
+  constexpr std::size_t kLongFunction = 6000;
+  constexpr std::size_t kLargeProgram = 2'000'000;
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t start = code.find("static void init_elem_instances");
+       (start = code.find("\nstatic ", start)) != std::string::npos;) {
+    const std::size_t end = code.find("\n}\n", ++start);
+    const std::string_view function = std::string_view(code).substr(start, end - start);
+    if (function.size() < kLongFunction || function.find("Z_evenkeelZ_spend") != std::string::npos) continue;
+    const std::size_t nameStart = function.find("w2c_");
+    const std::string call =
+        fmt::format(" {}(instance", function.substr(nameStart, function.find('(') - nameStart));
+    const bool idle = code.size() > kLargeProgram && (code.find(call) == std::string::npos ||
+                                                      function.find("CALL_INDIRECT") != std::string::npos);
+    result.append(code, done, start - done)
+        .append(fmt::format("__attribute__((optimize({}))) ", idle ? 0 : 1));
+    done = start;
+  }
+  return result.append(code, done);
+}
+
+/// Gives memory a fixed base, and makes the globals statics, so that the compiler can keep both in hand.
+std::string tuned(std::string code, const std::string& header, const std::string& identity) {
+  replaceAll(code, "&mem->data[addr]", "AT(addr)");
+  replaceAll(code, "static inline t3 name", "__attribute__((always_inline)) static inline t3 name");
+  replaceAll(code, "static inline void name", "__attribute__((always_inline)) static inline void name");
+  replaceAll(code, "#define wasm_asm __asm__", "#define wasm_asm(...)");
+  // These only make NaNs quiet, as the processors' own instructions do.
+  std::string shortcuts;
+  for (const char* name : {"sqrt", "sqrtf", "fabs", "fabsf"})
+    shortcuts += fmt::format("#define wasm_{0} __builtin_{0}\n", name);
+  replaceAll(code, "static inline void memory_fill(", shortcuts + "static inline void memory_fill(");
+  std::string statics;
+  std::string each;
+  for (const std::string& line : split(header, '\n')) {
+    if (!line.starts_with("  u32 w2c_")) continue;
+    const std::string name = line.substr(6, line.size() - 7);
+    replaceAll(code, "instance->" + name, "global_" + name);
+    statics += fmt::format("static uint32_t global_{};\n", name);
+    each += fmt::format(" X(global_{})", name);
+  }
+  return fmt::format(
+      "#include \"runtime.h\"\n{}#define EACH_GLOBAL(X){}\nconst char moduleIdentity[] = \"{}\";\n{}\n"
+      "#include \"module.h\"\n",
+      statics, each, identity, withLibrariesHurried(code));
+}
+
+std::string compileFor(const std::string& isa, const std::string& folder) {
+  const std::string output = folder + "/" + isa;
+  // Fused multiply-adds would give each instruction set its own results.
+  Words words{tool(isa + "-linux-gnu-gcc"),
+              "-O2",
+              "-static",
+              "-s",
+              "-w",
+              "-ffp-contract=off",
+              "-fno-math-errno",
+              "-fno-strict-aliasing",
+              "-fno-pie",
+              "-ffunction-sections",
+              "-Wl,--gc-sections",
+              "-D_GNU_SOURCE",
+              "-I" + part("runtime"),
+              "-I" + part("include"),
+              "-o",
+              output,
+              folder + "/program.c"};
+  for (const auto& file : std::filesystem::directory_iterator(part("runtime"))) {
+    if (file.path().extension() == ".c") words.push_back(file.path());
+  }
+  words.emplace_back("-lm");
+  runTool(words);
+  return readFile(output);
+}
+
+}  // namespace
+
+void makeNative(const std::string& module, const std::string& folder, const std::string& output) {
+  const std::string unwinding = folder + "/unwinding.wasm";
+  runTool({tool("wasm-opt"), "--enable-bulk-memory", "--enable-sign-ext", "--enable-nontrapping-float-to-int",
+           "--asyncify", "--pass-arg=asyncify-imports@evenkeel.yield,wasi_snapshot_preview1.poll_oneoff",
+           "-O2", module, "-o", unwinding});
+  runTool({tool("wasm2c"), "--module-name=program", unwinding, "-o", folder + "/program.c"});
+  const std::string identity = fmt::format("{:016x}", keyOf(readFile(unwinding)));
+  writeFileOfParts(folder + "/program.c",
+                   {tuned(readFile(folder + "/program.c"), readFile(folder + "/program.h"), identity)});
+  std::vector<std::future<std::string>> compiling;
+  compiling.reserve(kInstructionSets.size());
+  for (const char* isa : kInstructionSets)
+    compiling.push_back(std::async(std::launch::async, compileFor, isa, folder));
+  std::vector<std::string> executables;
+  executables.reserve(compiling.size());
+  for (auto& one : compiling) executables.push_back(one.get());
+  // As a linker does, so that the new file gets its own mode.
+  if (std::filesystem::is_regular_file(output)) std::filesystem::remove(output);
+  writeFile(output, programFile(identity, executables), 0777);
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,7 @@
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cluster)
+pkg_check_modules(nats REQUIRED IMPORTED_TARGET libnats libcrypto)
+file(GLOB relay_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(evenkeel-relay ${relay_sources})
+evenkeel_helper(evenkeel-relay evenkeel_cluster evenkeel_store PkgConfig::nats fmt::fmt)
+target_link_options(evenkeel-relay PRIVATE "LINKER:--export-dynamic-symbol=SSL_*")
+install(FILES ${PROJECT_SOURCE_DIR}/packaging/evenkeel-agent.service DESTINATION lib/systemd/user)

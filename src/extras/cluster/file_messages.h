@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/domain/ids.h"
+#include "base/domain/units.h"
+
+/// An agent asks for files and offers them a chunk at a time, so memory stays flat and a transfer goes on
+/// from wherever it stopped.
+namespace evenkeel::relay {
+
+inline constexpr std::size_t kLargestChunk = 512 << 10;
+
+struct FileEntry {
+  std::string path;
+  Bytes size;
+  std::string digest;
+  bool executable = false;
+};
+
+struct FileRequest {
+  /// The last three are for the checkpoint that the attempt resumes, and the one that it makes.
+  enum class Action { List, Read, Write, Finish, Probe, ReadCheckpoint, WriteCheckpoint, FinishCheckpoint };
+
+  Action action = Action::List;
+  AttemptId attempt;
+  FileEntry file;
+  std::uint64_t offset = 0;  ///< For List, how many files to skip.
+  std::uint64_t length = 0;
+  std::string bytes;
+};
+
+struct FileReply {
+  std::string fault;
+  std::vector<FileEntry> files;
+  std::string bytes;
+  std::uint64_t held = 0;  ///< After Write: how much of the file has arrived.
+  bool later = false;      ///< The same request is to be made again shortly.
+};
+
+std::string encode(const FileRequest& request);
+std::string encode(const FileReply& reply);
+/// These throw an Error if the bytes are damaged.
+FileRequest decodeRequest(std::string_view bytes);
+FileReply decodeReply(std::string_view bytes);
+
+/// SHA-256, in hex.
+std::string digestOf(const std::string& path);
+FileEntry describeFile(const std::string& folder, const std::string& path);
+std::string readChunk(const std::string& path, std::uint64_t offset, std::size_t length);
+
+}  // namespace evenkeel::relay

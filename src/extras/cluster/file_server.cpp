@@ -1,0 +1,160 @@
+#include "file_server.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/domain/paths.h"
+#include "base/domain/text.h"
+#include "base/system/files.h"
+#include "base/system/service_log.h"
+#include "protocol/cluster/staged_paths.h"
+
+namespace evenkeel::relay {
+namespace {
+
+constexpr std::size_t kListingBytes = 256 << 10;
+constexpr std::size_t kDescriptionsKept = 200'000;
+
+bool covers(const std::string& declared, const std::string& path) {
+  return isInnerPath(path) && isAtOrBelow(path, declared);
+}
+
+Descriptor openArrival(const std::string& path) {
+  makeParentFolders(path);
+  return openFile(path, O_WRONLY | O_CREAT | O_NOFOLLOW);
+}
+
+/// The answer says where to go on. A first chunk starts afresh; any other out of turn changes nothing.
+FileReply append(const std::string& path, const FileRequest& request) {
+  const Descriptor file = openArrival(path);
+  const auto held = static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END));
+  if (request.offset == 0 && held > 0 && ::ftruncate(file.get(), 0) == 0) return {};
+  if (request.offset != held) return {.held = held};
+  if (writeFully(file.get(), request.bytes) != request.bytes.size())
+    throwSystemError("cannot write " + request.file.path);
+  return {.held = held + request.bytes.size()};
+}
+
+void seal(const std::string& path, unsigned umask, const FileEntry& entry) {
+  const Descriptor file = openArrival(path);
+  if (digestOf(path) != entry.digest) throw Error(printable(entry.path) + " changed while it was sent");
+  ::fchmod(file.get(), (entry.executable ? 0777 : 0666) & ~umask);
+  if (::fdatasync(file.get()) != 0) throwSystemError("cannot write " + entry.path);
+}
+
+}  // namespace
+
+std::string FileServer::answer(const std::string& machine, std::string_view request) {
+  try {
+    return encode(serve(machine, decodeRequest(request)));
+  } catch (const std::exception& failure) {
+    return encode(FileReply{.fault = failure.what()});
+  }
+}
+
+FileServer::Grant FileServer::grantFor(const std::string& machine, AttemptId attempt) {
+  const std::lock_guard lock(mutex_);
+  const std::optional<JobRecord> job = records_.jobRunning(attempt);
+  if (!job || machineOf(job->attempts.back().devices[0]) != machine)
+    throw Error("that attempt is not running on this machine");
+  const BatchSpec spec = records_.batch(job->id.batch).spec;
+  const std::vector<AttemptId>& follows = job->attempts.back().follows;
+  return {spec.launch.folder,
+          arrivalFolder(spec, attempt),
+          job->spec.staged ? *job->spec.staged : StagedFiles{},
+          spec.launch.umask,
+          follows.empty() ? "" : home_.output(job->id, follows.back(), Stream::Checkpoint),
+          home_.output(job->id, attempt, Stream::Checkpoint)};
+}
+
+FileReply FileServer::serve(const std::string& machine, const FileRequest& request) {
+  using Action = FileRequest::Action;
+  if (request.action == Action::Probe)
+    return {.bytes = std::string(std::min<std::size_t>(request.length, kLargestChunk), 'x')};
+  const Grant grant = grantFor(machine, request.attempt);
+  if (request.action == Action::List) return list(grant, request.offset);
+  if (request.action == Action::ReadCheckpoint)
+    return {.bytes =
+                fileExists(grant.resumed) ? readChunk(grant.resumed, request.offset, request.length) : ""};
+  if (request.action == Action::WriteCheckpoint) return append(grant.saved + ".part", request);
+  if (request.action == Action::FinishCheckpoint) {
+    return finish(grant.saved + request.file.digest, [path = grant.saved, entry = request.file] {
+      // The answer may have been lost.
+      if (fileExists(path) && digestOf(path) == entry.digest) return;
+      seal(path + ".part", 077, entry);
+      renameDurably(path + ".part", path);
+    });
+  }
+  const std::string& path = request.file.path;
+  const auto& [inputs, outputs] = grant.files;
+  if (request.action == Action::Read &&
+      std::any_of(inputs.begin(), inputs.end(), [&](const InputFile& in) { return covers(in.path, path); }))
+    return {.bytes = readChunk(grant.folder + "/" + path, request.offset, request.length)};
+  if (request.action != Action::Read &&
+      std::any_of(outputs.begin(), outputs.end(), [&](const std::string& out) { return covers(out, path); }))
+    return receiveOutput(grant, request);
+  throw Error(fmt::format("{} is not among the job's files", printable(path, 200)));
+}
+
+FileReply FileServer::list(const Grant& grant, std::size_t skipped) {
+  FileReply reply;
+  std::size_t position = 0;
+  std::size_t bytes = 0;
+  for (const InputFile& input : grant.files.inputs) {
+    for (const InputFile& file : filesOf(grant.folder, input.path)) {
+      if (position++ < skipped) continue;
+      if ((bytes += file.path.size() + 128) > kListingBytes) return reply;
+      reply.files.push_back(describe(grant.folder, file.path));
+    }
+  }
+  return reply;
+}
+
+FileEntry FileServer::describe(const std::string& folder, const std::string& path) {
+  struct stat status {};
+  ::stat((folder + "/" + path).c_str(), &status);
+  const std::string version = fmt::format("{} {} {} {}.{} {}", status.st_dev, status.st_ino, status.st_size,
+                                          status.st_ctim.tv_sec, status.st_ctim.tv_nsec, path);
+  std::unique_lock lock(mutex_);
+  if (descriptions_.size() == kDescriptionsKept) descriptions_.clear();
+  const std::shared_future<FileEntry> entry =
+      descriptions_.try_emplace(version, std::async(std::launch::deferred, describeFile, folder, path))
+          .first->second;
+  lock.unlock();
+  return entry.get();
+}
+
+/// On a full disk a finished job's outputs wait where they are. A checkpoint does not, as its job stands
+/// still.
+FileReply FileServer::receiveOutput(const Grant& grant, const FileRequest& request) {
+  const std::string path = grant.arrivals + "/" + request.file.path;
+  try {
+    if (request.action != FileRequest::Action::Finish) return append(path, request);
+    return finish(path + request.file.digest,
+                  [path, umask = grant.umask, entry = request.file] { seal(path, umask, entry); });
+  } catch (const NoRoom& failure) {
+    const std::lock_guard lock(mutex_);
+    if (request.attempt > lastWithoutRoom_) logEvent(fmt::format("{}; waiting for room", failure.what()));
+    lastWithoutRoom_ = std::max(lastWithoutRoom_, request.attempt);
+    return {.later = true};
+  }
+}
+
+FileReply FileServer::finish(const std::string& version, const std::function<void()>& work) {
+  std::unique_lock lock(mutex_);
+  if (!finishing_.contains(version)) finishing_.emplace(version, std::async(std::launch::async, work));
+  const std::shared_future<void> result = finishing_.at(version);
+  lock.unlock();
+  if (result.wait_for(std::chrono::seconds(1)) != std::future_status::ready) return {.later = true};
+  lock.lock();
+  finishing_.erase(version);
+  lock.unlock();
+  result.get();
+  return {};
+}
+
+}  // namespace evenkeel::relay

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <evenkeel/split.h>
+
+#include <map>
+
+#include "engine/split/splitter.h"
+
+namespace evenkeel {
+
+struct SplitHistory::Content {
+  std::map<std::string, PieceCost> costs;
+  std::vector<AbilityLesson> lessons;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "learn/predict/predictor.h"
+#include "learn/predict/program_model.h"
+
+namespace evenkeel {
+
+/// Learns run times from finished runs: one model a program, and the speeds of kinds across them.
+/// Teaching a new learner the lessons that this one has not forgotten gives the same knowledge.
+class Learner final : public Predictor {
+ public:
+  /// Factors are times over a model's predictions: about 1, and with no expected growth.
+  enum class Subject { Times, Factors };
+  explicit Learner(Subject subject = Subject::Times) : subject_(subject) {}
+
+  void predict(const Question& question, std::span<const std::string_view> kinds,
+               std::span<Prediction> answers) override;
+  void survey(std::span<const Question> upcoming) override;
+  void learn(const Lesson& lesson) override;
+  void noteDevice(const Device& device) override;
+  [[nodiscard]] std::uint64_t revision() const override { return revision_; }
+
+  /// A first estimate of a kind's speed, for until runs have compared it with the others.
+  void assumeSpeed(std::string_view kind, double speed);
+  Explanation explain(const Question& question);
+
+  /// The lessons dropped since the last call, which need no longer be stored.
+  std::vector<LessonId> takeForgotten() { return std::exchange(forgotten_, {}); }
+
+ private:
+  struct Program {
+    ProgramModel model;
+    std::uint64_t lastUsed = 0;
+    std::uint64_t speedsSeen = 0;
+  };
+
+  [[nodiscard]] CommandShape shapeFor(const Command& command, int width) const;
+  Program& programFor(Key name);
+  ProgramModel& preparedModelFor(Key name);
+  Prior priorFor(Key name);
+  void forgetLeastUsed();
+
+  Subject subject_;
+  std::unordered_map<Key, Program> programs_;
+  /// Stands in for every program that is not known.
+  Program stranger_;
+  /// The programs that ran on several kinds, and so show how the kinds compare. The latest is first.
+  std::deque<Key> witnesses_;
+  KindSpeeds speeds_;
+  /// For programs that are not witnesses.
+  Prior commonPrior_;
+  std::uint64_t commonPriorAt_ = 0;
+  std::uint64_t speedsRevision_ = 1;
+  std::uint64_t revision_ = 0;
+  std::size_t runsKept_ = 0;
+  std::vector<LessonId> forgotten_;
+};
+
+}  // namespace evenkeel

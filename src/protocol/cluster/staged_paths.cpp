@@ -1,0 +1,82 @@
+#include "protocol/cluster/staged_paths.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/domain/error.h"
+#include "base/domain/paths.h"
+#include "base/domain/text.h"
+#include "base/system/files.h"
+
+namespace evenkeel {
+
+namespace fs = std::filesystem;
+
+std::string innerPath(const std::string& given, const char* option) {
+  if (given.find(kSlotMarker) != std::string::npos)
+    throw Error(fmt::format("{} cannot have {{%}}, which is not known until the job starts", option));
+  std::string path = fs::path(given).lexically_normal();
+  if (path.size() > 1 && path.back() == '/') path.pop_back();
+  if (isInnerPath(path)) return path;
+  throw Error(fmt::format(
+      "{} '{}' must be a relative path below the current folder, as the job runs in a copy of that", option,
+      printable(given, 200)));
+}
+
+std::vector<InputFile> filesOf(const std::string& folder, const std::string& path) {
+  constexpr std::size_t kMostFiles = 100'000;
+  const std::string whole = folder + "/" + path;
+  try {
+    if (!fs::is_directory(whole)) return {{path, {fs::file_size(whole)}}};
+    std::vector<InputFile> files;
+    for (const auto& entry :
+         fs::recursive_directory_iterator(whole, fs::directory_options::follow_directory_symlink)) {
+      if (entry.is_regular_file())
+        files.push_back({entry.path().native().substr(folder.size() + 1), {entry.file_size()}});
+      if (files.size() > kMostFiles)
+        throw Error(fmt::format("{} has more files than the limit of {}", printable(path),
+                                withThousands(kMostFiles)));
+    }
+    std::sort(files.begin(), files.end(),
+              [](const InputFile& a, const InputFile& b) { return a.path < b.path; });
+    return files;
+  } catch (const fs::filesystem_error& failure) {
+    throw Error(fmt::format("cannot read {}: {}", printable(path), failure.code().message()));
+  }
+}
+
+std::string arrivalFolder(const BatchSpec& spec, AttemptId attempt) {
+  return fmt::format("{}/.evenkeel-arriving-{}-{}", spec.launch.folder, spec.mark, attempt.value);
+}
+
+std::pair<Bytes, Seconds> parseTransfer(const std::string& text) {
+  char* rest = nullptr;
+  const Bytes size{std::strtoull(text.c_str(), &rest, 10)};
+  return {size, Seconds{std::strtod(rest, nullptr)}};
+}
+
+void deliverOutputs(const BatchSpec& spec, AttemptId attempt, const std::vector<std::string>& outputs) {
+  const std::string& folder = spec.launch.folder;
+  const std::string arrived = arrivalFolder(spec, attempt);
+  for (const std::string& output : outputs) {
+    if (!fileExists(fmt::format("{}/{}", arrived, output))) continue;
+    for (const InputFile& file : filesOf(arrived, output)) {
+      const std::string from = fmt::format("{}/{}", arrived, file.path);
+      const std::string to = fmt::format("{}/{}", folder, file.path);
+      makeParentFolders(to);
+      if (struct stat old{}; ::stat(to.c_str(), &old) == 0) ::chmod(from.c_str(), old.st_mode & 0777);
+      if (::rename(from.c_str(), to.c_str()) == 0) continue;
+      // Another file system, mounted or linked below the folder.
+      const std::string draft = fmt::format("{}.{}.part", to, attempt.value);
+      std::error_code failure;
+      if (errno != EXDEV || !fs::copy_file(from, draft, fs::copy_options::overwrite_existing, failure) ||
+          ::rename(draft.c_str(), to.c_str()) != 0)
+        throwSystemError("cannot write " + to);
+    }
+  }
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,25 @@
+#pragma once
+
+// The field names and enum numbers below are a stored format: add to them, and never rename or reorder.
+
+#include "base/domain/attempt.h"
+#include "base/domain/batch_spec.h"
+#include "base/domain/job.h"
+#include "record/codec/packing.h"
+
+namespace evenkeel {
+
+EVENKEEL_FIELDS(InputFile, path, size)
+EVENKEEL_POSITIONS(Clue, sort, name, value, number)
+EVENKEEL_FIELDS(Command, text, inputs, features, clues)
+EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning, nested, gpusOnly, nvidiaMask,
+                amdMask, staged, folder, portable)
+EVENKEEL_FIELDS(HaltRule, when, counting, threshold, percent)
+EVENKEEL_FIELDS(LaunchContext, folder, shell, environment, umask, niceness)
+EVENKEEL_FIELDS(SplitSpec, command, method, unitMemory, largestPiece)
+EVENKEEL_FIELDS(StagedFiles, inputs, outputs)
+EVENKEEL_FIELDS(BatchSpec, needs, priority, after, tries, timeout, estimate, deadline, policy, objective,
+                inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported, split, splitFiles,
+                checkpointSignal, mark, clues)
+
+}  // namespace evenkeel

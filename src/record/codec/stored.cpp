@@ -1,0 +1,90 @@
+#include "record/codec/stored.h"
+
+#include <tuple>
+
+#include "base/domain/error.h"
+#include "record/codec/domain_fields.h"
+
+// What there is one of for every job is a list, which spares the field names.
+
+namespace evenkeel {
+namespace {
+
+template <class T>
+void readStored(std::string_view bytes, T&& value) {
+  if (!bytes.empty() && !unpack(bytes, value)) throw Spoilt("a stored record is damaged");
+}
+
+template <class T>
+T decoded(std::string_view bytes) {
+  T value;
+  readStored(bytes, value);
+  return value;
+}
+
+/// A stored device has fewer fields than one in a message.
+struct StoredDevice {
+  Device device;
+};
+
+}  // namespace
+
+EVENKEEL_FIELDS(Leg, attempt, device, kind, elapsed, counted)
+EVENKEEL_FIELDS(Journey, legs, pinnedTo, mishaps, fault, used)
+EVENKEEL_POSITIONS(StoredDevice, device.name, device.kind, device.type, device.slots, device.cores,
+                   device.ghz, device.idleWatts, device.activeWatts, device.role, device.emulated)
+EVENKEEL_POSITIONS(Situation, inputs, yalbDelay)
+EVENKEEL_POSITIONS(Reason::Option, kind, predicted, bookedFor, energy, delay, energyLearned, transfer)
+EVENKEEL_POSITIONS(Reason, rule, batchEndsIn, options, yalbDelay, neuroDelay)
+
+std::string encodeSpec(const BatchSpec& spec) { return packed(spec); }
+BatchSpec decodeSpec(std::string_view bytes) { return decoded<BatchSpec>(bytes); }
+
+std::string encodeDetails(const JobSpec& job) {
+  if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty() && job.command.features.empty() &&
+      !job.staged && job.range.size() == 0 && !job.portable && job.command.clues.empty())
+    return {};
+  return packed(std::tie(job.tag, job.command.inputs, job.variants, job.command.features, job.staged,
+                         job.range.from, job.range.to, job.portable, job.command.clues));
+}
+
+void decodeDetails(std::string_view bytes, JobSpec& job) {
+  std::optional<StagedFiles> staged;
+  readStored(bytes, std::tie(job.tag, job.command.inputs, job.variants, job.command.features, staged,
+                             job.range.from, job.range.to, job.portable, job.command.clues));
+  if (staged) job.staged = std::make_shared<StagedFiles>(std::move(*staged));
+}
+
+std::string encodeInputs(const std::vector<InputFile>& inputs) {
+  return inputs.empty() ? "" : packed(inputs);
+}
+
+std::vector<InputFile> decodeInputs(std::string_view bytes) { return decoded<std::vector<InputFile>>(bytes); }
+
+std::string encodeClues(const std::vector<Clue>& clues) { return clues.empty() ? "" : packed(clues); }
+std::vector<Clue> decodeClues(std::string_view bytes) { return decoded<std::vector<Clue>>(bytes); }
+
+std::string encodeDevices(const std::vector<Device>& devices) {
+  std::vector<StoredDevice> list;
+  list.reserve(devices.size());
+  for (const Device& device : devices) list.push_back({device});
+  return packed(list);
+}
+
+std::vector<Device> decodeDevices(std::string_view bytes) {
+  std::vector<Device> devices;
+  for (StoredDevice& stored : decoded<std::vector<StoredDevice>>(bytes))
+    devices.push_back(std::move(stored.device));
+  return devices;
+}
+
+std::string encodeJourney(const Journey& journey) { return packed(journey); }
+Journey decodeJourney(std::string_view bytes) { return decoded<Journey>(bytes); }
+
+std::string encodeSituation(const Situation& situation) { return packed(situation); }
+Situation decodeSituation(std::string_view bytes) { return decoded<Situation>(bytes); }
+
+std::string encodeReason(const Reason& reason) { return packed(reason); }
+Reason decodeReason(std::string_view bytes) { return decoded<Reason>(bytes); }
+
+}  // namespace evenkeel

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/domain/attempt.h"
+#include "base/domain/batch_spec.h"
+#include "base/domain/delay_lesson.h"
+#include "base/domain/device.h"
+#include "base/domain/journey.h"
+#include "base/domain/lesson.h"
+#include "base/domain/load.h"
+#include "base/domain/prediction.h"
+#include "record/store/database.h"
+
+namespace evenkeel {
+
+struct BatchRecord {
+  BatchId id;
+  BatchSpec spec;
+  Instant submitted;
+  std::optional<Instant> ended;
+  JobCounts counts;  ///< Until it has ended, all are counted as queued.
+  std::optional<int> haltStatus;
+  /// The joblog's size, and the number of results, when the batch was submitted or last retried.
+  Bytes joblogOffset;
+  std::size_t resultsBeforeJoblog = 0;
+
+  /// As GNU parallel's: the number of jobs that did not succeed, and 101 for more than 100.
+  [[nodiscard]] int exitStatus() const;
+};
+
+struct AttemptRecord {
+  AttemptId id;
+  JobId job;
+  std::vector<std::string> devices;
+  std::string kind;
+  int variant = 0;
+  int slotNumber = 1;
+  Instant started;
+  Prediction prediction;
+  bool cancelling = false;
+  std::optional<AttemptResult> result;  ///< Empty while it runs.
+  std::vector<AttemptId>
+      follows;  ///< The attempts whose work it goes on with, and whose output comes before its own.
+};
+
+/// Another machine, as it last was.
+struct MachineRecord {
+  std::string name;
+  std::string instance;
+  std::vector<Device> devices;
+};
+
+struct JobRecord {
+  JobId id;
+  JobSpec spec;
+  JobState state = JobState::Queued;
+  int failures = 0;
+  std::vector<AttemptRecord> attempts;
+
+  /// With the variant and the slot of that attempt.
+  [[nodiscard]] std::string commandOf(const AttemptRecord& attempt) const;
+  /// As last run, or as submitted if it never was.
+  [[nodiscard]] std::string command() const;
+};
+
+/// Reads the record. Commands do this themselves, so a long listing never holds up the coordinator.
+/// Lists come in pages, so that no slow reader keeps the write-ahead log from being reused.
+class Records {
+ public:
+  /// Throws an Error if it has the format of another version, whose coordinator must still be running.
+  explicit Records(const std::string& path);
+
+  std::optional<BatchRecord> findBatch(BatchId id);
+  /// Throws an Error if there is none.
+  BatchRecord batch(BatchId id);
+  std::vector<BatchId> unfinishedBatches();
+  /// Oldest first.
+  std::vector<BatchId> latestBatches(std::size_t count);
+  /// The devices that the batch could use when it was submitted.
+  std::vector<Device> devicesOf(BatchId id);
+  /// As it was last described, even if it is gone.
+  Device deviceSeen(const std::string& name, const std::string& kind);
+
+  /// Throws an Error if there is none.
+  JobRecord job(JobId id);
+  /// Empty unless that attempt, which is then the job's last, is still open.
+  std::optional<JobRecord> jobRunning(AttemptId attempt);
+  std::vector<JobRecord> jobsFrom(JobId first, std::size_t count);
+  void forEachJob(BatchId batch, const std::function<void(JobRecord&)>& visit);
+  /// The running ones first.
+  std::vector<JobId> runningOrFailed(BatchId batch, std::size_t most);
+  Reason reasonFor(AttemptId attempt);
+  /// The jobs that have ended after the first `skipped`, in that order, each with the deciding attempt alone.
+  std::vector<JobRecord> results(BatchId batch, std::size_t skipped);
+  std::size_t resultCount(BatchId batch);
+
+  /// Advances `seen` past those returned.
+  std::vector<std::string> notices(BatchId batch, std::int64_t& seen);
+  void forEachLesson(const std::function<void(const Lesson&)>& visit);
+  void forEachDelayLesson(const std::function<void(const DelayLesson&)>& visit);
+  std::map<std::string, Speeds> speeds();
+  std::vector<std::string> drainedDevices();
+  std::vector<MachineRecord> machines();
+  std::vector<AbilityLesson> abilityLessons();
+  std::vector<PaceLesson> paceLessons();
+  /// By job number.
+  std::map<std::uint32_t, Journey> journeys(BatchId batch);
+
+ protected:
+  Records(const std::string& path, Database::Access access) : database_(path, access) {}
+  Database database_;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,109 @@
+#include "record/tables/joblog.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/domain/device.h"
+#include "base/domain/error.h"
+#include "base/domain/quantities.h"
+#include "base/domain/text.h"
+
+namespace evenkeel {
+namespace {
+
+enum Field : std::size_t {
+  Sequence,
+  Host,
+  Start,
+  RunTime,
+  Sent,
+  Received,
+  ExitValue,
+  Signal,
+  CommandLine,
+  FieldCount
+};
+
+/// The log has the slot that a job got, and so a command with {%} is looked for with each of these.
+constexpr int kSlotsTried = 512;
+
+std::optional<JoblogEntry> parseRow(const std::string& line) {
+  std::vector<std::string> fields = split(line, '\t');
+  if (fields.size() < FieldCount) return std::nullopt;
+  // Under some locales GNU parallel writes decimal commas.
+  std::replace(fields[RunTime].begin(), fields[RunTime].end(), ',', '.');
+  const auto elapsed = toNumber(trimmed(fields[RunTime]));
+  const auto exitValue = toNumber(trimmed(fields[ExitValue]));
+  const auto signal = toNumber(trimmed(fields[Signal]));
+  if (!toNumber(trimmed(fields[Sequence])) || !elapsed || *elapsed < 0 || !exitValue || !signal)
+    return std::nullopt;
+  std::string command = join({fields.begin() + CommandLine, fields.end()}, "\t");
+  std::replace(command.begin(), command.end(), '\0', '\n');
+  return JoblogEntry{fields[Host], Seconds{*elapsed}, *exitValue == 0 && *signal == 0,
+                     std::string(trimmed(command))};
+}
+
+}  // namespace
+
+std::string joblogRow(std::uint32_t sequence, std::string_view device, Instant started,
+                      const AttemptResult& result, std::string command) {
+  std::replace(command.begin(), command.end(), '\n', '\0');
+  const bool timedOut = result.outcome == Outcome::TimedOut;
+  const std::string machine = machineOf(device);
+  return fmt::format("{}\t{}\t{:.3f}\t{:10.3f}\t0\t{}\t{}\t{}\t{}\n", sequence,
+                     machine.empty() ? ":" : machine, started.time_since_epoch().count(),
+                     result.elapsed.count(), result.stdoutSize.value, timedOut ? -1 : result.exitCode,
+                     result.signal, command);
+}
+
+bool looksLikeJoblog(std::string_view text) {
+  const std::string head = withoutByteOrderMark(std::string(text.substr(0, 4096)));
+  const std::string_view start = trimmed(head);
+  return lowerCased(start).starts_with("seq\thost\t") ||
+         parseRow(std::string(start.substr(0, start.find('\n'))));
+}
+
+std::vector<JoblogEntry> parseJoblog(std::string text, const std::string& name) {
+  text = withoutByteOrderMark(std::move(text));
+  const std::vector<std::string> lines = split(text, text.find('\n') == std::string::npos ? '\r' : '\n');
+  std::vector<JoblogEntry> entries;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (trimmed(lines[i]).empty() || lowerCased(lines[i].substr(0, 4)) == "seq\t") continue;
+    auto entry = parseRow(lines[i]);
+    // A crash may have cut a row short; its job then counts as not run.
+    const std::vector<std::string> fields = split(lines[i], '\t');
+    if (!entry && i > 0 && fields.size() < FieldCount && toNumber(fields[Sequence])) continue;
+    if (!entry)
+      throw Error(
+          fmt::format("{}, line {}: this is not a row of a joblog, which has nine fields between tabs, with "
+                      "numbers for the time and status",
+                      printable(name), i + 1));
+    entries.push_back(std::move(*entry));
+  }
+  return entries;
+}
+
+void dropFinished(std::vector<JobSpec>& jobs, const std::vector<JoblogEntry>& log, bool rerunFailed) {
+  // Counted, as a list may hold the same command several times.
+  std::unordered_map<std::string_view, std::size_t> finished;
+  for (const JoblogEntry& entry : log) {
+    if (entry.succeeded || !rerunFailed) ++finished[entry.command];
+  }
+  const auto take = [&](const Command& command) {
+    const bool hasSlot = command.text.find(kSlotMarker) != std::string::npos;
+    for (int slot = 1; slot <= (hasSlot ? kSlotsTried : 1); ++slot) {
+      const auto found = finished.find(trimmed(withSlot(command.text, std::to_string(slot))));
+      if (found == finished.end() || found->second == 0) continue;
+      --found->second;
+      return true;
+    }
+    return false;
+  };
+  std::erase_if(jobs, [&](const JobSpec& job) {
+    return take(job.command) || std::any_of(job.variants.begin(), job.variants.end(), take);
+  });
+}
+
+}  // namespace evenkeel

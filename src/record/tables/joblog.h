@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/domain/attempt.h"
+#include "base/domain/job.h"
+
+/// GNU parallel's --joblog format.
+namespace evenkeel {
+
+inline constexpr std::string_view kJoblogHeader =
+    "Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\n";
+
+std::string joblogRow(std::uint32_t sequence, std::string_view device, Instant started,
+                      const AttemptResult& result, std::string command);
+
+struct JoblogEntry {
+  std::string host;
+  Seconds elapsed{};
+  bool succeeded = false;
+  std::string command;
+};
+
+bool looksLikeJoblog(std::string_view text);
+/// Throws an Error that names the line.
+std::vector<JoblogEntry> parseJoblog(std::string text, const std::string& name);
+
+/// Removes the jobs that the log shows as finished, by command; with `rerunFailed`, only as succeeded.
+void dropFinished(std::vector<JobSpec>& jobs, const std::vector<JoblogEntry>& log, bool rerunFailed);
+
+}  // namespace evenkeel

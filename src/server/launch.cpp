@@ -1,0 +1,153 @@
+#include "server/launch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "base/domain/environment.h"
+#include "base/domain/shell_words.h"
+#include "base/domain/text.h"
+#include "protocol/cluster/staged_paths.h"
+
+namespace evenkeel {
+namespace {
+
+/// HIP applies its own mask, or else CUDA's, on top of ROCR's, so for AMD only ROCR's may be set.
+void maskGpus(const World& world, const effect::Start& start, VariableChanges& changes) {
+  const Device& device = world.fleet[start.devices[0]].device;
+  std::vector<std::string> ids;
+  for (const DeviceId id : start.devices) ids.push_back(world.fleet[id].device.gpuId);
+  changes["HIP_VISIBLE_DEVICES"] = changes["GPU_DEVICE_ORDINAL"] = std::nullopt;
+  if (device.type == DeviceType::Cpu || device.vendor == GpuVendor::Other) {
+    changes["CUDA_VISIBLE_DEVICES"] = changes["ROCR_VISIBLE_DEVICES"] = "";
+  } else if (device.vendor == GpuVendor::Amd) {
+    changes["ROCR_VISIBLE_DEVICES"] = join(ids, ",");
+    changes["CUDA_VISIBLE_DEVICES"] = std::nullopt;
+  } else {
+    changes["CUDA_VISIBLE_DEVICES"] = join(ids, ",");
+  }
+}
+
+std::optional<message::OpenClChoice> openClChoice(const Device& device, const Needs& needs) {
+  const bool asked = std::count(needs.on.begin(), needs.on.end(), "opencl") > 0;
+  // A name from devices.toml binds every job. A discovered one binds those that were given a device.
+  if (device.opencl.empty() || (needs.on.empty() && !device.openclBinds)) return std::nullopt;
+  const bool shared = device.type == DeviceType::Cpu && device.slots > 1;
+  return message::OpenClChoice{device.opencl, device.openclIndex, device.openclDriver,
+                               shared ? needs.slots : 0, asked};
+}
+
+/// An output that is a folder here is one wherever the job runs.
+void describeOutputs(const StagedFiles& files, message::Launch& launch) {
+  launch.outputs = files.outputs;
+  for (const std::string& output : files.outputs) {
+    std::error_code absent;
+    if (std::filesystem::is_directory(fmt::format("{}/{}", launch.context.folder, output), absent)) {
+      launch.outputFolders.push_back(output);
+    } else if (const std::size_t slash = output.rfind('/'); slash != std::string::npos) {
+      launch.outputFolders.push_back(output.substr(0, slash));
+    }
+  }
+}
+
+/// A portable program is a script, which puts the wrapper before the code that it picks.
+void passWrapper(const Device& device, VariableChanges& changes) {
+  std::vector<std::string> words;
+  words.reserve(device.wrapper.size());
+  for (const std::string& word : device.wrapper) words.push_back(shellQuoted(word));
+  changes["EVENKEEL_WRAPPER"] = words.empty() ? std::nullopt : std::optional(join(words, " "));
+  changes["EVENKEEL_ISA"] = device.isa.empty() || (!device.emulated && device.wrapper.empty())
+                                ? std::nullopt
+                                : std::optional(device.isa);
+}
+
+/// A staged job has a folder of its own on this machine too, so that all it writes can go with it.
+void prepareToMove(const Batch& batch, const effect::Start& start, bool remote, VariableChanges& changes,
+                   message::Launch& launch) {
+  const JobSpec& job = batch.job(start.job.number).spec;
+  const Key identity = mix(mix(start.job.batch.value, start.job.number), keyOf(job.command.text));
+  message::Moving& moving =
+      launch.moving.emplace(message::Moving{job.portable ? 0 : batch.spec.checkpointSignal, identity});
+  moving.again = batch.journey(start.job.number).used;
+  for (const Leg& leg : batch.journey(start.job.number).legs) {
+    moving.resumes = leg.attempt;
+    if (launch.timeout && !moving.again) *launch.timeout -= leg.elapsed;
+  }
+  if (remote || !job.staged) return;
+  moving.source = std::exchange(launch.context.folder, arrivalFolder(batch.spec, start.attempt));
+  for (const InputFile& input : job.staged->inputs) moving.inputs.push_back(input.path);
+
+  launch.staged = true;
+  changes["PWD"] = launch.context.folder;
+}
+
+/// Of the submitter's variables, only those that --env names leave this machine.
+void prepareToTravel(const BatchSpec& spec, const JobSpec& job, VariableChanges changes,
+                     message::Launch& launch) {
+  for (const std::string& given : spec.exported) {
+    for (const std::string& name : {given, "BASH_FUNC_" + given + "%%"}) {
+      if (const auto value = valueIn(spec.launch.environment, name)) changes.try_emplace(name, *value);
+    }
+  }
+  launch.context.environment = withChanges("", changes);
+  for (const auto& [name, value] : changes) {
+    if (!value) launch.unset.push_back(name);
+  }
+  launch.staged = job.staged != nullptr;
+  launch.hasInputs = job.staged && !job.staged->inputs.empty();
+}
+
+}  // namespace
+
+message::Launch launchFor(const World& world, const effect::Start& start, const Home& home) {
+  const Batch& batch = world.batches.at(start.job.batch);
+  const JobSpec& job = batch.job(start.job.number).spec;
+  const Device& device = world.fleet[start.devices[0]].device;
+  std::vector<std::string> names;
+  std::vector<int> cpus;
+  for (const DeviceId id : start.devices) {
+    const Device& member = world.fleet[id].device;
+    names.push_back(member.name);
+    cpus.insert(cpus.end(), member.cpus.begin(), member.cpus.end());
+  }
+
+  const std::string slot = std::to_string(start.slotNumber);
+  VariableChanges changes{{"EVENKEEL_JOB", toString(start.job)},
+                          {"EVENKEEL_DEVICE", join(names, ",")},
+                          {"EVENKEEL_KIND", device.kind},
+
+                          {"PARALLEL_SEQ", std::to_string(job.sequence)},
+                          {"PARALLEL_JOBSLOT", slot}};
+  const Needs& needs = batch.spec.needs;
+  const bool chosenOverGpu = std::any_of(batch.pools().begin(), batch.pools().end(), [&](const Pool& pool) {
+    return world.fleet[pool.devices[0]].device.type == DeviceType::Gpu;
+  });
+  if (!needs.on.empty() || chosenOverGpu) maskGpus(world, start, changes);
+  for (const auto& [name, value] : device.env) changes[name] = value;
+
+  const LaunchContext& context = batch.spec.launch;
+  message::Launch launch{.attempt = start.attempt,
+                         .job = start.job,
+                         .command = withSlot(job.commandFor(start.variant).text, slot),
+                         .context = {context.folder, context.shell, "", context.umask, context.niceness},
+                         .wrapper = job.portable ? std::vector<std::string>{} : device.wrapper,
+                         .cpus = cpus,
+                         .timeout = batch.spec.timeout,
+                         .opencl = openClChoice(device, needs)};
+  const bool remote = world.fleet.hostOf(start.devices[0]).remote();
+  if (job.staged) describeOutputs(*job.staged, launch);
+  if (job.portable) passWrapper(device, changes);
+  if (batch.movable(start.job.number)) prepareToMove(batch, start, remote, changes, launch);
+  if (remote) {
+    prepareToTravel(batch.spec, job, std::move(changes), launch);
+  } else {
+    const std::string marker = home.marker(start.attempt);
+    changes[marker.substr(0, marker.find('='))] = marker.substr(marker.find('=') + 1);
+    launch.context.environment = withChanges(context.environment, changes);
+  }
+  return launch;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,64 @@
+#include "worker/agent/stocktaking.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "base/domain/error.h"
+#include "protocol/socket/channel.h"
+#include "protocol/socket/local_socket.h"
+#include "worker/discovery/discovery.h"
+#include "worker/discovery/opencl.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr int kPatienceMilliseconds = 20'000;
+
+std::optional<Inventory> discoverApart(bool withGpus) {
+  auto [ours, theirs] = makeSocketPair();
+  const pid_t child = ::fork();
+  if (child < 0) throwSystemError("cannot start a process");
+  if (child == 0) {
+    // A child that hangs in a driver must not hold the agent's locks.
+    ::dup2(theirs.get(), STDOUT_FILENO);
+    ::closefrom(STDERR_FILENO + 1);
+    Channel report(Descriptor(::dup(STDOUT_FILENO)));
+    ::dup2(STDERR_FILENO, STDOUT_FILENO);
+    // hwloc's plugins would load OpenCL drivers and open displays, for nothing that is used here.
+    ::setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 0);
+    report.send(message::Hello{.inventory = discoverMachine(withGpus)});
+    ::_exit(0);
+  }
+  theirs = {};
+  Channel report(std::move(ours));
+  pollfd readable{report.descriptor(), POLLIN, 0};
+  const auto received = ::poll(&readable, 1, kPatienceMilliseconds) > 0 ? report.receive() : std::nullopt;
+  ::kill(child, SIGKILL);
+  return received ? std::optional(std::get<message::Hello>(*received).inventory) : std::nullopt;
+}
+
+Inventory discover() {
+  if (auto inventory = discoverApart(true)) return *inventory;
+  auto inventory = discoverApart(false);
+  if (!inventory) throw Error("this machine's CPUs could not be discovered; describe them in devices.toml");
+  inventory->warnings.emplace_back("a GPU driver crashed or hung while it was listed, so no GPU is offered");
+  return *inventory;
+}
+
+}  // namespace
+
+message::Hello takeStock(const Home& home) {
+  message::Hello hello{.devicesStamp = home.devicesStamp()};
+  try {
+    hello.inventory = hello.devicesStamp.empty() ? discover() : inventoryFromFile(home.devicesFile());
+    if (!hello.devicesStamp.empty()) findOpenClDrivers(hello.inventory.devices);
+  } catch (const Error& failure) {
+    hello.inventoryError = failure.what();
+  }
+  return hello;
+}
+
+}  // namespace evenkeel
