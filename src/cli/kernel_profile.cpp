@@ -15,8 +15,8 @@
 #include "base/table/table.h"
 #include "client/session/batch_options.h"
 #include "client/session/console.h"
+#include "client/session/launch_context.h"
 #include "client/session/new_batch.h"
-#include "client/session/surroundings.h"
 #include "client/session/traced_runs.h"
 
 namespace evenkeel {
@@ -131,7 +131,7 @@ class Profiler {
     NewBatch batch{.spec = {.needs = {.on = {device}, .maxRunning = 1},
                             .timeout = 8 * kLongestRun,
                             .inOrder = true,
-                            .launch = currentSurroundings()}};
+                            .launch = currentLaunchContext()}};
     for (const auto& [program, size] : tasks) {
       batch.jobs.push_back({.command = {fmt::format("{} {} {:.0f}{}", shellQuoted(suite_), program, size,
                                                     verify ? " --verify" : "")},

@@ -17,7 +17,7 @@ namespace {
 class Estimator {
  public:
   Estimator(Records& records, Workload& workload, const BatchSpec& spec) : workload_(workload) {
-    records.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
+    records.forEachExample([&](const Example& example) { learner_.learn(example); });
     world_.fleet.update({workload.devices});
     Needs& needs = workload.needs;
     needs.nvidiaMask.reset();

@@ -43,7 +43,7 @@ class Coordinator {
   struct Peer {
     std::unique_ptr<Link> link;
     std::vector<JobSpec> jobs;
-    std::vector<Lesson> lessons;
+    std::vector<Example> examples;
     std::deque<message::Any> requests;  ///< Waiting for the agent, or for news.
     std::optional<BatchId> follows;
     Seconds lastReply{};
@@ -185,8 +185,8 @@ class Coordinator {
       greet(peer, *hello);
     } else if (auto* part = std::get_if<message::Jobs>(&received)) {
       std::move(part->jobs.begin(), part->jobs.end(), std::back_inserter(peer->jobs));
-    } else if (auto* more = std::get_if<message::Lessons>(&received)) {
-      std::move(more->lessons.begin(), more->lessons.end(), std::back_inserter(peer->lessons));
+    } else if (auto* more = std::get_if<message::Examples>(&received)) {
+      std::move(more->examples.begin(), more->examples.end(), std::back_inserter(peer->examples));
     } else {
       if (const auto* shutdown = std::get_if<message::Shutdown>(&received))
         beginShutdown(shutdown->afterRunningJobs);
@@ -278,7 +278,7 @@ class Coordinator {
             [&](const message::Retry& r) -> Reply { return core_.retry(r.job); },
             [&](const message::Move& r) -> Reply { return core_.move(r); },
             [&](const message::Drain& r) -> Reply { return core_.drain(r); },
-            [&](const message::Import&) -> Reply { return core_.import(std::exchange(peer.lessons, {})); },
+            [&](const message::Import&) -> Reply { return core_.import(std::exchange(peer.examples, {})); },
             [&](const message::Prune& r) -> Reply { return core_.prune(r.olderThan, batchesFollowed()); },
             [&](const message::Probed& r) -> Reply { return core_.recordSpeeds(r); },
             [&](const message::ReloadModel&) -> Reply { return core_.reloadModel(); },

@@ -35,14 +35,14 @@ void removeInBackground(const std::string& path) {
 
 Core::Core(const Home& home) : home_(home), store_(home.database()), scheduler_(predictor_, makePolicy) {
   makeFolders(home.state + "/output");
-  store_.forEachLesson([&](const Lesson& lesson) { learner_.learn(lesson); });
-  store_.forEachDelayLesson([&](const DelayLesson& lesson) { scheduler_.recall(lesson); });
-  for (const AbilityLesson& lesson : store_.abilityLessons()) scheduler_.recall(lesson);
-  for (const PaceLesson& lesson : store_.paceLessons()) scheduler_.recall(lesson);
+  store_.forEachExample([&](const Example& example) { learner_.learn(example); });
+  store_.forEachDelayExample([&](const DelayExample& example) { scheduler_.recall(example); });
+  for (const AbilityExample& example : store_.abilityExamples()) scheduler_.recall(example);
+  for (const PaceExample& example : store_.paceExamples()) scheduler_.recall(example);
   for (const auto& [kind, speeds] : store_.speeds()) assumeSpeeds(kind, speeds);
   reloadModel();
   scheduler_.continueAfter(store_.lastAttempt());
-  scheduler_.continueAfter(store_.lastLesson());
+  scheduler_.continueAfter(store_.lastExample());
 }
 
 void Core::assumeSpeeds(const std::string& kind, const Speeds& speeds) {
@@ -74,7 +74,7 @@ void Core::reconcile(const std::string& machine, const message::Hello& hello) {
   for (const auto& [id, attempt] : world().attempts) {
     if (hostName(attempt) == machine && (attempt.stopping || !known.contains(id)))
       orders_.push_back({machine, message::Stop{id, attempt.stopping.value_or(Outcome::Interrupted)}});
-    if (hostName(attempt) == machine && attempt.departure) orders_.push_back({machine, message::Save{id}});
+    if (hostName(attempt) == machine && attempt.pendingMove) orders_.push_back({machine, message::Save{id}});
   }
   for (const AttemptId id : known) {
     if (attemptOn(machine, id) == nullptr)
@@ -105,9 +105,9 @@ void Core::attemptEnded(const std::string& machine, message::Ended ended) {
 
 void Core::restore(BatchId id) {
   const BatchRecord batch = store_.batch(id);
-  Submission submission{id, batch.spec, batch.submitted, {}, batch.haltStatus, store_.journeys(id)};
+  Submission submission{id, batch.spec, batch.submitted, {}, batch.haltStatus, store_.moveStates(id)};
   submission.jobs.reserve(batch.counts.total());
-  std::vector<Survivor> survivors;
+  std::vector<OpenAttempt> openAttempts;
   store_.forEachJob(id, [&](JobRecord& job) {
     const bool running = job.state == JobState::Running;
     submission.jobs.push_back({std::move(job.spec), running ? JobState::Queued : job.state,
@@ -119,11 +119,11 @@ void Core::restore(BatchId id) {
     }
     if (!running) return;
     const AttemptRecord& open = job.attempts.back();
-    survivors.push_back({open.id, job.id, open.devices, open.kind, open.variant, open.slotNumber,
-                         open.started, open.cancelling});
+    openAttempts.push_back({open.id, job.id, open.devices, open.kind, open.variant, open.slotNumber,
+                            open.started, open.cancelling});
   });
   joblogs_.follow(batch);
-  admit(std::move(submission), survivors);
+  admit(std::move(submission), openAttempts);
 }
 
 /// One damaged batch must not keep the others from running.
@@ -140,14 +140,14 @@ void Core::restoreOrCancel(BatchId id) {
   }
 }
 
-void Core::admit(Submission submission, std::span<const Survivor> survivors) {
+void Core::admit(Submission submission, std::span<const OpenAttempt> openAttempts) {
   const BatchId id = submission.id;
   std::vector<BatchId> failed = submission.spec.after;
   std::erase_if(failed, [&](BatchId earlier) {
     const auto outcome = store_.findBatch(earlier);
     return !outcome || !outcome->ended || outcome->exitStatus() == 0;
   });
-  scheduler_.submit(std::move(submission), survivors);
+  scheduler_.submit(std::move(submission), openAttempts);
   dispatchDue_ = true;
   absorbEffects();
   for (const BatchId earlier : failed) scheduler_.cancelAfterFailure(id, earlier);
@@ -211,24 +211,24 @@ void Core::absorbEffects() {
                    },
                    [&](effect::Notice& e) { notify(e.batch, e.text); },
                    [&](effect::Learned& e) {
-                     change([this, lesson = std::move(e.lesson)] { store_.addLesson(lesson); });
+                     change([this, example = std::move(e.example)] { store_.addExample(example); });
                    },
                    [&](effect::LearnedDelay& e) {
                      change([this, e] {
-                       store_.addDelayLesson(e.lesson, underLoad(e.lesson), DelayModels::kLessonsKept);
+                       store_.addDelayExample(e.example, underLoad(e.example), DelayModels::kExamplesKept);
                      });
                    },
-                   [&](effect::LearnedPace& e) { change([this, e] { store_.addPaceLesson(e.lesson); }); },
+                   [&](effect::LearnedPace& e) { change([this, e] { store_.addPaceExample(e.example); }); },
                    [&](effect::Cut& e) { change([this, e] { store_.cutJob(e.job, e.piece, e.rest); }); },
                    [&](effect::LearnedAbility& e) {
-                     change([this, e] { store_.addAbilityLesson(e.lesson, AbilityLesson::kKept); });
+                     change([this, e] { store_.addAbilityExample(e.example, AbilityExample::kKept); });
                    },
                    [&](auto& e) { absorb(e); }},
         any);
   }
   if (auto forgotten = learner_.takeForgotten(); !forgotten.empty()) {
     change([this, ids = std::move(forgotten)] {
-      for (const LessonId id : ids) store_.removeLesson(id);
+      for (const ExampleId id : ids) store_.removeExample(id);
     });
   }
 }

@@ -70,7 +70,7 @@ class Core {
   message::Done retry(JobId id);
   message::MoveProgress move(const message::Move& request);
   message::Done drain(const message::Drain& request);
-  message::Done import(std::vector<Lesson> lessons);
+  message::Done import(std::vector<Example> examples);
   message::Done prune(Seconds olderThan, const std::set<BatchId>& inUse);
   message::Predictions predict(const message::Predict& request);
   message::Done recordSpeeds(const message::Probed& probed);
@@ -113,12 +113,12 @@ class Core {
   void assumeSpeeds(const std::string& kind, const Speeds& speeds);
   void restore(BatchId id);
   void restoreOrCancel(BatchId id);
-  void admit(Submission submission, std::span<const Survivor> survivors);
+  void admit(Submission submission, std::span<const OpenAttempt> openAttempts);
   void absorbEffects();
   void absorb(effect::Start& start);
   void absorb(const effect::Stop& stop);
   void absorb(const effect::Save& save);
-  void absorb(const effect::JourneyChanged& changed);
+  void absorb(const effect::MoveStateChanged& changed);
   [[nodiscard]] message::MoveProgress moveProgress(JobId id);
   void absorb(const effect::AttemptClosed& closed);
   void absorb(const effect::BatchReleased& released);

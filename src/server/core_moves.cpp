@@ -44,17 +44,18 @@ message::MoveProgress Core::moveProgress(JobId id) {
       (record.state != JobState::Queued && record.state != JobState::Running))
     return {fmt::format("{} is {}", name, stateName(record.state))};
   const Batch& batch = live->second;
-  const Journey& journey = batch.journey(id.number);
-  if (!journey.fault.empty()) throw Error(journey.fault);
+  const MoveState& moveState = batch.moveState(id.number);
+  if (!moveState.fault.empty()) throw Error(moveState.fault);
   for (const AttemptId running : batch.attempts) {
     const Attempt& attempt = world().attempts.at(running);
     if (attempt.job != id) continue;
     const std::string& device = world().fleet[attempt.devices[0]].device.name;
-    const bool settled = !attempt.departure && !attempt.stopping && (attempt.pace || journey.legs.empty());
-    const bool arrived = settled && (device == journey.pinnedTo || journey.pinnedTo.empty());
+    const bool settled =
+        !attempt.pendingMove && !attempt.stopping && (attempt.pace || moveState.segments.empty());
+    const bool arrived = settled && (device == moveState.pinnedTo || moveState.pinnedTo.empty());
     return {fmt::format("{} runs on {}", name, device), arrived};
   }
-  return {fmt::format("{} waits for room on {}", name, journey.pinnedTo), !dispatchDue_ || !pause_.empty()};
+  return {fmt::format("{} waits for room on {}", name, moveState.pinnedTo), !dispatchDue_ || !pause_.empty()};
 }
 
 void Core::observe(const std::string& machine, const message::Paced& paced) {
@@ -76,8 +77,8 @@ void Core::absorb(const effect::Save& save) {
     awaitingRecord_.push_back({hostName(attempt->second), message::Save{save.attempt}});
 }
 
-void Core::absorb(const effect::JourneyChanged& changed) {
-  changes_.emplace_back([this, changed] { store_.setJourney(changed.job, changed.journey); });
+void Core::absorb(const effect::MoveStateChanged& changed) {
+  changes_.emplace_back([this, changed] { store_.setMoveState(changed.job, changed.moveState); });
   syncDue_ = true;
   if (changed.obsolete)
     obsoleteCheckpoints_.push_back(home_.output(changed.job, *changed.obsolete, Stream::Checkpoint));

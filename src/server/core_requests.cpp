@@ -31,9 +31,9 @@ Bytes prepareJoblog(const std::string& path, bool keepRows) {
   return {static_cast<std::uint64_t>(size) + missing.size()};
 }
 
-Key fingerprint(const Lesson& lesson) {
-  const auto microseconds = static_cast<Key>(std::llround(lesson.elapsed.count() * 1e6));
-  return mix(mix(keyOf(lesson.command.text), keyOf(lesson.kind)), microseconds);
+Key fingerprint(const Example& example) {
+  const auto microseconds = static_cast<Key>(std::llround(example.elapsed.count() * 1e6));
+  return mix(mix(keyOf(example.command.text), keyOf(example.kind)), microseconds);
 }
 
 }  // namespace
@@ -211,22 +211,22 @@ message::Done Core::drain(const message::Drain& request) {
                                             : " takes jobs again")};
 }
 
-message::Done Core::import(std::vector<Lesson> lessons) {
+message::Done Core::import(std::vector<Example> examples) {
   recordOrRefuse();
   std::multiset<Key> known;
-  store_.forEachLesson([&](const Lesson& lesson) { known.insert(fingerprint(lesson)); });
+  store_.forEachExample([&](const Example& example) { known.insert(fingerprint(example)); });
   const std::size_t repeats = std::erase_if(
-      lessons, [&](const Lesson& lesson) { return !known.extract(fingerprint(lesson)).empty(); });
-  for (Lesson& lesson : lessons) lesson.id = scheduler_.newLessonId();
+      examples, [&](const Example& example) { return !known.extract(fingerprint(example)).empty(); });
+  for (Example& example : examples) example.id = scheduler_.newExampleId();
   store_.commit(Store::Durability::AtOnce, [&] {
-    for (const Lesson& lesson : lessons) store_.addLesson(lesson);
+    for (const Example& example : examples) store_.addExample(example);
   });
-  for (const Lesson& lesson : lessons) learner_.learn(lesson);
+  for (const Example& example : examples) learner_.learn(example);
   std::set<std::string> strange;
-  for (const Lesson& lesson : lessons) strange.insert(lesson.kind);
+  for (const Example& example : examples) strange.insert(example.kind);
   for (const DeviceState& state : world().fleet.devices()) strange.erase(state.device.kind);
   const std::string kinds = printable(join({strange.begin(), strange.end()}, ", "), 200);
-  return {strange.empty() ? "" : "some runs are for kinds that no device here has: " + kinds, lessons.size(),
+  return {strange.empty() ? "" : "some runs are for kinds that no device here has: " + kinds, examples.size(),
           repeats};
 }
 
@@ -290,7 +290,7 @@ message::Done Core::reloadModel() {
     modelFault_ = failure.what();
     return {modelFault_};
   }
-  store_.forEachLesson([&](const Lesson& lesson) { predictor_.correct(lesson); });
+  store_.forEachExample([&](const Example& example) { predictor_.correct(example); });
   return {};
 }
 

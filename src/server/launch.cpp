@@ -70,10 +70,10 @@ void prepareToMove(const Batch& batch, const effect::Start& start, bool remote, 
   const Key identity = mix(mix(start.job.batch.value, start.job.number), keyOf(job.command.text));
   message::Moving& moving =
       launch.moving.emplace(message::Moving{job.portable ? 0 : batch.spec.checkpointSignal, identity});
-  moving.again = batch.journey(start.job.number).used;
-  for (const Leg& leg : batch.journey(start.job.number).legs) {
-    moving.resumes = leg.attempt;
-    if (launch.timeout && !moving.again) *launch.timeout -= leg.elapsed;
+  moving.again = batch.moveState(start.job.number).used;
+  for (const Segment& segment : batch.moveState(start.job.number).segments) {
+    moving.resumes = segment.attempt;
+    if (launch.timeout && !moving.again) *launch.timeout -= segment.elapsed;
   }
   if (remote || !job.staged) return;
   moving.source = std::exchange(launch.context.folder, arrivalFolder(batch.spec, start.attempt));

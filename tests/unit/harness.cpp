@@ -139,7 +139,7 @@ void Harness::checkBatches() const {
       require(batch.job(job).state == states.at({id, job}), "the effects tell every change");
     }
     require(counts == batch.counts, "jobs are counted");
-    require(counts.queued == batch.waiting.size() + batch.comebacks.size(), "a queued job is in one queue");
+    require(counts.queued == batch.waiting.size() + batch.requeued.size(), "a queued job is in one queue");
     require(counts.running == batch.attempts.size(), "a running job has one attempt");
     require(!batch.held || counts.running == 0, "a held batch runs nothing");
     require(

@@ -101,7 +101,7 @@ TEST_F(Learning, ItsRangeHoldsAboutFourTimesInFive) {
 TEST_F(Learning, KeepsABoundedHistoryThatStillHoldsRareWork) {
   ran({"job rare"}, "a", 500);
   for (int run = 0; run < 30000; ++run) ran({fmt::format("job common --id {}", run)}, "a", noise(0.05));
-  EXPECT_LE(lessons - learner.takeForgotten().size(), 6144);
+  EXPECT_LE(examples - learner.takeForgotten().size(), 6144);
   EXPECT_NEAR(ratio({"job rare"}, "a", 500), 1, 0.3);
 }
 

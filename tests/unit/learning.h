@@ -12,7 +12,7 @@ namespace evenkeel {
 class Learning : public testing::Test {
  protected:
   void ran(const Command& command, const std::string& kind, double seconds, bool stopped = false) {
-    learner.learn({{++lessons}, command, kind, 1, Seconds{seconds}, stopped});
+    learner.learn({{++examples}, command, kind, 1, Seconds{seconds}, stopped});
   }
   Prediction predict(const Command& command, std::string_view kind) {
     Prediction answer;
@@ -30,7 +30,7 @@ class Learning : public testing::Test {
 
   Learner learner;
   Random random{7};
-  std::uint64_t lessons = 0;
+  std::uint64_t examples = 0;
 };
 
 }  // namespace evenkeel

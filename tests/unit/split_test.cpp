@@ -100,10 +100,11 @@ TEST(Splitting, EveryUnitIsDoneOnceThroughFailuresAndChangesOfSpeed) {
 
 TEST(FuzzyNetwork, HasThePapersMembershipAndLearnsFromRuns) {
   EXPECT_NEAR(FuzzyNet::membership(0.6), 0.82, 0.005);
-  const std::vector<AbilityLesson> lessons{
+  const std::vector<AbilityExample> examples{
       {{1, 1, 1, 0, 0}, 1}, {{1, 1, 1, 0.9, 0}, 0.2}, {{0.6, 1, 1, 0, 0}, 0.5}};
-  const FuzzyNet net(lessons);
-  for (const AbilityLesson& lesson : lessons) EXPECT_NEAR(net.ability(lesson.state), lesson.ability, 0.06);
+  const FuzzyNet net(examples);
+  for (const AbilityExample& example : examples)
+    EXPECT_NEAR(net.ability(example.state), example.ability, 0.06);
 }
 
 TEST(Library, EveryUnitIsDoneOnceWhileOneWorkerLives) {

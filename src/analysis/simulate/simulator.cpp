@@ -53,7 +53,7 @@ class Oracle final : public Predictor {
     }
   }
   void survey(std::span<const Question> /*upcoming*/) override {}
-  void learn(const Lesson& /*lesson*/) override {}
+  void learn(const Example& /*example*/) override {}
   [[nodiscard]] std::uint64_t revision() const override { return 0; }
 
  private:

@@ -14,7 +14,7 @@ struct Id {
 
 using BatchId = Id<struct BatchTag, std::uint32_t>;
 using AttemptId = Id<struct AttemptTag, std::uint64_t>;
-using LessonId = Id<struct LessonTag, std::uint64_t>;
+using ExampleId = Id<struct ExampleTag, std::uint64_t>;
 /// Positions in the scheduler's tables. They are never stored or sent; names are.
 using DeviceId = Id<struct DeviceTag, std::uint32_t>;
 using MachineId = Id<struct MachineTag, std::uint32_t>;

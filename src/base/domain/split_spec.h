@@ -26,7 +26,7 @@ struct SplitSpec {
 };
 
 /// One worker in one finished split, for the fuzzy network. It is stored.
-struct AbilityLesson {
+struct AbilityExample {
   static constexpr std::size_t kKept = 256;
 
   /// From 0 to 1: floating-point speed, memory and parallelism against the best worker's, and then the

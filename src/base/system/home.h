@@ -33,7 +33,7 @@ struct Home {
   /// The digests of the inputs that were fetched.
   [[nodiscard]] std::string manifest(AttemptId attempt) const { return scratch(attempt) + "-inputs"; }
   /// What a movable job's keeper needs only while the attempt lasts.
-  [[nodiscard]] std::string luggage(AttemptId attempt) const { return scratch(attempt) + "-moving"; }
+  [[nodiscard]] std::string checkpointFolder(AttemptId attempt) const { return scratch(attempt) + "-moving"; }
   [[nodiscard]] std::string serviceLog() const { return state + "/evenkeel.log"; }
   [[nodiscard]] std::string lock(const char* name) const { return state + "/" + name + ".lock"; }
   [[nodiscard]] std::string outputFolder(BatchId batch) const;

@@ -17,7 +17,7 @@
 #include "protocol/socket/local_socket.h"
 #include "record/codec/model_file.h"
 #include "record/store/schema.h"
-#include "worker/agent/stocktaking.h"
+#include "worker/agent/inventory.h"
 #include "worker/discovery/opencl.h"
 #include "worker/keeper/event_counter.h"
 #include "worker/telemetry/meters.h"
@@ -118,11 +118,11 @@ void examineOpenCl(const std::vector<Device>& devices, std::vector<Finding>& fin
 }
 
 void examineDevices(const Home& home, std::vector<Finding>& findings) {
-  const message::Hello stock = takeStock(home);
-  if (!stock.inventoryError.empty())
-    return findings.push_back({"devices", Verdict::Broken, stock.inventoryError});
+  const message::Hello hello = takeInventory(home);
+  if (!hello.inventoryError.empty())
+    return findings.push_back({"devices", Verdict::Broken, hello.inventoryError});
   std::vector<std::string> names;
-  for (const Device& device : stock.inventory.devices) {
+  for (const Device& device : hello.inventory.devices) {
     names.push_back(device.name);
     if (!device.wrapper.empty())
       findings.push_back(
@@ -130,10 +130,10 @@ void examineDevices(const Home& home, std::vector<Finding>& findings) {
   }
   findings.push_back({"devices", Verdict::Found,
                       printable(join(names, ", "), 200) +
-                          (stock.devicesStamp.empty() ? "" : ", from " + home.devicesFile())});
-  for (const std::string& warning : stock.inventory.warnings)
+                          (hello.devicesStamp.empty() ? "" : ", from " + home.devicesFile())});
+  for (const std::string& warning : hello.inventory.warnings)
     findings.push_back({"driver", Verdict::Missing, warning});
-  examineOpenCl(stock.inventory.devices, findings);
+  examineOpenCl(hello.inventory.devices, findings);
 }
 
 std::vector<Finding> examineAll() {

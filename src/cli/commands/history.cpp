@@ -11,36 +11,36 @@
 #include "client/inspect/command_inspector.h"
 #include "client/session/client.h"
 #include "client/session/console.h"
-#include "client/session/surroundings.h"
+#include "client/session/launch_context.h"
 #include "record/tables/history_table.h"
 #include "record/tables/joblog.h"
 
 namespace evenkeel {
 namespace {
 
-Json lessonJson(const Lesson& lesson) {
+Json exampleJson(const Example& example) {
   Json inputs = Json::array();
-  for (const InputFile& input : lesson.command.inputs)
+  for (const InputFile& input : example.command.inputs)
     inputs.add(Json::object({{"path", input.path}, {"size_bytes", input.size}}));
-  return Json::object({{"command", displayCommand(lesson.command.text)},
-                       {"kind", lesson.kind},
-                       {"elapsed_s", lesson.elapsed},
-                       {"finished", !lesson.lowerBound},
-                       {"width", lesson.width},
+  return Json::object({{"command", displayCommand(example.command.text)},
+                       {"kind", example.kind},
+                       {"elapsed_s", example.elapsed},
+                       {"finished", !example.lowerBound},
+                       {"width", example.width},
                        {"inputs", inputs},
-                       {"measured_watts", lesson.power.value > 0 ? Json(lesson.power) : Json()}});
+                       {"measured_watts", example.power.value > 0 ? Json(example.power) : Json()}});
 }
 
 int exportHistory(const Arguments& arguments) {
   arguments.expectWords(1, 2);
   std::string text(kHistoryHeader);
   Json list = Json::array();
-  Client().records().forEachLesson([&](const Lesson& lesson) {
+  Client().records().forEachExample([&](const Example& example) {
     if (!arguments.has("json")) {
-      text += historyRow(lesson);
+      text += historyRow(example);
       return;
     }
-    list.add(lessonJson(lesson));
+    list.add(exampleJson(example));
   });
   if (arguments.has("json")) text = list.text() + '\n';
   return writeResult(arguments.words().size() == 1 ? "-" : arguments.words()[1], text);
@@ -65,47 +65,47 @@ std::string kindForJoblog(Client& client, const Arguments& arguments) {
                           printable(join(kinds, ", "), 300)));
 }
 
-std::vector<Lesson> lessonsFromJoblog(const std::vector<JoblogEntry>& entries, const std::string& kind,
-                                      bool otherHosts) {
+std::vector<Example> examplesFromJoblog(const std::vector<JoblogEntry>& entries, const std::string& kind,
+                                        bool otherHosts) {
   // The log has milliseconds, so a zero there is some shorter time.
   constexpr Seconds kResolution{0.0005};
-  std::vector<Lesson> lessons;
+  std::vector<Example> examples;
   for (const JoblogEntry& entry : entries) {
     if (!entry.succeeded || (entry.host != ":" && !otherHosts)) continue;
-    lessons.push_back(
+    examples.push_back(
         {.command = {entry.command}, .kind = kind, .elapsed = std::max(entry.elapsed, kResolution)});
   }
   std::vector<Command*> commands;
-  commands.reserve(lessons.size());
-  for (Lesson& lesson : lessons) commands.push_back(&lesson.command);
-  if (inspectCommands(commands, currentSurroundings()).cutShort) tell(kInspectionCutShort);
+  commands.reserve(examples.size());
+  for (Example& example : examples) commands.push_back(&example.command);
+  if (inspectCommands(commands, currentLaunchContext()).cutShort) tell(kInspectionCutShort);
   // Scripts, settings and variables may have changed since.
   for (Command* command : commands) command->clues.clear();
-  if (lessons.size() < entries.size()) {
-    tell(fmt::format("left out {} that failed{}", counted(entries.size() - lessons.size(), "row"),
+  if (examples.size() < entries.size()) {
+    tell(fmt::format("left out {} that failed{}", counted(entries.size() - examples.size(), "row"),
                      otherHosts ? "" : " or ran on another host"));
   }
-  return lessons;
+  return examples;
 }
 
 int importHistory(const Arguments& arguments) {
-  constexpr std::size_t kLessonsPerRequest = 1000;
+  constexpr std::size_t kExamplesPerRequest = 1000;
   arguments.expectWords(2, 2);
   const std::string& path = arguments.words()[1];
   std::string text = readFile(path, limits::kBatchBytes);
   Client client;
-  std::vector<Lesson> lessons;
+  std::vector<Example> examples;
   if (looksLikeJoblog(text)) {
     const std::vector<JoblogEntry> entries = parseJoblog(std::move(text), path);
-    lessons = lessonsFromJoblog(entries, kindForJoblog(client, arguments), arguments.has("kind"));
+    examples = examplesFromJoblog(entries, kindForJoblog(client, arguments), arguments.has("kind"));
   } else {
-    lessons = parseHistory(std::move(text), path);
+    examples = parseHistory(std::move(text), path);
   }
   const auto done = client.ask<message::Done>(message::Import{}, [&](Channel& channel) {
-    for (std::size_t first = 0; first < lessons.size(); first += kLessonsPerRequest) {
+    for (std::size_t first = 0; first < examples.size(); first += kExamplesPerRequest) {
       const auto part =
-          std::span(lessons).subspan(first, std::min(kLessonsPerRequest, lessons.size() - first));
-      channel.send(message::Lessons{{part.begin(), part.end()}});
+          std::span(examples).subspan(first, std::min(kExamplesPerRequest, examples.size() - first));
+      channel.send(message::Examples{{part.begin(), part.end()}});
     }
   });
   if (!done.summary.empty()) tell(done.summary);

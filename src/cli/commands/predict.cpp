@@ -15,7 +15,7 @@
 #include "client/session/client.h"
 #include "client/session/console.h"
 #include "client/session/job_features.h"
-#include "client/session/surroundings.h"
+#include "client/session/launch_context.h"
 
 namespace evenkeel {
 namespace {
@@ -40,7 +40,7 @@ int predict(const Arguments& arguments) {
   if (request.spec.needs.on.empty()) request.spec.needs.on = {"any"};
   request.spec.needs.nvidiaMask.reset();
   request.spec.needs.amdMask.reset();
-  const Inspection inspection = inspectJobs(std::array{&request.job}, currentSurroundings());
+  const Inspection inspection = inspectJobs(std::array{&request.job}, currentLaunchContext());
   if (inspection.cutShort) tell(kInspectionCutShort);
   request.job.command.clues = inspection.sharedClues();
   FeatureSource features(arguments);

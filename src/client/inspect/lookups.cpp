@@ -28,9 +28,9 @@ std::string readPart(int file, off_t from, off_t length) {
 }
 
 /// What the thread that looks shares with the one that waits, and keeps if that one gives up.
-class Errand {
+class LookupTask {
  public:
-  Errand(std::string folder, std::vector<Lookup> lookups, const LookupLimits& limits)
+  LookupTask(std::string folder, std::vector<Lookup> lookups, const LookupLimits& limits)
       : path_(std::move(folder)), lookups_(std::move(lookups)), limits_(limits) {}
 
   void run() {
@@ -131,9 +131,9 @@ class Errand {
 std::vector<Lookup> lookUp(const std::string& folder, std::vector<Lookup> lookups,
                            const LookupLimits& limits) {
   if (lookups.empty()) return {};
-  const auto errand = std::make_shared<Errand>(folder, std::move(lookups), limits);
-  std::thread([errand] { errand->run(); }).detach();
-  return errand->await();
+  const auto task = std::make_shared<LookupTask>(folder, std::move(lookups), limits);
+  std::thread([task] { task->run(); }).detach();
+  return task->await();
 }
 
 }  // namespace evenkeel

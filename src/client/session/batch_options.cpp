@@ -12,7 +12,7 @@
 #include "base/system/processes.h"
 #include "client/grammar/halt_rule.h"
 #include "client/session/job_features.h"
-#include "client/session/surroundings.h"
+#include "client/session/launch_context.h"
 #include "engine/policies/policies.h"
 #include "worker/discovery/discovery.h"
 
@@ -135,7 +135,7 @@ BatchSpec readSpec(const Arguments& arguments) {
                  .policy = arguments.value("policy").value_or(BatchSpec{}.policy),
                  .inOrder = arguments.has("in-order"),
                  .halt = parseHaltRule(arguments.value("halt").value_or("never")),
-                 .launch = currentSurroundings(),
+                 .launch = currentLaunchContext(),
                  .keepOrder = arguments.has("keep-order"),
                  .tagged = arguments.has("tag")};
   makePolicy(spec.policy);

@@ -18,8 +18,8 @@
 #include "client/session/follower.h"
 #include "client/session/job_features.h"
 #include "client/session/job_output.h"
+#include "client/session/likely_mistakes.h"
 #include "client/session/movable_jobs.h"
-#include "client/session/slips.h"
 #include "protocol/cluster/settings.h"
 #include "protocol/cluster/staged_paths.h"
 #include "record/tables/joblog.h"
@@ -168,7 +168,7 @@ NewBatch readBatch(const Arguments& arguments) {
   }
   options.warn = tell;
   batch.jobs = expandJobs(arguments.words(), options);
-  warnOfSlips(arguments, batch);
+  warnOfLikelyMistakes(arguments, batch);
   applyJoblog(arguments, batch);
   findMovableJobs(batch);
   return batch;

@@ -31,7 +31,7 @@ class Lsf final : public Policy {
       waiting += static_cast<std::ptrdiff_t>(world.batches.at(id).waiting.size());
     std::vector<std::tuple<double, Instant, AttemptId>> onServers;
     for (const auto& [id, attempt] : world.attempts) {
-      if (attempt.departure) --waiting;
+      if (attempt.pendingMove) --waiting;
       if (movable.contains(attempt.job.batch) && !isBoard(world, attempt.devices[0]))
         onServers.emplace_back(rateOf(world, attempt), attempt.started, id);
     }

@@ -174,7 +174,7 @@ class SplitPolicy final : public Policy {
         return round.wakeIn(Seconds{0});
       seats[seat].units = units;
       if (!batch.waiting.empty()) continue;
-      for (const AbilityLesson& lesson : split.splitter.lessons()) round.remember(lesson);
+      for (const AbilityExample& example : split.splitter.examples()) round.remember(example);
       return;
     }
     foresee(batch, seats, split);

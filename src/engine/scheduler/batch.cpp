@@ -39,10 +39,10 @@ const Command& Batch::learnedCommand(JobNumber number, int variant, Command& scr
   return scratch;
 }
 
-const Journey& Batch::journey(JobNumber number) const {
-  static const Journey kNone;
-  const auto found = journeys.find(number);
-  return found == journeys.end() ? kNone : found->second;
+const MoveState& Batch::moveState(JobNumber number) const {
+  static const MoveState kNone;
+  const auto found = moveStates.find(number);
+  return found == moveStates.end() ? kNone : found->second;
 }
 
 std::optional<int> haltStatus(const HaltRule& rule, const JobCounts& counts, int jobStatus) {

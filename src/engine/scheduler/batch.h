@@ -9,7 +9,7 @@
 
 #include "base/domain/batch_spec.h"
 #include "base/domain/job.h"
-#include "base/domain/journey.h"
+#include "base/domain/move_state.h"
 #include "engine/scheduler/eligibility.h"
 
 namespace evenkeel {
@@ -53,7 +53,7 @@ class WaitingList {
 };
 
 /// A queued job that has special wishes about where it runs. The scheduler places these itself.
-struct Comeback {
+struct RequeuedJob {
   JobNumber job = 0;
   std::optional<DeviceId> restartOn;
   const char* rule = "";  ///< Why there.
@@ -66,10 +66,10 @@ struct Batch {
   std::vector<Job> jobs;
   JobCounts counts;
   WaitingList waiting;
-  std::deque<Comeback> comebacks;
+  std::deque<RequeuedJob> requeued;
   std::map<JobNumber, std::vector<DeviceId>> failedOn;
   std::set<AttemptId> attempts;
-  std::map<JobNumber, Journey> journeys;
+  std::map<JobNumber, MoveState> moveStates;
   std::map<DeviceId, int> overbookedSlots;
   /// What a staged job costs there besides its run and its inputs' bytes: connecting, and sending outputs.
   std::map<MachineId, Seconds> stagingTimes;
@@ -90,12 +90,12 @@ struct Batch {
     return spec.checkpointSignal != 0 || job(number).spec.portable;
   }
   /// Empty for most jobs.
-  [[nodiscard]] const Journey& journey(JobNumber number) const;
+  [[nodiscard]] const MoveState& moveState(JobNumber number) const;
   /// The lesser goes first.
   [[nodiscard]] std::pair<int, BatchId> rank() const { return {-spec.priority, id}; }
   /// It must have a queued job.
   [[nodiscard]] JobNumber nextJob() const {
-    return comebacks.empty() ? waiting.first() : comebacks.front().job;
+    return requeued.empty() ? waiting.first() : requeued.front().job;
   }
   /// Whether a policy has anything to place.
   [[nodiscard]] bool ready() const { return !held && !waiting.empty(); }

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "base/domain/attempt.h"
-#include "base/domain/delay_lesson.h"
+#include "base/domain/delay_example.h"
+#include "base/domain/example.h"
 #include "base/domain/job.h"
-#include "base/domain/journey.h"
-#include "base/domain/lesson.h"
+#include "base/domain/move_state.h"
 #include "base/domain/prediction.h"
 
 /// What the scheduler asks its host to do or to record, in the order that it happened.
@@ -37,14 +37,14 @@ struct Save {
   AttemptId attempt;
 };
 
-struct JourneyChanged {
+struct MoveStateChanged {
   JobId job;
-  Journey journey;
+  MoveState moveState;
   std::optional<AttemptId> obsolete;  ///< Whose checkpoint is not needed once this is recorded.
 };
 
 struct LearnedPace {
-  PaceLesson lesson;
+  PaceExample example;
 };
 
 struct AttemptClosed {
@@ -84,11 +84,11 @@ struct Notice {
 };
 
 struct Learned {
-  Lesson lesson;
+  Example example;
 };
 
 struct LearnedDelay {
-  DelayLesson lesson;
+  DelayExample example;
 };
 
 /// A split's last job became that piece, and a new last job has the rest.
@@ -99,11 +99,11 @@ struct Cut {
 };
 
 struct LearnedAbility {
-  AbilityLesson lesson;
+  AbilityExample example;
 };
 
 using Any =
     std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, BatchReleased, BatchEnded, Notice,
-                 Learned, LearnedDelay, Cut, LearnedAbility, Save, JourneyChanged, LearnedPace>;
+                 Learned, LearnedDelay, Cut, LearnedAbility, Save, MoveStateChanged, LearnedPace>;
 
 }  // namespace evenkeel::effect

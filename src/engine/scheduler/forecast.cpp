@@ -122,8 +122,8 @@ Forecast forecastOf(const World& world, const Batch& batch, std::span<const Batc
     forecast.guess = forecast.guess || world.predictionFor(attempt).guess();
   }
   std::vector<JobNumber> unplaced = batch.waiting.firstFew(intentions.empty() ? kJobsLaidOut : 0);
-  for (std::size_t i = 0; i < std::min(batch.comebacks.size(), kJobsLaidOut); ++i)
-    unplaced.push_back(batch.comebacks[i].job);
+  for (std::size_t i = 0; i < std::min(batch.requeued.size(), kJobsLaidOut); ++i)
+    unplaced.push_back(batch.requeued[i].job);
   if (batch.counts.queued == 0) return forecast;
   if (batch.pools().empty()) return {forecast.remaining, true};
 

@@ -26,13 +26,14 @@ void addLanes(const World& world, const Batch& batch, DeviceId device, std::vect
   std::vector<std::pair<Seconds, Holding>> releases;
   for (const AttemptId id : state.attempts) {
     const Attempt& attempt = world.attempts.at(id);
-    const bool arriving = attempt.departure && attempt.departure->kept && attempt.departure->to == device;
-    Holding holding = arriving ? *attempt.departure->kept : attempt.holding;
+    const bool arriving =
+        attempt.pendingMove && attempt.pendingMove->kept && attempt.pendingMove->to == device;
+    Holding holding = arriving ? *attempt.pendingMove->kept : attempt.holding;
     if (attempt.job.batch != batch.id && (holding.overbooked || ignoresOthers(needs, state.device)))
       holding.slots = 0;
     slots -= holding.slots;
     memory -= static_cast<double>(holding.memory.value);
-    releases.emplace_back(arriving ? attempt.departure->timeThere : world.remaining(attempt), holding);
+    releases.emplace_back(arriving ? attempt.pendingMove->timeThere : world.remaining(attempt), holding);
   }
   std::sort(releases.begin(), releases.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
 

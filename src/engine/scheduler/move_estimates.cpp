@@ -13,14 +13,14 @@ constexpr Seconds kShortestTelling{0.05};
 bool known(const Prediction& prediction) { return prediction.runsOnKind > 0 || prediction.spread == 0; }
 
 /// How many times longer the job takes there than here, going by the best evidence that there is.
-double slowdownOf(const World& world, const std::vector<Leg>& legs, const Prediction& here,
+double slowdownOf(const World& world, const std::vector<Segment>& segments, const Prediction& here,
                   const Prediction& there, const std::string& kind) {
   const double predicted = (there.median - there.transfer) / (here.median - here.transfer);
-  const std::optional<double> rate = rateOn(legs, legs.back().kind);
-  if (!there.possible() || !rate || kind == legs.back().kind) return predicted;
-  if (const auto other = rateOn(legs, kind)) return *rate / *other * there.delay / here.delay;
+  const std::optional<double> rate = rateOn(segments, segments.back().kind);
+  if (!there.possible() || !rate || kind == segments.back().kind) return predicted;
+  if (const auto other = rateOn(segments, kind)) return *rate / *other * there.delay / here.delay;
   if (known(here) && known(there)) return predicted;
-  const auto learned = world.paces.slowdown(here.family, legs.back().kind, kind, rate);
+  const auto learned = world.paces.slowdown(here.family, segments.back().kind, kind, rate);
   return learned ? *learned * there.delay / here.delay : predicted;
 }
 
@@ -28,8 +28,8 @@ double slowdownOf(const World& world, const std::vector<Leg>& legs, const Predic
 
 bool freeToMove(const World& world, const Attempt& attempt) {
   const Batch& batch = world.batches.at(attempt.job.batch);
-  return batch.movable(attempt.job.number) && !attempt.departure && !attempt.stopping && !attempt.stuck &&
-         attempt.devices.size() == 1 && batch.journey(attempt.job.number).pinnedTo.empty() &&
+  return batch.movable(attempt.job.number) && !attempt.pendingMove && !attempt.stopping && !attempt.stuck &&
+         attempt.devices.size() == 1 && batch.moveState(attempt.job.number).pinnedTo.empty() &&
          !batch.haltStatus;
 }
 
@@ -44,7 +44,7 @@ bool hasRoomForMove(const World& world, const Batch& batch, DeviceId device) {
 std::vector<Seconds> remainingByPool(const World& world, const Attempt& attempt) {
   const Batch& batch = world.batches.at(attempt.job.batch);
   const Pace pace = attempt.pace.value_or(Pace{});
-  const std::vector<Leg> legs = legsWith(world, attempt, pace.elapsed, pace.counted);
+  const std::vector<Segment> segments = segmentsWith(world, attempt, pace.elapsed, pace.counted);
   const Prediction& here = world.predictionFor(attempt);
   const std::vector<Prediction> predictions = world.predict(batch, attempt.job.number);
   const Seconds done = attempt.headStart + (world.now - attempt.started);
@@ -54,8 +54,8 @@ std::vector<Seconds> remainingByPool(const World& world, const Attempt& attempt)
   std::uint32_t evidence = here.runsOnKind;
   for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
     const Prediction& there = predictions[pool];
-    const double slowdown = slowdowns.emplace_back(
-        slowdownOf(world, legs, here, there, std::string(world.fleet.kindName(batch.pools()[pool].kind))));
+    const double slowdown = slowdowns.emplace_back(slowdownOf(
+        world, segments, here, there, std::string(world.fleet.kindName(batch.pools()[pool].kind))));
     if (!there.possible() || !(slowdown > 0) || there.runsOnKind <= evidence) continue;
     evidence = there.runsOnKind;
     left = there.remainingAfter(done * slowdown) / slowdown;
@@ -98,36 +98,37 @@ Seconds wholeTimeOn(const World& world, const Attempt& attempt, std::string_view
   return std::max(answer.median, Seconds{1e-9});
 }
 
-Seconds legsTimeOn(const World& world, const Attempt& attempt, std::string_view kind) {
+Seconds segmentsTimeOn(const World& world, const Attempt& attempt, std::string_view kind) {
   double share = 0;
-  for (const Leg& leg : world.batches.at(attempt.job.batch).journey(attempt.job.number).legs)
-    share += leg.elapsed / wholeTimeOn(world, attempt, leg.kind);
+  for (const Segment& segment : world.batches.at(attempt.job.batch).moveState(attempt.job.number).segments)
+    share += segment.elapsed / wholeTimeOn(world, attempt, segment.kind);
   return share > 0 ? share * wholeTimeOn(world, attempt, kind) : Seconds{0};
 }
 
-Instructions countedIn(const std::vector<Leg>& legs) {
+Instructions countedIn(const std::vector<Segment>& segments) {
   Instructions sum;
-  for (const Leg& leg : legs) sum += leg.counted;
+  for (const Segment& segment : segments) sum += segment.counted;
   return sum;
 }
 
-std::optional<double> rateOn(const std::vector<Leg>& legs, std::string_view kind) {
-  Leg sum;
-  for (const Leg& leg : legs) {
-    if (leg.kind != kind) continue;
-    sum.elapsed += leg.elapsed;
-    sum.counted += leg.counted;
+std::optional<double> rateOn(const std::vector<Segment>& segments, std::string_view kind) {
+  Segment sum;
+  for (const Segment& segment : segments) {
+    if (segment.kind != kind) continue;
+    sum.elapsed += segment.elapsed;
+    sum.counted += segment.counted;
   }
   if (sum.elapsed < kShortestTelling || sum.counted.value == 0) return std::nullopt;
   return static_cast<double>(sum.counted.value) / sum.elapsed.count();
 }
 
-std::vector<Leg> legsWith(const World& world, const Attempt& attempt, Seconds elapsed, Instructions counted) {
-  std::vector<Leg> legs = world.batches.at(attempt.job.batch).journey(attempt.job.number).legs;
+std::vector<Segment> segmentsWith(const World& world, const Attempt& attempt, Seconds elapsed,
+                                  Instructions counted) {
+  std::vector<Segment> segments = world.batches.at(attempt.job.batch).moveState(attempt.job.number).segments;
   const Device& device = world.fleet[attempt.devices[0]].device;
-  legs.push_back(
-      {attempt.id, device.name, device.kind, elapsed, counted - std::min(counted, countedIn(legs))});
-  return legs;
+  segments.push_back(
+      {attempt.id, device.name, device.kind, elapsed, counted - std::min(counted, countedIn(segments))});
+  return segments;
 }
 
 }  // namespace evenkeel

@@ -20,13 +20,14 @@ Seconds costOfMove(const World& world, const Attempt& attempt, DeviceId to);
 
 /// The job's predicted time on a kind, when idle.
 Seconds wholeTimeOn(const World& world, const Attempt& attempt, std::string_view kind);
-/// What the legs that it follows would have taken on a kind, by those predictions.
-Seconds legsTimeOn(const World& world, const Attempt& attempt, std::string_view kind);
+/// What the segments that it follows would have taken on a kind, by those predictions.
+Seconds segmentsTimeOn(const World& world, const Attempt& attempt, std::string_view kind);
 
-Instructions countedIn(const std::vector<Leg>& legs);
-/// Counted instructions a second over the legs on that kind, if there is enough to tell.
-std::optional<double> rateOn(const std::vector<Leg>& legs, std::string_view kind);
-/// The job's legs, and the attempt as one more.
-std::vector<Leg> legsWith(const World& world, const Attempt& attempt, Seconds elapsed, Instructions counted);
+Instructions countedIn(const std::vector<Segment>& segments);
+/// Counted instructions a second over the segments on that kind, if there is enough to tell.
+std::optional<double> rateOn(const std::vector<Segment>& segments, std::string_view kind);
+/// The job's segments, and the attempt as one more.
+std::vector<Segment> segmentsWith(const World& world, const Attempt& attempt, Seconds elapsed,
+                                  Instructions counted);
 
 }  // namespace evenkeel

@@ -23,7 +23,7 @@ class Round {
   virtual void wakeIn(Seconds delay) = 0;
   /// Leaves a split's last job that many units, and queues the rest as a new last job.
   virtual void cut(BatchId batch, std::int64_t units) = 0;
-  virtual void remember(const AbilityLesson& lesson) = 0;
+  virtual void remember(const AbilityExample& example) = 0;
   virtual void warn(BatchId batch, std::string text) = 0;
   /// The batches with waiting jobs that had their turn before this policy's.
   [[nodiscard]] virtual std::vector<BatchId> batchesAhead() const = 0;

@@ -39,7 +39,7 @@ Instant earliestClearing(const World& world, const Reservation& reservation, con
 std::optional<Reservation> reserveFor(const World& world, const Batch& batch) {
   const Needs& needs = batch.spec.needs;
   const JobNumber job = batch.nextJob();
-  const std::optional<DeviceId> pin = world.fleet.find(batch.journey(job).pinnedTo);
+  const std::optional<DeviceId> pin = world.fleet.find(batch.moveState(job).pinnedTo);
   const std::vector<Prediction> predictions = world.predict(batch, job);
   std::vector<Lane> lanes = lanesOf(world, batch);
   std::erase_if(lanes, [&](const Lane& lane) {

@@ -39,7 +39,7 @@ Restarts findRestarts(const World& world, const Batch& batch) {
     const Attempt& attempt = world.attempts.at(id);
     if (attempt.restartOn) std::erase(idle, *attempt.restartOn);
     if (!attempt.stopping && batch.job(attempt.job.number).restarts < kMostRestarts &&
-        !batch.movable(attempt.job.number) && batch.journey(attempt.job.number).pinnedTo.empty())
+        !batch.movable(attempt.job.number) && batch.moveState(attempt.job.number).pinnedTo.empty())
       running.emplace_back(world.remaining(attempt), id);
   }
   std::sort(running.rbegin(), running.rend());

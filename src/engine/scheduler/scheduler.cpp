@@ -43,9 +43,9 @@ void Scheduler::changeMachine(const std::string& name, const std::function<void(
   refreshEligibility();
 }
 
-void Scheduler::recall(const AbilityLesson& lesson) {
-  world_.abilities.push_back(lesson);
-  if (world_.abilities.size() > AbilityLesson::kKept) world_.abilities.erase(world_.abilities.begin());
+void Scheduler::recall(const AbilityExample& example) {
+  world_.abilities.push_back(example);
+  if (world_.abilities.size() > AbilityExample::kKept) world_.abilities.erase(world_.abilities.begin());
 }
 
 void Scheduler::setDrained(DeviceId device, bool drained) {
@@ -107,14 +107,14 @@ void Scheduler::check(const BatchSpec& spec) const {
   if (const auto refusal = refusalOf(world_.fleet, spec.needs)) throw Error(*refusal);
 }
 
-void Scheduler::submit(Submission submission, std::span<const Survivor> survivors) {
+void Scheduler::submit(Submission submission, std::span<const OpenAttempt> openAttempts) {
   const BatchId id = submission.id;
   Batch& batch = world_.batches[id];
   batch = {.id = id,
            .spec = std::move(submission.spec),
            .submitted = submission.submitted,
            .jobs = std::move(submission.jobs),
-           .journeys = std::move(submission.journeys),
+           .moveStates = std::move(submission.moveStates),
            .haltStatus = submission.haltStatus};
   batch.eligibility = eligibility(batch.spec.needs);
   claim(*batch.eligibility, 1);
@@ -134,16 +134,16 @@ void Scheduler::submit(Submission submission, std::span<const Survivor> survivor
     batch.anyMovable = batch.anyMovable || batch.movable(job);
     if (batch.job(job).state == JobState::Queued) enqueue(batch, job);
   }
-  for (const Survivor& survivor : survivors) {
-    Attempt attempt{.id = survivor.id,
-                    .job = survivor.job,
-                    .variant = survivor.variant,
-                    .slotNumber = survivor.slotNumber,
-                    .started = survivor.started};
-    for (const std::string& name : survivor.devices)
-      attempt.devices.push_back(world_.fleet.findOrAdd(name, survivor.kind));
+  for (const OpenAttempt& openAttempt : openAttempts) {
+    Attempt attempt{.id = openAttempt.id,
+                    .job = openAttempt.job,
+                    .variant = openAttempt.variant,
+                    .slotNumber = openAttempt.slotNumber,
+                    .started = openAttempt.started};
+    for (const std::string& name : openAttempt.devices)
+      attempt.devices.push_back(world_.fleet.findOrAdd(name, openAttempt.kind));
     Attempt& adopted = occupy(batch, std::move(attempt));
-    if (survivor.cancelled) stop(adopted, Outcome::Cancelled);
+    if (openAttempt.cancelled) stop(adopted, Outcome::Cancelled);
   }
   if (!batch.held) survey(batch);
   reindex(batch);
@@ -184,7 +184,7 @@ void Scheduler::reindex(const Batch& batch) {
   setMembership(tier.ready, batch.id, batch.ready());
   setMembership(tier.movable, batch.id, batch.anyMovable && batch.counts.ended() < batch.jobs.size());
   setMembership(wide_, rank, batch.spec.needs.wide() && !batch.held && batch.counts.queued > 0);
-  setMembership(returning_, rank, !batch.comebacks.empty());
+  setMembership(returning_, rank, !batch.requeued.empty());
   setMembership(restartable_, batch.id, batch.spec.restartable && batch.counts.ended() < batch.jobs.size());
 }
 
@@ -200,16 +200,16 @@ void Scheduler::setState(Batch& batch, JobNumber job, JobState state) {
 void Scheduler::enqueue(Batch& batch, JobNumber job) {
   const std::optional<DeviceId> device = batch.job(job).lastFailedOn;
   if (!device)
-    return batch.journey(job).empty() ? batch.waiting.append(job) : batch.comebacks.push_back({job});
+    return batch.moveState(job).empty() ? batch.waiting.append(job) : batch.requeued.push_back({job});
   batch.failedOn[job].push_back(*device);
   world_.health.failed(*device, {batch.id, job});
-  batch.comebacks.push_back({job});
+  batch.requeued.push_back({job});
 }
 
 void Scheduler::leaveQueue(Batch& batch, JobNumber job) {
   if (batch.waiting.contains(job)) return batch.waiting.remove(job);
-  batch.comebacks.erase(std::find_if(batch.comebacks.begin(), batch.comebacks.end(),
-                                     [&](const Comeback& c) { return c.job == job; }));
+  batch.requeued.erase(std::find_if(batch.requeued.begin(), batch.requeued.end(),
+                                    [&](const RequeuedJob& c) { return c.job == job; }));
 }
 
 Attempt& Scheduler::occupy(Batch& batch, Attempt attempt) {
@@ -228,7 +228,7 @@ Attempt& Scheduler::occupy(Batch& batch, Attempt attempt) {
   batch.attempts.insert(attempt.id);
   leaveQueue(batch, attempt.job.number);
   setState(batch, attempt.job.number, JobState::Running);
-  attempt.headStart = legsTimeOn(world_, attempt, device.kind);
+  attempt.headStart = segmentsTimeOn(world_, attempt, device.kind);
   continueAfter(attempt.id);
   return world_.attempts[attempt.id] = attempt;
 }
@@ -247,8 +247,8 @@ void Scheduler::stop(Attempt& attempt, Outcome outcome) {
 }
 
 void Scheduler::cancelQueue(Batch& batch) {
-  while (!batch.waiting.empty() || !batch.comebacks.empty()) {
-    const JobNumber job = batch.waiting.empty() ? batch.comebacks.front().job : batch.waiting.first();
+  while (!batch.waiting.empty() || !batch.requeued.empty()) {
+    const JobNumber job = batch.waiting.empty() ? batch.requeued.front().job : batch.waiting.first();
     leaveQueue(batch, job);
     setState(batch, job, JobState::Cancelled);
   }

@@ -20,11 +20,11 @@ struct Submission {
   Instant submitted;
   std::vector<Job> jobs;
   std::optional<int> haltStatus;
-  std::map<JobNumber, Journey> journeys;
+  std::map<JobNumber, MoveState> moveStates;
 };
 
 /// An attempt that was started before a restart, and may still be running.
-struct Survivor {
+struct OpenAttempt {
   AttemptId id;
   JobId job;
   std::vector<std::string> devices;
@@ -44,8 +44,8 @@ class Scheduler {
 
   void advanceTo(Instant now) { world_.now = std::max(world_.now, now); }
   void continueAfter(AttemptId last) { lastAttempt_ = std::max(lastAttempt_, last); }
-  void continueAfter(LessonId last) { lastLesson_ = std::max(lastLesson_, last); }
-  LessonId newLessonId() { return {++lastLesson_.value}; }
+  void continueAfter(ExampleId last) { lastExample_ = std::max(lastExample_, last); }
+  ExampleId newExampleId() { return {++lastExample_.value}; }
 
   void setInventory(const Inventory& inventory, const std::string& machine = "");
   bool isOnline(const std::string& machine) { return world_.fleet.machine(machine).online; }
@@ -53,9 +53,9 @@ class Scheduler {
   /// Returns whether it changes enough to matter to a plan.
   bool observeLoad(DeviceId id, Load load);
   /// For what was learned before a restart.
-  void recall(const DelayLesson& lesson) { world_.delays.learn(lesson); }
-  void recall(const AbilityLesson& lesson);
-  void recall(const PaceLesson& lesson) { world_.paces.learn(lesson); }
+  void recall(const DelayExample& example) { world_.delays.learn(example); }
+  void recall(const AbilityExample& example);
+  void recall(const PaceExample& example) { world_.paces.learn(example); }
   void assumeFlops(const std::string& kind, double flops) { world_.flops[kind] = flops; }
   /// Resuming also ends a device's being set aside.
   void setDrained(DeviceId device, bool drained);
@@ -63,7 +63,7 @@ class Scheduler {
   /// Throws an Error that says why if such a batch could never run.
   void check(const BatchSpec& spec) const;
   /// Batches in `after` that the scheduler does not hold count as having succeeded.
-  void submit(Submission submission, std::span<const Survivor> survivors = {});
+  void submit(Submission submission, std::span<const OpenAttempt> openAttempts = {});
   /// Lets the host inspect the commands of a released batch again.
   void reviseJobs(BatchId batch, const std::function<void(BatchSpec&, std::span<JobSpec* const>)>& revise);
 
@@ -131,16 +131,16 @@ class Scheduler {
   static Watts meteredPower(const Attempt& attempt);
 
   // In scheduler_moves.cpp.
-  void depart(Attempt& attempt, Departure departure);
-  void callOffDeparture(Attempt& attempt);
+  void startMove(Attempt& attempt, PendingMove pendingMove);
+  void cancelMove(Attempt& attempt);
   /// Moves attempts off drained devices and ending allocations, and to where they are pinned.
   /// Returns how soon to look again.
   Seconds evacuate(const Batch& batch);
-  void changeJourney(Batch& batch, JobNumber job, const std::function<void(Journey&)>& change);
+  void changeMoveState(Batch& batch, JobNumber job, const std::function<void(MoveState&)>& change);
   /// Returns where the job goes next, if this is no ordinary ending.
-  std::optional<Comeback> travel(Batch& batch, const Attempt& attempt, AttemptResult& result);
-  std::optional<Comeback> turnBack(Batch& batch, const Attempt& attempt, const AttemptResult& result);
-  void learnFromLegs(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
+  std::optional<RequeuedJob> travel(Batch& batch, const Attempt& attempt, AttemptResult& result);
+  std::optional<RequeuedJob> turnBack(Batch& batch, const Attempt& attempt, const AttemptResult& result);
+  void learnFromSegments(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
 
   void blame(BatchId batch, DeviceId device);
   void haltIfDue(Batch& batch, JobId job, int jobStatus);
@@ -151,7 +151,7 @@ class Scheduler {
   World world_;
   PolicyFactory makePolicy_;
   std::map<TierKey, Tier> tiers_;
-  /// Batches with queued jobs that need a reservation, that have comebacks, and that may restart jobs.
+  /// Batches with queued jobs that need a reservation, that have requeued jobs, and that may restart jobs.
   std::set<Rank> wide_;
   std::set<Rank> returning_;
   std::set<BatchId> restartable_;
@@ -159,7 +159,7 @@ class Scheduler {
   std::vector<std::pair<Needs, std::shared_ptr<const Eligibility>>> eligibilities_;
   std::vector<effect::Any> effects_;
   AttemptId lastAttempt_;
-  LessonId lastLesson_;
+  ExampleId lastExample_;
   std::optional<Instant> wakeTime_;
 };
 

@@ -13,7 +13,7 @@
 namespace evenkeel {
 namespace {
 
-constexpr std::size_t kComebacksTried = 32;
+constexpr std::size_t kRequeuedJobsTried = 32;
 constexpr std::size_t kMostReservations = 64;
 constexpr std::size_t kOptionsRecorded = 6;
 constexpr Seconds kShortestSleep{0.02};
@@ -29,7 +29,7 @@ class Scheduler::Dispatch final : public Round {
     for (const TierKey* key : scheduler_.tiersInTurn()) {
       Tier& tier = scheduler_.tiers_.at(*key);
       for (const BatchId id : tier.movable) wakeIn(scheduler_.evacuate(world_.batches.at(id)));
-      placeComebacks(key->first);
+      placeRequeuedJobs(key->first);
       if (tier.ready.empty() && tier.movable.empty()) continue;
       tier.movable.empty() ? tier.policy->place(*this, tier.ready)
                            : tier.policy->placeAndMove(*this, tier.ready, tier.movable);
@@ -76,7 +76,8 @@ class Scheduler::Dispatch final : public Round {
     describeOptions(batch, predictions, pool, reason);
     effect::Start start{attempt.id,         id,         gang,       attempt.variant,
                         attempt.slotNumber, world_.now, prediction, std::move(reason)};
-    for (const Leg& leg : batch.journey(id.number).legs) start.follows.push_back(leg.attempt);
+    for (const Segment& segment : batch.moveState(id.number).segments)
+      start.follows.push_back(segment.attempt);
     if (!start.follows.empty()) start.prediction.median = world_.remaining(attempt);
     scheduler_.effects_.emplace_back(std::move(start));
     touched_.insert(batch.id);
@@ -93,7 +94,7 @@ class Scheduler::Dispatch final : public Round {
       return false;
     const Seconds there = remainingByPool(world_, attempt)[batch.eligibility->poolOf(device)];
     if (there == kForever) return false;
-    scheduler_.depart(attempt, {.to = device, .rule = rule, .timeThere = there});
+    scheduler_.startMove(attempt, {.to = device, .rule = rule, .timeThere = there});
     return true;
   }
 
@@ -113,9 +114,9 @@ class Scheduler::Dispatch final : public Round {
         effect::Cut{{id, number}, batch.job(number).spec, batch.jobs.back().spec});
   }
 
-  void remember(const AbilityLesson& lesson) override {
-    scheduler_.recall(lesson);
-    scheduler_.effects_.emplace_back(effect::LearnedAbility{lesson});
+  void remember(const AbilityExample& example) override {
+    scheduler_.recall(example);
+    scheduler_.effects_.emplace_back(effect::LearnedAbility{example});
   }
 
   void wakeIn(Seconds delay) override {
@@ -208,7 +209,7 @@ class Scheduler::Dispatch final : public Round {
       const JobNumber job = batch.nextJob();
       // Only its policy can say how much of a split's range to take.
       const bool uncut = batch.spec.split && job == batch.jobs.size();
-      if (!uncut && batch.journey(job).pinnedTo.empty() && world_.hasRoom(batch, reservation.devices[0]) &&
+      if (!uncut && batch.moveState(job).pinnedTo.empty() && world_.hasRoom(batch, reservation.devices[0]) &&
           contested(batch))
         propose({batch.id, job}, reservation.devices[0], {.rule = "its reservation came free"});
     }
@@ -225,41 +226,42 @@ class Scheduler::Dispatch final : public Round {
     }
   }
 
-  void placeComebacks(int rank) {
+  void placeRequeuedJobs(int rank) {
     const auto& returning = scheduler_.returning_;
     for (auto next = returning.lower_bound({rank, {}}); next != returning.end() && next->first == rank;
          ++next) {
       Batch& batch = world_.batches.at(next->second);
-      for (std::size_t skipped = 0; skipped < std::min(batch.comebacks.size(), kComebacksTried);) {
-        const Comeback comeback = batch.comebacks[skipped];
-        if (!placeComeback(batch, comeback)) ++skipped;
+      for (std::size_t skipped = 0; skipped < std::min(batch.requeued.size(), kRequeuedJobsTried);) {
+        const RequeuedJob requeuedJob = batch.requeued[skipped];
+        if (!placeRequeuedJob(batch, requeuedJob)) ++skipped;
       }
     }
   }
 
-  bool placeComeback(Batch& batch, const Comeback& comeback) {
-    const JobId id{batch.id, comeback.job};
-    const Journey& journey = batch.journey(comeback.job);
-    const auto pin = world_.fleet.find(journey.pinnedTo);
+  bool placeRequeuedJob(Batch& batch, const RequeuedJob& requeuedJob) {
+    const JobId id{batch.id, requeuedJob.job};
+    const MoveState& moveState = batch.moveState(requeuedJob.job);
+    const auto pin = world_.fleet.find(moveState.pinnedTo);
     if (pin && world_.fleet[*pin].listed && !world_.fleet[*pin].drained) {
       Needs needs = batch.spec.needs;
-      needs.on = {needs.gpus > 1 ? world_.fleet[*pin].device.kind : journey.pinnedTo};
+      needs.on = {needs.gpus > 1 ? world_.fleet[*pin].device.kind : moveState.pinnedTo};
       const auto usual = std::exchange(batch.eligibility, scheduler_.eligibility(needs));
       const bool started =
           propose(id, *pin,
-                  {.rule = journey.fault.empty() ? "it was moved here by hand"
-                                                 : "it is pinned here, after a move that failed"});
+                  {.rule = moveState.fault.empty() ? "it was moved here by hand"
+                                                   : "it is pinned here, after a move that failed"});
       batch.eligibility = usual;
       return started;
     }
-    const char* rule = !journey.legs.empty() ? "it goes on from its checkpoint, where it ends first"
-                       : batch.failedOn.contains(comeback.job)
+    const char* rule = !moveState.segments.empty() ? "it goes on from its checkpoint, where it ends first"
+                       : batch.failedOn.contains(requeuedJob.job)
                            ? "another try, by choice on a device where it has not failed"
                            : "another try, where it ends first";
-    if (!journey.pinnedTo.empty())
-      scheduler_.changeJourney(batch, comeback.job, [](Journey& changed) { changed.pinnedTo.clear(); });
-    return (comeback.restartOn && propose(id, *comeback.restartOn, {.rule = comeback.rule})) ||
-           startWhereItEndsFirst(*this, batch, comeback.job, batch.comebacks.size() - 1, rule);
+    if (!moveState.pinnedTo.empty())
+      scheduler_.changeMoveState(batch, requeuedJob.job,
+                                 [](MoveState& changed) { changed.pinnedTo.clear(); });
+    return (requeuedJob.restartOn && propose(id, *requeuedJob.restartOn, {.rule = requeuedJob.rule})) ||
+           startWhereItEndsFirst(*this, batch, requeuedJob.job, batch.requeued.size() - 1, rule);
   }
 
   Scheduler& scheduler_;

@@ -13,7 +13,7 @@ namespace {
 void learnStagingTime(const World& world, Batch& batch, const Attempt& attempt, const AttemptResult& result) {
   const Machine& host = world.fleet.hostOf(attempt.devices[0]);
   if (!batch.spec.needs.staged || !host.remote() || !result.succeeded() ||
-      !batch.journey(attempt.job.number).legs.empty())
+      !batch.moveState(attempt.job.number).segments.empty())
     return;
   const Seconds forInputs = host.timeToSend(static_cast<double>(result.fetched.value));
   const Seconds taken = world.now - attempt.started - result.elapsed - forInputs;
@@ -35,8 +35,8 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   world_.fleet.editHostOf(attempt.devices[0]).noteTransfer(result.fetched, result.fetching);
   learnStagingTime(world_, batch, attempt, result);
   if (result.power.value == 0) result.power = meteredPower(attempt);
-  if (!batch.journey(attempt.job.number).legs.empty()) {
-    learnFromLegs(batch, attempt, result);
+  if (!batch.moveState(attempt.job.number).segments.empty()) {
+    learnFromSegments(batch, attempt, result);
   } else {
     learnFrom(batch, attempt, result);
     learnDelay(attempt, result);
@@ -58,9 +58,9 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
                               world_.fleet[attempt.devices[0]].device.name)});
   }
 
-  const std::optional<Comeback> onward = travel(batch, attempt, result);
-  callOffDeparture(attempt);
-  if (onward && !batch.haltStatus) batch.comebacks.push_front(*onward);
+  const std::optional<RequeuedJob> onward = travel(batch, attempt, result);
+  cancelMove(attempt);
+  if (onward && !batch.haltStatus) batch.requeued.push_front(*onward);
   const JobState state = !onward            ? settle(batch, attempt, result)
                          : batch.haltStatus ? JobState::Cancelled
                                             : JobState::Queued;
@@ -68,7 +68,7 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
   const bool mendable = batch.job(attempt.job.number).spec.portable && result.outcome != Outcome::NotResumed;
   if (state == JobState::Done ||
       (state == JobState::Failed && (mendable || !batch.movable(attempt.job.number))))
-    changeJourney(batch, attempt.job.number, [](Journey& journey) { journey = {}; });
+    changeMoveState(batch, attempt.job.number, [](MoveState& moveState) { moveState = {}; });
   setState(batch, attempt.job.number, state);
   const bool settled = state == JobState::Done || state == JobState::Failed;
   effects_.emplace_back(effect::AttemptClosed{id, attempt.job, result, settled});
@@ -97,9 +97,9 @@ JobState Scheduler::settle(Batch& batch, const Attempt& attempt, const AttemptRe
   }
   if (result.outcome == Outcome::Restarted) {
     ++job.restarts;
-    batch.comebacks.push_front({number, attempt.restartOn, "it ends sooner started afresh here"});
+    batch.requeued.push_front({number, attempt.restartOn, "it ends sooner started afresh here"});
   } else {
-    batch.comebacks.push_back({number});
+    batch.requeued.push_back({number});
   }
   return JobState::Queued;
 }
@@ -112,8 +112,8 @@ void Scheduler::learnFrom(const Batch& batch, const Attempt& attempt, const Atte
   const auto otherKind = [&](DeviceId device) { return world_.fleet[device].kind != lead.kind; };
   if (std::any_of(attempt.devices.begin(), attempt.devices.end(), otherKind)) return;
   Command scratch;
-  Lesson lesson{
-      .id = newLessonId(),
+  Example example{
+      .id = newExampleId(),
       .command = batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
       .kind = lead.device.kind,
       .width = attempt.width(),
@@ -121,12 +121,12 @@ void Scheduler::learnFrom(const Batch& batch, const Attempt& attempt, const Atte
                  (result.compiling > Seconds{0} ? std::max(1 - result.compiling / result.elapsed, 0.01) : 1),
       .lowerBound = stopped,
       .power = result.power};
-  if (result.cpuTime > Seconds{0} && lesson.elapsed > Seconds{0}) {
-    const Seconds available = std::max(lesson.elapsed * attempt.holding.slots, result.cpuTime);
-    lesson.shares = {(result.cpuTime - result.systemTime) / available, result.systemTime / available};
+  if (result.cpuTime > Seconds{0} && example.elapsed > Seconds{0}) {
+    const Seconds available = std::max(example.elapsed * attempt.holding.slots, result.cpuTime);
+    example.shares = {(result.cpuTime - result.systemTime) / available, result.systemTime / available};
   }
-  world_.predictor->learn(lesson);
-  effects_.emplace_back(effect::Learned{std::move(lesson)});
+  world_.predictor->learn(example);
+  effects_.emplace_back(effect::Learned{std::move(example)});
 }
 
 void Scheduler::blame(BatchId batch, DeviceId device) {

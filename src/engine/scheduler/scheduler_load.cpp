@@ -94,10 +94,10 @@ void Scheduler::learnDelay(const Attempt& attempt, const AttemptResult& result) 
   if (!attempt.situation || !result.succeeded() || attempt.idleTime < kShortestTelling ||
       result.compiling > Seconds{0})
     return;
-  DelayLesson lesson{world_.fleet[attempt.devices[0]].device.kind, *attempt.situation,
-                     std::max(result.elapsed / attempt.idleTime, 1.0)};
-  world_.delays.learn(lesson);
-  effects_.emplace_back(effect::LearnedDelay{std::move(lesson)});
+  DelayExample example{world_.fleet[attempt.devices[0]].device.kind, *attempt.situation,
+                       std::max(result.elapsed / attempt.idleTime, 1.0)};
+  world_.delays.learn(example);
+  effects_.emplace_back(effect::LearnedDelay{std::move(example)});
 }
 
 Watts Scheduler::meteredPower(const Attempt& attempt) {

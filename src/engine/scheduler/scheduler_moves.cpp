@@ -10,26 +10,26 @@
 namespace evenkeel {
 namespace {
 
-constexpr int kMostMishaps = 3;
+constexpr int kMostFailedMoves = 3;
 /// A job that is killed this soon after resuming is taken to have been caught by the move.
 constexpr Seconds kSettlingTime{5};
 constexpr Seconds kLeavingTime{60};
 constexpr int kKilledStatus = 128 + 9;
 
-std::optional<AttemptId> checkpointOf(const Journey& journey) {
-  return journey.legs.empty() ? std::nullopt : std::optional(journey.legs.back().attempt);
+std::optional<AttemptId> checkpointOf(const MoveState& moveState) {
+  return moveState.segments.empty() ? std::nullopt : std::optional(moveState.segments.back().attempt);
 }
 
 }  // namespace
 
-void Scheduler::changeJourney(Batch& batch, JobNumber job, const std::function<void(Journey&)>& change) {
-  Journey journey = batch.journey(job);
-  const std::optional<AttemptId> before = checkpointOf(journey);
-  change(journey);
-  if (batch.journeys.erase(job) == 0 && journey.empty()) return;
-  if (!journey.empty()) batch.journeys[job] = journey;
-  effects_.emplace_back(effect::JourneyChanged{
-      {batch.id, job}, journey, before == checkpointOf(journey) ? std::nullopt : before});
+void Scheduler::changeMoveState(Batch& batch, JobNumber job, const std::function<void(MoveState&)>& change) {
+  MoveState moveState = batch.moveState(job);
+  const std::optional<AttemptId> before = checkpointOf(moveState);
+  change(moveState);
+  if (batch.moveStates.erase(job) == 0 && moveState.empty()) return;
+  if (!moveState.empty()) batch.moveStates[job] = moveState;
+  effects_.emplace_back(effect::MoveStateChanged{
+      {batch.id, job}, moveState, before == checkpointOf(moveState) ? std::nullopt : before});
 }
 
 void Scheduler::pin(JobId id, DeviceId device) {
@@ -56,43 +56,44 @@ void Scheduler::pin(JobId id, DeviceId device) {
     throw Error(fmt::format("{} does not share the folder {}; a job needs --input or --output to go there",
                             host.name, needs.folder));
   }
-  changeJourney(batch, id.number, [&](Journey& journey) {
-    journey.pinnedTo = name;
-    journey.fault.clear();
+  changeMoveState(batch, id.number, [&](MoveState& moveState) {
+    moveState.pinnedTo = name;
+    moveState.fault.clear();
   });
   batch.failedOn.erase(id.number);
   if (attempt != nullptr) attempt->stuck = false;
   if (elsewhere && !batch.movable(id.number) && !attempt->stopping) stop(*attempt, Outcome::Restarted);
   if (!batch.waiting.contains(id.number)) return;
   batch.waiting.remove(id.number);
-  batch.comebacks.push_front({id.number});
+  batch.requeued.push_front({id.number});
   reindex(batch);
 }
 
-void Scheduler::depart(Attempt& attempt, Departure departure) {
+void Scheduler::startMove(Attempt& attempt, PendingMove pendingMove) {
   const Batch& batch = world_.batches.at(attempt.job.batch);
-  if (departure.to && attempt.devices.size() == 1 && hasRoomForMove(world_, batch, *departure.to)) {
-    departure.kept = {batch.spec.needs.slots, false,
-                      memoryNeededOn(world_.fleet[*departure.to].device, batch.spec.needs)};
-    world_.fleet.acquire(*departure.to, attempt.id, *departure.kept);
+  if (pendingMove.to && attempt.devices.size() == 1 && hasRoomForMove(world_, batch, *pendingMove.to)) {
+    pendingMove.kept = {batch.spec.needs.slots, false,
+                        memoryNeededOn(world_.fleet[*pendingMove.to].device, batch.spec.needs)};
+    world_.fleet.acquire(*pendingMove.to, attempt.id, *pendingMove.kept);
   }
-  attempt.departure = departure;
+  attempt.pendingMove = pendingMove;
   effects_.emplace_back(effect::Save{attempt.id});
 }
 
-void Scheduler::callOffDeparture(Attempt& attempt) {
-  if (const auto departure = std::exchange(attempt.departure, std::nullopt); departure && departure->kept)
-    world_.fleet.release(*departure->to, attempt.id, *departure->kept);
+void Scheduler::cancelMove(Attempt& attempt) {
+  if (const auto pendingMove = std::exchange(attempt.pendingMove, std::nullopt);
+      pendingMove && pendingMove->kept)
+    world_.fleet.release(*pendingMove->to, attempt.id, *pendingMove->kept);
 }
 
 Seconds Scheduler::evacuate(const Batch& batch) {
   Seconds soonest = kForever;
   for (const AttemptId id : batch.attempts) {
     Attempt& attempt = world_.attempts.at(id);
-    if (!batch.movable(attempt.job.number) || attempt.departure || attempt.stopping || attempt.stuck)
+    if (!batch.movable(attempt.job.number) || attempt.pendingMove || attempt.stopping || attempt.stuck)
       continue;
     const DeviceId here = attempt.devices[0];
-    const std::string& pin = batch.journey(attempt.job.number).pinnedTo;
+    const std::string& pin = batch.moveState(attempt.job.number).pinnedTo;
     const Instant leaves = world_.fleet.hostOf(here).leaves;
     const Seconds untilLeaving = leaves == Instant{kForever}
                                      ? kForever
@@ -100,11 +101,11 @@ Seconds Scheduler::evacuate(const Batch& batch) {
                                            std::min(kLeavingTime + 3 * costOfMove(world_, attempt, here),
                                                     (leaves - attempt.started) / 3);
     if (!pin.empty() && pin != world_.fleet[here].device.name) {
-      depart(attempt, {world_.fleet.find(pin)});
+      startMove(attempt, {world_.fleet.find(pin)});
     } else if (untilLeaving <= Seconds{0} || (world_.fleet[here].drained && !batch.pools().empty())) {
-      changeJourney(world_.batches.at(batch.id), attempt.job.number,
-                    [](Journey& journey) { journey.pinnedTo.clear(); });
-      depart(attempt, {});
+      changeMoveState(world_.batches.at(batch.id), attempt.job.number,
+                      [](MoveState& moveState) { moveState.pinnedTo.clear(); });
+      startMove(attempt, {});
     } else {
       soonest = std::min(soonest, untilLeaving);
     }
@@ -121,35 +122,35 @@ void Scheduler::observePace(AttemptId id, const Pace& pace) {
   if (!batch.movable(attempt.job.number)) return;
   const auto memory = static_cast<double>(pace.memory.value);
   world_.usualMemory += (memory - world_.usualMemory) / (world_.usualMemory == 0 ? 1 : 8);
-  const std::vector<Leg> legs = legsWith(world_, attempt, pace.elapsed, pace.counted);
-  const std::optional<double> rate = rateOn(legs, legs.back().kind);
+  const std::vector<Segment> segments = segmentsWith(world_, attempt, pace.elapsed, pace.counted);
+  const std::optional<double> rate = rateOn(segments, segments.back().kind);
   if (!rate) return;
   const Key family = world_.predictionFor(attempt).family;
-  const bool news = !world_.paces.hasSeen(family, legs.back().kind);
-  world_.paces.observe(family, legs.back().kind, *rate);
+  const bool news = !world_.paces.hasSeen(family, segments.back().kind);
+  world_.paces.observe(family, segments.back().kind, *rate);
   if (news && attempt.prediction.spread > 0) regroup();
   attempt.headStart =
-      Seconds{static_cast<double>(countedIn(batch.journey(attempt.job.number).legs).value) / *rate};
+      Seconds{static_cast<double>(countedIn(batch.moveState(attempt.job.number).segments).value) / *rate};
 }
 
 void Scheduler::notSaved(AttemptId id, const std::string& cause) {
   const auto found = world_.attempts.find(id);
   if (found == world_.attempts.end()) return;
   Attempt& attempt = found->second;
-  callOffDeparture(attempt);
+  cancelMove(attempt);
   attempt.stuck = true;
   const std::string fault =
       fmt::format("job {} was not moved, and runs on: {}", toString(attempt.job), cause);
-  changeJourney(world_.batches.at(attempt.job.batch), attempt.job.number, [&](Journey& journey) {
-    journey.pinnedTo.clear();
-    journey.fault = fault;
+  changeMoveState(world_.batches.at(attempt.job.batch), attempt.job.number, [&](MoveState& moveState) {
+    moveState.pinnedTo.clear();
+    moveState.fault = fault;
   });
   effects_.emplace_back(effect::Notice{attempt.job.batch, fault});
 }
 
-std::optional<Comeback> Scheduler::travel(Batch& batch, const Attempt& attempt, AttemptResult& result) {
+std::optional<RequeuedJob> Scheduler::travel(Batch& batch, const Attempt& attempt, AttemptResult& result) {
   const JobNumber job = attempt.job.number;
-  const Departure departure = attempt.departure.value_or(Departure{});
+  const PendingMove pendingMove = attempt.pendingMove.value_or(PendingMove{});
   if (result.outcome == Outcome::NotResumed) return turnBack(batch, attempt, result);
   if (result.outcome == Outcome::Moved) {
     constexpr Bytes kTellingSize{32 << 20};
@@ -157,46 +158,48 @@ std::optional<Comeback> Scheduler::travel(Batch& batch, const Attempt& attempt, 
       world_.savedBytesPerSecond += (static_cast<double>(result.peakMemory.value) / result.saving.count() -
                                      world_.savedBytesPerSecond) /
                                     2;
-    changeJourney(batch, job, [&](Journey& journey) {
-      journey = {legsWith(world_, attempt, idleTimeOf(attempt, result), result.counted), journey.pinnedTo};
+    changeMoveState(batch, job, [&](MoveState& moveState) {
+      moveState = {segmentsWith(world_, attempt, idleTimeOf(attempt, result), result.counted),
+                   moveState.pinnedTo};
     });
-    return Comeback{job, departure.to, departure.rule};
+    return RequeuedJob{job, pendingMove.to, pendingMove.rule};
   }
-  if (!batch.journey(job).legs.empty() && !result.succeeded())
-    changeJourney(batch, job, [](Journey& journey) { journey.used = true; });
+  if (!batch.moveState(job).segments.empty() && !result.succeeded())
+    changeMoveState(batch, job, [](MoveState& moveState) { moveState.used = true; });
   const bool died =
       !result.succeeded() && (result.outcome == Outcome::Exited || result.outcome == Outcome::Signalled);
-  const bool justResumed = !batch.journey(job).legs.empty() && result.elapsed < kSettlingTime;
-  const bool caught = attempt.departure || (justResumed && result.shellStatus() == kKilledStatus);
-  if (died && justResumed && !caught && !batch.job(job).spec.portable && batch.journey(job).mishaps == 0 &&
-      batch.journey(job).legs.back().device != world_.fleet[attempt.devices[0]].device.name) {
+  const bool justResumed = !batch.moveState(job).segments.empty() && result.elapsed < kSettlingTime;
+  const bool caught = attempt.pendingMove || (justResumed && result.shellStatus() == kKilledStatus);
+  if (died && justResumed && !caught && !batch.job(job).spec.portable &&
+      batch.moveState(job).failedMoves == 0 &&
+      batch.moveState(job).segments.back().device != world_.fleet[attempt.devices[0]].device.name) {
     result.outcome = Outcome::NotResumed;
     result.fault = fmt::format("it exited at once, with {}", result.exitCode);
     return turnBack(batch, attempt, result);
   }
-  if (!died || !caught || batch.journey(job).mishaps >= kMostMishaps) return std::nullopt;
+  if (!died || !caught || batch.moveState(job).failedMoves >= kMostFailedMoves) return std::nullopt;
   result.outcome = Outcome::Interrupted;
-  const std::string text =
-      fmt::format("job {} died while it was being moved, so it {}", toString(attempt.job),
-                  batch.journey(job).legs.empty() ? "starts afresh" : "goes on from its last checkpoint");
-  changeJourney(batch, job, [&](Journey& journey) {
-    ++journey.mishaps;
-    journey.fault = text;
+  const std::string text = fmt::format(
+      "job {} died while it was being moved, so it {}", toString(attempt.job),
+      batch.moveState(job).segments.empty() ? "starts afresh" : "goes on from its last checkpoint");
+  changeMoveState(batch, job, [&](MoveState& moveState) {
+    ++moveState.failedMoves;
+    moveState.fault = text;
   });
   effects_.emplace_back(effect::Notice{batch.id, text});
-  return Comeback{job};
+  return RequeuedJob{job};
 }
 
 /// It goes back to where its checkpoint was made. If it fails there too, only a checkpoint that is itself at
 /// fault is given up: the cause may pass, as with a folder that is not mounted yet.
-std::optional<Comeback> Scheduler::turnBack(Batch& batch, const Attempt& attempt,
-                                            const AttemptResult& result) {
+std::optional<RequeuedJob> Scheduler::turnBack(Batch& batch, const Attempt& attempt,
+                                               const AttemptResult& result) {
   const JobNumber job = attempt.job.number;
   const std::string& here = world_.fleet[attempt.devices[0]].device.name;
-  const Journey before = batch.journey(job);
-  const std::string origin = before.legs.empty() ? here : before.legs.back().device;
-  const bool goesBack = origin != here && before.mishaps < kMostMishaps;
-  const bool afresh = !goesBack && (result.checkpointSpoilt || before.legs.empty());
+  const MoveState before = batch.moveState(job);
+  const std::string origin = before.segments.empty() ? here : before.segments.back().device;
+  const bool goesBack = origin != here && before.failedMoves < kMostFailedMoves;
+  const bool afresh = !goesBack && (result.checkpointSpoilt || before.segments.empty());
   const std::string sequel = goesBack ? "goes back to " + origin
                              : afresh ? "starts afresh"
                                       : "has failed, and keeps its checkpoint for 'evenkeel retry'";
@@ -204,37 +207,38 @@ std::optional<Comeback> Scheduler::turnBack(Batch& batch, const Attempt& attempt
                                        here, sequel, result.fault);
   const std::optional<DeviceId> home = world_.fleet.find(origin);
   const bool waitsForHome = goesBack && home && world_.fleet[*home].online && !world_.fleet[*home].drained;
-  changeJourney(batch, job, [&](Journey& journey) {
-    journey = {afresh ? std::vector<Leg>{} : before.legs, waitsForHome ? origin : "",
-               goesBack ? before.mishaps + 1 : 0, text, !afresh && before.used};
+  changeMoveState(batch, job, [&](MoveState& moveState) {
+    moveState = {afresh ? std::vector<Segment>{} : before.segments, waitsForHome ? origin : "",
+                 goesBack ? before.failedMoves + 1 : 0, text, !afresh && before.used};
   });
   effects_.emplace_back(effect::Notice{batch.id, text});
-  return goesBack || afresh ? std::optional(Comeback{job}) : std::nullopt;
+  return goesBack || afresh ? std::optional(RequeuedJob{job}) : std::nullopt;
 }
 
-void Scheduler::learnFromLegs(const Batch& batch, const Attempt& attempt, const AttemptResult& result) {
+void Scheduler::learnFromSegments(const Batch& batch, const Attempt& attempt, const AttemptResult& result) {
   if (!result.succeeded()) return;
-  const std::vector<Leg> legs = legsWith(world_, attempt, idleTimeOf(attempt, result), result.counted);
+  const std::vector<Segment> segments =
+      segmentsWith(world_, attempt, idleTimeOf(attempt, result), result.counted);
   const auto teach = [&](const std::string& kind, Seconds time) {
     Command scratch;
-    Lesson lesson{newLessonId(), batch.learnedCommand(attempt.job.number, attempt.variant, scratch), kind,
-                  attempt.width(), time};
-    world_.predictor->learn(lesson);
-    effects_.emplace_back(effect::Learned{std::move(lesson)});
+    Example example{newExampleId(), batch.learnedCommand(attempt.job.number, attempt.variant, scratch), kind,
+                    attempt.width(), time};
+    world_.predictor->learn(example);
+    effects_.emplace_back(effect::Learned{std::move(example)});
   };
   std::map<std::string, double> rates;
   std::map<std::string, double> shares;
-  for (const Leg& leg : legs) {
-    if (const auto rate = rateOn(legs, leg.kind)) rates[leg.kind] = *rate;
-    shares[leg.kind] += leg.elapsed / wholeTimeOn(world_, attempt, leg.kind);
+  for (const Segment& segment : segments) {
+    if (const auto rate = rateOn(segments, segment.kind)) rates[segment.kind] = *rate;
+    shares[segment.kind] += segment.elapsed / wholeTimeOn(world_, attempt, segment.kind);
   }
   // Counts give its whole time on every kind. Without them, only the kind that did most is taught.
   for (const auto& [kind, rate] : rates) {
-    teach(kind, Seconds{static_cast<double>(countedIn(legs).value) / rate});
+    teach(kind, Seconds{static_cast<double>(countedIn(segments).value) / rate});
     if (kind == rates.begin()->first) continue;
-    const PaceLesson lesson{rates.begin()->first, kind, rates.begin()->second, rate};
-    recall(lesson);
-    effects_.emplace_back(effect::LearnedPace{lesson});
+    const PaceExample example{rates.begin()->first, kind, rates.begin()->second, rate};
+    recall(example);
+    effects_.emplace_back(effect::LearnedPace{example});
   }
   if (!rates.empty()) return;
   const std::string& most = std::max_element(shares.begin(), shares.end(), [](const auto& a, const auto& b) {

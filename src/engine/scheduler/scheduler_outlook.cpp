@@ -115,10 +115,10 @@ std::optional<std::string> Scheduler::obstacle(BatchId id) const {
     if (batch.held && world_.batches.contains(earlier))
       return fmt::format("waiting for batch {} to end", earlier.value);
   }
-  if (const auto* pin = batch.waiting.empty() ? &batch.journey(batch.comebacks[0].job).pinnedTo : nullptr;
+  if (const auto* pin = batch.waiting.empty() ? &batch.moveState(batch.requeued[0].job).pinnedTo : nullptr;
       pin && !pin->empty())
     return fmt::format("waiting for {}, to which job {} was moved", *pin,
-                       toString(JobId{id, batch.comebacks[0].job}));
+                       toString(JobId{id, batch.requeued[0].job}));
   if (const auto refusal = refusalOf(world_.fleet, batch.spec.needs))
     return "waiting for a device that fits: " + *refusal;
   if (batch.eligibility->mostAtOnce == 0)

@@ -12,9 +12,9 @@ bool exceeds(Bytes inUse, Bytes needed, Bytes all) {
 }
 
 /// A job that can be moved may use what is left of an allocation, but not go back to one that it has fled.
-bool worthALeg(const Batch& batch, JobNumber job, const Machine& host, Seconds left) {
-  const std::vector<Leg>& legs = batch.journey(job).legs;
-  const bool fled = !legs.empty() && machineOf(legs.back().device) == host.name;
+bool worthASegment(const Batch& batch, JobNumber job, const Machine& host, Seconds left) {
+  const std::vector<Segment>& segments = batch.moveState(job).segments;
+  const bool fled = !segments.empty() && machineOf(segments.back().device) == host.name;
   return batch.movable(job) && left > Seconds{fled ? 600 : 30};
 }
 
@@ -96,7 +96,7 @@ void World::predict(const Batch& batch, JobNumber job, std::span<Prediction> ans
     }
     const bool outlasts = host.leaves < Instant{kForever} && !answers[pool].guess() &&
                           now + answers[pool].high() > host.leaves &&
-                          !worthALeg(batch, job, host, host.leaves - now);
+                          !worthASegment(batch, job, host, host.leaves - now);
     if (outlasts || barred(spec, fleet.kindName(pools[pool].kind))) answers[pool] = {};
     if (answers[pool].power.value == 0)
       answers[pool].power = fleet[pools[pool].devices[0]].device.activeWatts;
@@ -124,7 +124,7 @@ void World::applyDelay(DeviceId device, Prediction& prediction) const {
 }
 
 const Prediction& World::predictionFor(const Attempt& attempt) const {
-  // With many jobs running, one more lesson changes little, and asking for all of them costs much.
+  // With many jobs running, one more example changes little, and asking for all of them costs much.
   const bool stale = predictor->revision() > attempt.predictionRevision + attempts.size() / 32;
   if (attempt.prediction.possible() && (attempt.prediction.delay > 1 || fleet[attempt.devices[0]].delay > 1))
     applyDelay(attempt.devices[0], attempt.prediction);
@@ -142,7 +142,7 @@ const Prediction& World::predictionFor(const Attempt& attempt) const {
 }
 
 Seconds World::remaining(const Attempt& attempt) const {
-  if (attempt.stopping || attempt.departure) return Seconds{0};
+  if (attempt.stopping || attempt.pendingMove) return Seconds{0};
   return predictionFor(attempt).remainingAfter(attempt.headStart + (now - attempt.started));
 }
 

@@ -15,7 +15,7 @@
 namespace evenkeel {
 
 /// An attempt has been asked for a checkpoint, and works on until it has made one.
-struct Departure {
+struct PendingMove {
   std::optional<DeviceId> to;
   const char* rule = "";
   std::optional<Holding> kept;  ///< The room that waits for it there.
@@ -33,7 +33,7 @@ struct Attempt {
   /// How it will be recorded, once it has been told to stop.
   std::optional<Outcome> stopping;
   std::optional<DeviceId> restartOn;
-  std::optional<Departure> departure;
+  std::optional<PendingMove> pendingMove;
   bool stuck = false;  ///< A move has failed, so only the user asks for another.
   std::optional<Pace> pace;
   Seconds headStart{};  ///< What the work before its checkpoint would have taken here.
@@ -94,7 +94,7 @@ struct World {
   /// Of recent jobs that could be moved: their memory, and how fast it was saved.
   double usualMemory = 0;
   double savedBytesPerSecond = 300e6;
-  std::vector<AbilityLesson> abilities;
+  std::vector<AbilityExample> abilities;
   std::map<std::string, double> flops;  ///< Of one core of each kind that was probed.
   std::uint64_t fleetRevision = 0;      ///< Changes whenever the devices that some batch may use may have.
 

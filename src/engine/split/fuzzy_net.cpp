@@ -20,23 +20,23 @@ double fire(const Row& weights, const Row& inputs) {
   return sigmoid(std::inner_product(weights.begin(), weights.end(), inputs.begin(), 0.0));
 }
 
-AbilityLesson ruleOfThumb(Random& random) {
-  AbilityLesson lesson;
-  std::generate(lesson.state.begin(), lesson.state.end(), [&] { return random.fraction(); });
-  lesson.ability = lesson.state[0] / (1 + lesson.state[3]);
-  return lesson;
+AbilityExample ruleOfThumb(Random& random) {
+  AbilityExample example;
+  std::generate(example.state.begin(), example.state.end(), [&] { return random.fraction(); });
+  example.ability = example.state[0] / (1 + example.state[3]);
+  return example;
 }
 
 }  // namespace
 
 double FuzzyNet::membership(double value) { return sigmoid(15 * (value - 0.5)); }
 
-FuzzyNet::FuzzyNet(std::span<const AbilityLesson> lessons) {
+FuzzyNet::FuzzyNet(std::span<const AbilityExample> examples) {
   Random random(1);
   for (auto& row : toHidden_) std::generate(row.begin(), row.end(), [&] { return random.fraction() - 0.5; });
   for (int step = 0; step < kSteps; ++step) {
-    const bool recorded = !lessons.empty() && step > kSteps / 3;
-    train(recorded ? lessons[random.below(lessons.size())] : ruleOfThumb(random));
+    const bool recorded = !examples.empty() && step > kSteps / 3;
+    train(recorded ? examples[random.below(examples.size())] : ruleOfThumb(random));
   }
 }
 
@@ -58,11 +58,11 @@ double FuzzyNet::ability(const State& state) const {
   return high / (low + high);
 }
 
-void FuzzyNet::train(const AbilityLesson& lesson) {
-  const Activity activity = forward(lesson.state);
+void FuzzyNet::train(const AbilityExample& example) {
+  const Activity activity = forward(example.state);
   std::array<double, kHidden + 1> blame{};
   for (std::size_t out = 0; out < 2; ++out) {
-    const double error = activity.lowAndHigh[out] - (out == 0 ? 1 - lesson.ability : lesson.ability);
+    const double error = activity.lowAndHigh[out] - (out == 0 ? 1 - example.ability : example.ability);
     for (std::size_t h = 0; h <= kHidden; ++h) {
       blame[h] += error * toOutput_[out][h];
       toOutput_[out][h] -= kRate * error * activity.hidden[h];

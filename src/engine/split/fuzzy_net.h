@@ -9,10 +9,10 @@ namespace evenkeel {
 /// Zhang et al.'s fuzzy neural network, which predicts a worker's relative ability from its state.
 class FuzzyNet {
  public:
-  using State = decltype(AbilityLesson::state);
+  using State = decltype(AbilityExample::state);
 
-  /// With no lessons it is taught that ability is floating-point speed, less the share that others occupy.
-  explicit FuzzyNet(std::span<const AbilityLesson> lessons);
+  /// With no examples it is taught that ability is floating-point speed, less the share that others occupy.
+  explicit FuzzyNet(std::span<const AbilityExample> examples);
 
   [[nodiscard]] double ability(const State& state) const;
   /// How true "high" is of a value; "low" is the rest.
@@ -30,7 +30,7 @@ class FuzzyNet {
   };
 
   [[nodiscard]] Activity forward(const State& state) const;
-  void train(const AbilityLesson& lesson);
+  void train(const AbilityExample& example);
 
   std::array<std::array<double, kTruths + 1>, kHidden> toHidden_{};
   std::array<std::array<double, kHidden + 1>, 2> toOutput_{};

@@ -24,9 +24,9 @@ std::optional<Splitter::Method> Splitter::methodNamed(std::string_view name) {
   return index == std::ssize(kMethodNames) ? std::nullopt : std::optional(static_cast<Method>(index));
 }
 
-Splitter::Splitter(Method method, std::int64_t units, std::span<const AbilityLesson> lessons)
+Splitter::Splitter(Method method, std::int64_t units, std::span<const AbilityExample> examples)
     : method_(method), units_(static_cast<double>(units)) {
-  if (method == Method::Fuzzy) net_.emplace(lessons);
+  if (method == Method::Fuzzy) net_.emplace(examples);
 }
 
 std::int64_t Splitter::nextPiece(std::span<const Seat> seats, std::size_t asking, std::int64_t unitsLeft) {
@@ -149,7 +149,7 @@ double Splitter::allottedPiece(std::span<const Seat> seats, std::size_t asking, 
   return net_ ? std::min(piece, std::ceil(units_ / kGroups / static_cast<double>(seats.size()))) : piece;
 }
 
-std::vector<AbilityLesson> Splitter::lessons() const {
+std::vector<AbilityExample> Splitter::examples() const {
   Seconds fastest = kForever;
   std::vector<const Worker*> measured;
   for (const auto& [key, worker] : workers) {
@@ -157,7 +157,7 @@ std::vector<AbilityLesson> Splitter::lessons() const {
     fastest = std::min(fastest, worker.cost.perUnit);
     measured.push_back(&worker);
   }
-  std::vector<AbilityLesson> found;
+  std::vector<AbilityExample> found;
   for (const Worker* worker : measured) {
     if (measured.size() > 1) found.push_back({stateOf(*worker), fastest / worker->cost.perUnit});
   }

@@ -37,13 +37,13 @@ class Splitter {
     Seconds takenFor{};  ///< By other work.
   };
 
-  Splitter(Method method, std::int64_t units, std::span<const AbilityLesson> lessons);
+  Splitter(Method method, std::int64_t units, std::span<const AbilityExample> examples);
 
   /// For the free seat `asking`. Zero if it is better left idle for now. `seats` are all that can still work.
   std::int64_t nextPiece(std::span<const Seat> seats, std::size_t asking, std::int64_t unitsLeft);
   /// How long the units left would take if all seats ended together. Every worker's cost must be known.
   [[nodiscard]] Seconds timeLeft(std::span<const Seat> seats, std::int64_t unitsLeft) const;
-  [[nodiscard]] std::vector<AbilityLesson> lessons() const;
+  [[nodiscard]] std::vector<AbilityExample> examples() const;
 
   std::map<WorkerKey, Worker> workers;
 

@@ -1,4 +1,4 @@
-// The saved text is a stored format: a line with its number, and then a line for each worker and lesson.
+// The saved text is a stored format: a line with its number, and then a line for each worker and example.
 #include <iomanip>
 #include <sstream>
 #include <stdexcept>
@@ -30,7 +30,7 @@ SplitHistory::SplitHistory(const std::string& saved) {
     if (std::string name; word == "worker" && in >> std::quoted(name)) {
       content->costs[name] = {Seconds{amount()}, Seconds{amount()}, amount()};
     } else if (word == "lesson") {
-      content->lessons.push_back({{amount(), amount(), amount(), amount(), amount()}, amount()});
+      content->examples.push_back({{amount(), amount(), amount(), amount(), amount()}, amount()});
     } else {
       throw std::invalid_argument("the split history is damaged");
     }
@@ -46,10 +46,10 @@ std::string SplitHistory::save() const {
   for (const auto& [name, cost] : content_->costs)
     out << "worker " << std::quoted(name) << ' ' << cost.startUp.count() << ' ' << cost.perUnit.count() << ' '
         << cost.largest << '\n';
-  for (const AbilityLesson& lesson : content_->lessons) {
+  for (const AbilityExample& example : content_->examples) {
     out << "lesson ";
-    for (const double value : lesson.state) out << value << ' ';
-    out << lesson.ability << '\n';
+    for (const double value : example.state) out << value << ' ';
+    out << example.ability << '\n';
   }
   return out.str() + "end\n";
 }

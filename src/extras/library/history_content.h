@@ -10,7 +10,7 @@ namespace evenkeel {
 
 struct SplitHistory::Content {
   std::map<std::string, PieceCost> costs;
-  std::vector<AbilityLesson> lessons;
+  std::vector<AbilityExample> examples;
 };
 
 }  // namespace evenkeel

@@ -15,7 +15,7 @@ class SplitRun {
   SplitRun(Range range, const std::vector<Worker>& workers, Splitter::Method method,
            const SplitHistory& history)
       : workers_(workers),
-        splitter_(method, range.size(), history.content_->lessons),
+        splitter_(method, range.size(), history.content_->examples),
         open_{range},
         left_(range.size()),
         places_(workers.size()),
@@ -42,10 +42,10 @@ class SplitRun {
     auto content = std::make_shared<SplitHistory::Content>(*history.content_);
     for (const auto& [key, worker] : splitter_.workers)
       content->costs[workers_[key].name] = {worker.cost.startUp, worker.cost.perUnit, worker.cost.largest};
-    std::vector<AbilityLesson>& lessons = content->lessons;
-    for (const AbilityLesson& lesson : splitter_.lessons()) lessons.push_back(lesson);
-    if (lessons.size() > AbilityLesson::kKept)
-      lessons.erase(lessons.begin(), lessons.end() - AbilityLesson::kKept);
+    std::vector<AbilityExample>& examples = content->examples;
+    for (const AbilityExample& example : splitter_.examples()) examples.push_back(example);
+    if (examples.size() > AbilityExample::kKept)
+      examples.erase(examples.begin(), examples.end() - AbilityExample::kKept);
     history.content_ = content;
   }
 

@@ -9,9 +9,9 @@
 
 namespace evenkeel {
 
-/// A lesson as the models use it.
+/// An example as the models use it.
 struct Observation {
-  LessonId id;
+  ExampleId id;
   std::shared_ptr<const CommandShape> shape;
   Key kind = 0;
   double logSeconds = 0;

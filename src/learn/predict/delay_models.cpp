@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t kLeastIdle = 5;
 constexpr std::size_t kLeastLoaded = 20;
-constexpr int kStepsPerLesson = 400;
+constexpr int kStepsPerExample = 400;
 constexpr double kFirstRate = 0.06;
 constexpr double kErrorMemory = 16;
 
@@ -27,24 +27,24 @@ bool DelayModels::Model::trained() const {
   return idle.size() >= kLeastIdle && loaded.size() >= kLeastLoaded;
 }
 
-void DelayModels::learn(const DelayLesson& lesson) {
-  Model& model = models_[lesson.kind];
-  if (underLoad(lesson)) {
+void DelayModels::learn(const DelayExample& example) {
+  Model& model = models_[example.kind];
+  if (underLoad(example)) {
     const auto judge = [&](double& error, double predicted) {
-      error += (std::abs(std::log(predicted / lesson.delay)) - error) / kErrorMemory;
+      error += (std::abs(std::log(predicted / example.delay)) - error) / kErrorMemory;
     };
-    judge(model.yalbError, lesson.situation.yalbDelay);
-    judge(model.neuroError, model.net.delay(lesson.situation.inputs));
+    judge(model.yalbError, example.situation.yalbDelay);
+    judge(model.neuroError, model.net.delay(example.situation.inputs));
   }
-  std::deque<DelayLesson>& kept = underLoad(lesson) ? model.loaded : model.idle;
-  kept.push_back(lesson);
-  if (kept.size() > kLessonsKept) kept.pop_front();
-  for (int step = 0; step < kStepsPerLesson && underLoad(lesson); ++step) {
-    const std::deque<DelayLesson>& source = step % 4 == 0 && !model.idle.empty() ? model.idle : model.loaded;
-    const DelayLesson& sample = source[model.random.below(source.size())];
+  std::deque<DelayExample>& kept = underLoad(example) ? model.loaded : model.idle;
+  kept.push_back(example);
+  if (kept.size() > kExamplesKept) kept.pop_front();
+  for (int step = 0; step < kStepsPerExample && underLoad(example); ++step) {
+    const std::deque<DelayExample>& source = step % 4 == 0 && !model.idle.empty() ? model.idle : model.loaded;
+    const DelayExample& sample = source[model.random.below(source.size())];
     // The steps shrink to nothing, so that the last few samples do not decide where the net rests.
     model.net.train(sample.situation.inputs, sample.delay,
-                    kFirstRate * (kStepsPerLesson - step) / kStepsPerLesson);
+                    kFirstRate * (kStepsPerExample - step) / kStepsPerExample);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "base/domain/delay_lesson.h"
+#include "base/domain/delay_example.h"
 #include "base/domain/load.h"
 #include "base/domain/prediction.h"
 #include "base/domain/random.h"
@@ -19,9 +19,9 @@ Situation situationOf(const LoadHistory& load, int own, CpuShares shares);
 /// Every delay here is relative to the same device when idle.
 class DelayModels {
  public:
-  static constexpr std::size_t kLessonsKept = 512;
+  static constexpr std::size_t kExamplesKept = 512;
 
-  void learn(const DelayLesson& lesson);
+  void learn(const DelayExample& example);
   /// Empty until the kind has had enough runs, some of them under load.
   [[nodiscard]] std::optional<double> neuro(std::string_view kind, const Situation& situation) const;
   [[nodiscard]] bool neuroLeads(std::string_view kind) const;
@@ -30,8 +30,8 @@ class DelayModels {
  private:
   struct Model {
     DelayNet net;
-    std::deque<DelayLesson> idle;
-    std::deque<DelayLesson> loaded;  ///< Kept apart, so that a quiet week does not push them out.
+    std::deque<DelayExample> idle;
+    std::deque<DelayExample> loaded;  ///< Kept apart, so that a quiet week does not push them out.
     Random random{1};
     double yalbError = 0;
     double neuroError = 0;
@@ -42,7 +42,7 @@ class DelayModels {
   std::map<std::string, Model, std::less<>> models_;
 };
 
-/// Whether the lesson says anything about a device under load.
-inline bool underLoad(const DelayLesson& lesson) { return lesson.situation.loaded(); }
+/// Whether the example says anything about a device under load.
+inline bool underLoad(const DelayExample& example) { return example.situation.loaded(); }
 
 }  // namespace evenkeel

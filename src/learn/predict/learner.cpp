@@ -45,19 +45,20 @@ void Learner::forgetLeastUsed() {
   }
 }
 
-void Learner::learn(const Lesson& lesson) {
-  CommandShape shape = shapeFor(lesson.command, lesson.width);
+void Learner::learn(const Example& example) {
+  CommandShape shape = shapeFor(example.command, example.width);
   const Key name = shape.program;
-  const Key kind = keyOf(lesson.kind);
-  const double logSeconds = std::log(std::max(lesson.elapsed, kShortestRun).count());
+  const Key kind = keyOf(example.kind);
+  const double logSeconds = std::log(std::max(example.elapsed, kShortestRun).count());
   ProgramModel& model = programFor(name).model;
-  if (model.runs().empty() && !lesson.lowerBound) {
+  if (model.runs().empty() && !example.lowerBound) {
     speeds_.addFirstRun(kind, logSeconds);
     ++speedsRevision_;
   }
   runsKept_ -= model.bulk();
   model.add(std::move(shape),
-            {lesson.id, {}, kind, logSeconds, lesson.lowerBound, lesson.power, lesson.shares}, forgotten_);
+            {example.id, {}, kind, logSeconds, example.lowerBound, example.power, example.shares},
+            forgotten_);
   runsKept_ += model.bulk();
   if (model.kindCount() < 2) return;
   if (std::has_single_bit(model.runsOn(kind)) || model.needsFit()) ++speedsRevision_;

@@ -12,7 +12,7 @@
 namespace evenkeel {
 
 /// Learns run times from finished runs: one model a program, and the speeds of kinds across them.
-/// Teaching a new learner the lessons that this one has not forgotten gives the same knowledge.
+/// Teaching a new learner the examples that this one has not forgotten gives the same knowledge.
 class Learner final : public Predictor {
  public:
   /// Factors are times over a model's predictions: about 1, and with no expected growth.
@@ -22,7 +22,7 @@ class Learner final : public Predictor {
   void predict(const Question& question, std::span<const std::string_view> kinds,
                std::span<Prediction> answers) override;
   void survey(std::span<const Question> upcoming) override;
-  void learn(const Lesson& lesson) override;
+  void learn(const Example& example) override;
   void noteDevice(const Device& device) override;
   [[nodiscard]] std::uint64_t revision() const override { return revision_; }
 
@@ -30,8 +30,8 @@ class Learner final : public Predictor {
   void assumeSpeed(std::string_view kind, double speed);
   Explanation explain(const Question& question);
 
-  /// The lessons dropped since the last call, which need no longer be stored.
-  std::vector<LessonId> takeForgotten() { return std::exchange(forgotten_, {}); }
+  /// The examples dropped since the last call, which need no longer be stored.
+  std::vector<ExampleId> takeForgotten() { return std::exchange(forgotten_, {}); }
 
  private:
   struct Program {
@@ -59,7 +59,7 @@ class Learner final : public Predictor {
   std::uint64_t speedsRevision_ = 1;
   std::uint64_t revision_ = 0;
   std::size_t runsKept_ = 0;
-  std::vector<LessonId> forgotten_;
+  std::vector<ExampleId> forgotten_;
 };
 
 }  // namespace evenkeel

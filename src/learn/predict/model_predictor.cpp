@@ -44,24 +44,24 @@ double ModelPredictor::modelSeconds(const Command& command, std::string_view kin
   return entry->second;
 }
 
-void ModelPredictor::correct(const Lesson& lesson) {
-  if (!covers(lesson.command)) return;
-  if (lesson.elapsed < kBrief) {
+void ModelPredictor::correct(const Example& example) {
+  if (!covers(example.command)) return;
+  if (example.elapsed < kBrief) {
     if (briefRuns_.size() == kAnswersKept) briefRuns_.clear();
     const std::string_view program =
-        std::string_view(lesson.command.text).substr(0, lesson.command.text.find(' '));
-    const std::size_t seen = briefRuns_[mix(keyOf(program), keyOf(lesson.kind))]++;
+        std::string_view(example.command.text).substr(0, example.command.text.find(' '));
+    const std::size_t seen = briefRuns_[mix(keyOf(program), keyOf(example.kind))]++;
     if (seen >= kBriefRunsSampled && seen % kBriefRunsSampled != 0) return;
   }
-  Lesson factor = lesson;
-  factor.elapsed /= modelSeconds(lesson.command, lesson.kind);
+  Example factor = example;
+  factor.elapsed /= modelSeconds(example.command, example.kind);
   corrections_->learn(factor);
   corrections_->takeForgotten();
 }
 
-void ModelPredictor::learn(const Lesson& lesson) {
-  learner_.learn(lesson);
-  correct(lesson);
+void ModelPredictor::learn(const Example& example) {
+  learner_.learn(example);
+  correct(example);
 }
 
 void ModelPredictor::survey(std::span<const Question> upcoming) {

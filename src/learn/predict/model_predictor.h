@@ -14,9 +14,9 @@ class ModelPredictor final : public Predictor {
  public:
   explicit ModelPredictor(Learner& learner) : learner_(learner) {}
 
-  /// Null for none. Follow it with correct() for each stored lesson.
+  /// Null for none. Follow it with correct() for each stored example.
   void use(std::shared_ptr<const TimeModel> model);
-  void correct(const Lesson& lesson);
+  void correct(const Example& example);
   [[nodiscard]] bool hasModel() const { return model_ != nullptr; }
   /// Whether the command has any feature that the model was trained on.
   [[nodiscard]] bool covers(const Command& command) const;
@@ -24,7 +24,7 @@ class ModelPredictor final : public Predictor {
   void predict(const Question& question, std::span<const std::string_view> kinds,
                std::span<Prediction> answers) override;
   void survey(std::span<const Question> upcoming) override;
-  void learn(const Lesson& lesson) override;
+  void learn(const Example& example) override;
   void noteDevice(const Device& device) override { learner_.noteDevice(device); }
   [[nodiscard]] std::uint64_t revision() const override { return learner_.revision() + modelsUsed_; }
 

@@ -10,9 +10,9 @@ constexpr std::size_t kMostRates = 100'000;
 
 }  // namespace
 
-void PaceModel::learn(const PaceLesson& lesson) {
-  lessons_.push_back(lesson);
-  if (lessons_.size() > PaceLesson::kKept) lessons_.pop_front();
+void PaceModel::learn(const PaceExample& example) {
+  examples_.push_back(example);
+  if (examples_.size() > PaceExample::kKept) examples_.pop_front();
 }
 
 void PaceModel::observe(Key family, std::string_view kind, double rate) {
@@ -42,11 +42,11 @@ std::optional<double> PaceModel::slowdown(Key family, std::string_view from, std
   double y = 0;
   double xx = 0;
   double xy = 0;
-  for (const PaceLesson& lesson : lessons_) {
-    const bool forward = lesson.from == from && lesson.to == to;
-    if (!forward && (lesson.from != to || lesson.to != from)) continue;
-    const double offset = std::log((forward ? lesson.rateFrom : lesson.rateTo) / rate);
-    const double slowed = std::log(lesson.rateFrom / lesson.rateTo) * (forward ? 1 : -1);
+  for (const PaceExample& example : examples_) {
+    const bool forward = example.from == from && example.to == to;
+    if (!forward && (example.from != to || example.to != from)) continue;
+    const double offset = std::log((forward ? example.rateFrom : example.rateTo) / rate);
+    const double slowed = std::log(example.rateFrom / example.rateTo) * (forward ? 1 : -1);
     ++count;
     x += offset;
     y += slowed;

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/domain/hash.h"
-#include "base/domain/journey.h"
+#include "base/domain/move_state.h"
 
 namespace evenkeel {
 
@@ -14,7 +14,7 @@ namespace evenkeel {
 class PaceModel {
  public:
   /// From a job that has run on both kinds.
-  void learn(const PaceLesson& lesson);
+  void learn(const PaceExample& example);
   /// From any running job, with its Prediction::family.
   void observe(Key family, std::string_view kind, double rate);
 
@@ -29,7 +29,7 @@ class PaceModel {
  private:
   [[nodiscard]] std::optional<double> rateOf(Key family, std::string_view kind) const;
 
-  std::deque<PaceLesson> lessons_;
+  std::deque<PaceExample> examples_;
   std::map<Key, double> logRates_;  ///< By family and kind.
 };
 

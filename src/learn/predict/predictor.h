@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "base/domain/device.h"
+#include "base/domain/example.h"
 #include "base/domain/job.h"
-#include "base/domain/lesson.h"
 #include "base/domain/prediction.h"
 
 namespace evenkeel {
@@ -26,7 +26,7 @@ class Predictor {
                        std::span<Prediction> answers) = 0;
   /// Shows a sample of the commands about to run, so that settings can be told from serial numbers.
   virtual void survey(std::span<const Question> upcoming) = 0;
-  virtual void learn(const Lesson& lesson) = 0;
+  virtual void learn(const Example& example) = 0;
   /// Shows a device's figures, which hint at its speed until runs tell.
   virtual void noteDevice(const Device& /*device*/) {}
   /// Changes whenever answers may have changed.

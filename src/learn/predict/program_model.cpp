@@ -27,7 +27,7 @@ std::size_t bulkOf(const Observation& run) { return 1 + run.shape->labels.size()
 
 }  // namespace
 
-void ProgramModel::add(CommandShape shape, Observation run, std::vector<LessonId>& forgotten) {
+void ProgramModel::add(CommandShape shape, Observation run, std::vector<ExampleId>& forgotten) {
   run.script = scripts_.admit(shape);
   if (vocabulary_.overlooks(shape)) ++overlooked_;
   run.shape = std::make_shared<const CommandShape>(std::move(shape));
@@ -58,7 +58,7 @@ std::vector<const CommandShape*> ProgramModel::sample() const {
 }
 
 /// Drops repeats first, then the oldest runs of the commonest setups, so rare work is remembered.
-void ProgramModel::thin(std::vector<LessonId>& forgotten) {
+void ProgramModel::thin(std::vector<ExampleId>& forgotten) {
   constexpr std::size_t kAlwaysKept = 512;
   const Vocabulary vocabulary(sample());
   std::unordered_map<Key, std::size_t> newer;

@@ -20,7 +20,7 @@ namespace evenkeel {
 class ProgramModel {
  public:
   /// `run` is given the shape. Adds the runs that no longer fit to `forgotten`.
-  void add(CommandShape shape, Observation run, std::vector<LessonId>& forgotten);
+  void add(CommandShape shape, Observation run, std::vector<ExampleId>& forgotten);
   void expect(CommandShape shape);
 
   [[nodiscard]] bool needsFit() const;
@@ -45,7 +45,7 @@ class ProgramModel {
   [[nodiscard]] std::vector<const CommandShape*> sample() const;
   void fit(Prior prior);
   void absorb(const Observation& run, bool scored);
-  void thin(std::vector<LessonId>& forgotten);
+  void thin(std::vector<ExampleId>& forgotten);
 
   std::vector<Observation> runs_;
   std::deque<CommandShape> upcoming_;

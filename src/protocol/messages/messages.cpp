@@ -19,7 +19,7 @@ EVENKEEL_FIELDS(Load, runQueue, use, cores, systemShare, contextSwitches, interr
                 gpuMemoryUsed, power, weight, machineUse, ownGpuMemory)
 EVENKEEL_FIELDS(Speeds, floatOperations, integerOperations, memoryBytes, cacheBytes)
 EVENKEEL_FIELDS(CpuShares, user, system)
-EVENKEEL_FIELDS(Lesson, command, kind, width, elapsed, lowerBound, power, shares)
+EVENKEEL_FIELDS(Example, command, kind, width, elapsed, lowerBound, power, shares)
 EVENKEEL_FIELDS(Prediction, median, spread, doubt, runsOnKind, runs, power, lean)
 EVENKEEL_FIELDS(Device, name, kind, type, slots, memory, gpuId, gpuOrdinal, vendor, cpus, cores, ghz, role,
                 env, idleWatts, activeWatts, opencl, isa, wrapper, openclIndex, openclDriver, busAddress,
@@ -50,7 +50,7 @@ EVENKEEL_FIELDS(Watch, batch, seenEnded, wantsForecast)
 EVENKEEL_FIELDS(Cancel, job)
 EVENKEEL_FIELDS(Retry, job)
 EVENKEEL_FIELDS(Drain, device, drained)
-EVENKEEL_FIELDS(Lessons, lessons)
+EVENKEEL_FIELDS(Examples, examples)
 EVENKEEL_FIELDS(Prune, olderThan)
 EVENKEEL_FIELDS(Predict, spec, job)
 EVENKEEL_FIELDS(Shutdown, afterRunningJobs)

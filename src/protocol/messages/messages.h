@@ -9,25 +9,25 @@
 #include "base/domain/batch_spec.h"
 #include "base/domain/booking.h"
 #include "base/domain/device.h"
+#include "base/domain/example.h"
 #include "base/domain/explanation.h"
 #include "base/domain/hash.h"
-#include "base/domain/journey.h"
-#include "base/domain/lesson.h"
 #include "base/domain/load.h"
+#include "base/domain/move_state.h"
 #include "base/domain/prediction.h"
 
 /// Everything that commands, the coordinator, agents and keepers say to each other.
 namespace evenkeel::message {
 
-// From a command to the coordinator. Each but Jobs and Lessons gets one reply, which may be Refused.
+// From a command to the coordinator. Each but Jobs and Examples gets one reply, which may be Refused.
 
 /// Part of the list that the next Submit queues, so that no message grows with the batch.
 struct Jobs {
   std::vector<JobSpec> jobs;
 };
 /// Likewise for the next Import.
-struct Lessons {
-  std::vector<Lesson> lessons;
+struct Examples {
+  std::vector<Example> examples;
 };
 /// Sending it again with the same token, after a crash, queues nothing twice. Gets Accepted.
 struct Submit {
@@ -272,11 +272,12 @@ struct LinkProbed {
 struct Goodbye {};
 
 /// A message's position here is its type on the wire, so new ones go at the end.
-using Any = std::variant<Refused, Shutdown, Done, Goodbye, Jobs, Lessons, Submit, Watch, Cancel, Retry, Drain,
-                         Import, Prune, ListDevices, Predict, Accepted, Progress, DeviceList, Predictions,
-                         Hello, Rescan, Launch, Stop, Ended, Recorded, Telemetry, Probed, ReloadModel, Probe,
-                         ReloadCluster, AskDemand, Joined, Beat, Lease, Output, CheckFolder, LinkProbed, Move,
-                         Save, NotSaved, Paced, AskAgenda, Agenda, MoveProgress, Demand, Unreachable>;
+using Any =
+    std::variant<Refused, Shutdown, Done, Goodbye, Jobs, Examples, Submit, Watch, Cancel, Retry, Drain,
+                 Import, Prune, ListDevices, Predict, Accepted, Progress, DeviceList, Predictions, Hello,
+                 Rescan, Launch, Stop, Ended, Recorded, Telemetry, Probed, ReloadModel, Probe, ReloadCluster,
+                 AskDemand, Joined, Beat, Lease, Output, CheckFolder, LinkProbed, Move, Save, NotSaved, Paced,
+                 AskAgenda, Agenda, MoveProgress, Demand, Unreachable>;
 
 /// Goes up only when old and new programs would misunderstand each other. The first four messages
 /// are understood across all versions, so that an old coordinator can always be shut down.

@@ -29,8 +29,16 @@ struct StoredDevice {
 
 }  // namespace
 
-EVENKEEL_FIELDS(Leg, attempt, device, kind, elapsed, counted)
-EVENKEEL_FIELDS(Journey, legs, pinnedTo, mishaps, fault, used)
+EVENKEEL_FIELDS(Segment, attempt, device, kind, elapsed, counted)
+/// Two of its stored names differ from the fields'.
+template <class Visit>
+void visitFields(const MoveState* /*type*/, const Visit& visit) {
+  visit("legs", &MoveState::segments);
+  visit("pinnedTo", &MoveState::pinnedTo);
+  visit("mishaps", &MoveState::failedMoves);
+  visit("fault", &MoveState::fault);
+  visit("used", &MoveState::used);
+}
 EVENKEEL_POSITIONS(StoredDevice, device.name, device.kind, device.type, device.slots, device.cores,
                    device.ghz, device.idleWatts, device.activeWatts, device.role, device.emulated)
 EVENKEEL_POSITIONS(Situation, inputs, yalbDelay)
@@ -78,8 +86,8 @@ std::vector<Device> decodeDevices(std::string_view bytes) {
   return devices;
 }
 
-std::string encodeJourney(const Journey& journey) { return packed(journey); }
-Journey decodeJourney(std::string_view bytes) { return decoded<Journey>(bytes); }
+std::string encodeMoveState(const MoveState& moveState) { return packed(moveState); }
+MoveState decodeMoveState(std::string_view bytes) { return decoded<MoveState>(bytes); }
 
 std::string encodeSituation(const Situation& situation) { return packed(situation); }
 Situation decodeSituation(std::string_view bytes) { return decoded<Situation>(bytes); }

@@ -5,10 +5,10 @@
 
 #include "base/domain/attempt.h"
 #include "base/domain/batch_spec.h"
-#include "base/domain/delay_lesson.h"
+#include "base/domain/delay_example.h"
 #include "base/domain/device.h"
 #include "base/domain/job.h"
-#include "base/domain/journey.h"
+#include "base/domain/move_state.h"
 
 /// The bytes of the values that are stored whole. Decoding throws an Error if they are damaged.
 namespace evenkeel {
@@ -30,8 +30,8 @@ std::vector<Clue> decodeClues(std::string_view bytes);
 std::string encodeDevices(const std::vector<Device>& devices);
 std::vector<Device> decodeDevices(std::string_view bytes);
 
-std::string encodeJourney(const Journey& journey);
-Journey decodeJourney(std::string_view bytes);
+std::string encodeMoveState(const MoveState& moveState);
+MoveState decodeMoveState(std::string_view bytes);
 
 std::string encodeSituation(const Situation& situation);
 Situation decodeSituation(std::string_view bytes);

@@ -215,7 +215,7 @@ std::vector<std::string> Records::notices(BatchId batch, std::int64_t& seen) {
   return texts;
 }
 
-void Records::forEachLesson(const std::function<void(const Lesson&)>& visit) {
+void Records::forEachExample(const std::function<void(const Example&)>& visit) {
   Query rows = database_.query(
       "SELECT id, command, inputs, kind, width, elapsed, lower_bound, watts, user_share, system_share, "
       "features, clues FROM lessons ORDER BY id");
@@ -232,7 +232,7 @@ void Records::forEachLesson(const std::function<void(const Lesson&)>& visit) {
   }
 }
 
-void Records::forEachDelayLesson(const std::function<void(const DelayLesson&)>& visit) {
+void Records::forEachDelayExample(const std::function<void(const DelayExample&)>& visit) {
   Query rows = database_.query("SELECT kind, situation, delay FROM delay_lessons ORDER BY id");
   while (rows.step()) visit({std::string(rows.bytes(0)), decodeSituation(rows.bytes(1)), rows.real(2)});
 }
@@ -245,26 +245,27 @@ std::map<std::string, Speeds> Records::speeds() {
   return byKind;
 }
 
-std::vector<AbilityLesson> Records::abilityLessons() {
+std::vector<AbilityExample> Records::abilityExamples() {
   Query rows = database_.query("SELECT * FROM ability_lessons ORDER BY id");
-  std::vector<AbilityLesson> lessons;
+  std::vector<AbilityExample> examples;
   while (rows.step())
-    lessons.push_back({{rows.real(1), rows.real(2), rows.real(3), rows.real(4), rows.real(5)}, rows.real(6)});
-  return lessons;
+    examples.push_back(
+        {{rows.real(1), rows.real(2), rows.real(3), rows.real(4), rows.real(5)}, rows.real(6)});
+  return examples;
 }
 
-std::vector<PaceLesson> Records::paceLessons() {
+std::vector<PaceExample> Records::paceExamples() {
   Query rows = database_.query("SELECT * FROM pace_lessons ORDER BY id");
-  std::vector<PaceLesson> lessons;
+  std::vector<PaceExample> examples;
   while (rows.step())
-    lessons.push_back({std::string(rows.bytes(1)), std::string(rows.bytes(2)), rows.real(3), rows.real(4)});
-  return lessons;
+    examples.push_back({std::string(rows.bytes(1)), std::string(rows.bytes(2)), rows.real(3), rows.real(4)});
+  return examples;
 }
 
-std::map<std::uint32_t, Journey> Records::journeys(BatchId batch) {
+std::map<std::uint32_t, MoveState> Records::moveStates(BatchId batch) {
   Query rows = database_.query("SELECT number, journey FROM journeys WHERE batch = ?", batch);
-  std::map<std::uint32_t, Journey> byJob;
-  while (rows.step()) byJob[rows.as<std::uint32_t>(0)] = decodeJourney(rows.bytes(1));
+  std::map<std::uint32_t, MoveState> byJob;
+  while (rows.step()) byJob[rows.as<std::uint32_t>(0)] = decodeMoveState(rows.bytes(1));
   return byJob;
 }
 

@@ -7,11 +7,11 @@
 
 #include "base/domain/attempt.h"
 #include "base/domain/batch_spec.h"
-#include "base/domain/delay_lesson.h"
+#include "base/domain/delay_example.h"
 #include "base/domain/device.h"
-#include "base/domain/journey.h"
-#include "base/domain/lesson.h"
+#include "base/domain/example.h"
 #include "base/domain/load.h"
+#include "base/domain/move_state.h"
 #include "base/domain/prediction.h"
 #include "record/store/database.h"
 
@@ -100,15 +100,15 @@ class Records {
 
   /// Advances `seen` past those returned.
   std::vector<std::string> notices(BatchId batch, std::int64_t& seen);
-  void forEachLesson(const std::function<void(const Lesson&)>& visit);
-  void forEachDelayLesson(const std::function<void(const DelayLesson&)>& visit);
+  void forEachExample(const std::function<void(const Example&)>& visit);
+  void forEachDelayExample(const std::function<void(const DelayExample&)>& visit);
   std::map<std::string, Speeds> speeds();
   std::vector<std::string> drainedDevices();
   std::vector<MachineRecord> machines();
-  std::vector<AbilityLesson> abilityLessons();
-  std::vector<PaceLesson> paceLessons();
+  std::vector<AbilityExample> abilityExamples();
+  std::vector<PaceExample> paceExamples();
   /// By job number.
-  std::map<std::uint32_t, Journey> journeys(BatchId batch);
+  std::map<std::uint32_t, MoveState> moveStates(BatchId batch);
 
  protected:
   Records(const std::string& path, Database::Access access) : database_(path, access) {}

@@ -142,47 +142,48 @@ void Store::addResult(BatchId batch, AttemptId attempt) {
       batch, attempt);
 }
 
-LessonId Store::lastLesson() {
+ExampleId Store::lastExample() {
   return {static_cast<std::uint64_t>(database_.number("SELECT max(id) FROM lessons"))};
 }
 
-void Store::addLesson(const Lesson& lesson) {
-  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", lesson.id,
-                Blob{lesson.command.text}, Blob{encodeInputs(lesson.command.inputs)}, lesson.kind,
-                lesson.width, lesson.elapsed, lesson.lowerBound, lesson.power.value,
-                lesson.shares ? std::optional(lesson.shares->user) : std::nullopt,
-                lesson.shares.value_or(CpuShares{}).system, Blob{lesson.command.features},
-                Blob{encodeClues(lesson.command.clues)});
+void Store::addExample(const Example& example) {
+  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", example.id,
+                Blob{example.command.text}, Blob{encodeInputs(example.command.inputs)}, example.kind,
+                example.width, example.elapsed, example.lowerBound, example.power.value,
+                example.shares ? std::optional(example.shares->user) : std::nullopt,
+                example.shares.value_or(CpuShares{}).system, Blob{example.command.features},
+                Blob{encodeClues(example.command.clues)});
 }
 
-void Store::removeLesson(LessonId id) { database_.run("DELETE FROM lessons WHERE id = ?", id); }
+void Store::removeExample(ExampleId id) { database_.run("DELETE FROM lessons WHERE id = ?", id); }
 
-void Store::addDelayLesson(const DelayLesson& lesson, bool loaded, std::size_t kept) {
-  database_.run("INSERT INTO delay_lessons VALUES (NULL, ?, ?, ?, ?)", lesson.kind, loaded,
-                Blob{encodeSituation(lesson.situation)}, lesson.delay);
+void Store::addDelayExample(const DelayExample& example, bool loaded, std::size_t kept) {
+  database_.run("INSERT INTO delay_lessons VALUES (NULL, ?, ?, ?, ?)", example.kind, loaded,
+                Blob{encodeSituation(example.situation)}, example.delay);
   database_.run(
       "DELETE FROM delay_lessons WHERE id = (SELECT id FROM delay_lessons WHERE kind = ? AND loaded = ? "
       "ORDER BY id DESC LIMIT 1 OFFSET ?)",
-      lesson.kind, loaded, kept);
+      example.kind, loaded, kept);
 }
 
-void Store::addAbilityLesson(const AbilityLesson& lesson, std::size_t kept) {
-  const auto& state = lesson.state;
+void Store::addAbilityExample(const AbilityExample& example, std::size_t kept) {
+  const auto& state = example.state;
   database_.run("INSERT INTO ability_lessons VALUES (NULL, ?, ?, ?, ?, ?, ?)", state[0], state[1], state[2],
-                state[3], state[4], lesson.ability);
+                state[3], state[4], example.ability);
   database_.run("DELETE FROM ability_lessons WHERE id <= last_insert_rowid() - ?", kept);
 }
 
-void Store::addPaceLesson(const PaceLesson& lesson) {
-  database_.run("INSERT INTO pace_lessons VALUES (NULL, ?, ?, ?, ?)", lesson.from, lesson.to, lesson.rateFrom,
-                lesson.rateTo);
-  database_.run("DELETE FROM pace_lessons WHERE id <= last_insert_rowid() - ?", PaceLesson::kKept);
+void Store::addPaceExample(const PaceExample& example) {
+  database_.run("INSERT INTO pace_lessons VALUES (NULL, ?, ?, ?, ?)", example.from, example.to,
+                example.rateFrom, example.rateTo);
+  database_.run("DELETE FROM pace_lessons WHERE id <= last_insert_rowid() - ?", PaceExample::kKept);
 }
 
-void Store::setJourney(JobId id, const Journey& journey) {
-  if (journey.empty())
+void Store::setMoveState(JobId id, const MoveState& moveState) {
+  if (moveState.empty())
     return database_.run("DELETE FROM journeys WHERE batch = ? AND number = ?", id.batch, id.number);
-  database_.run("REPLACE INTO journeys VALUES (?, ?, ?)", id.batch, id.number, Blob{encodeJourney(journey)});
+  database_.run("REPLACE INTO journeys VALUES (?, ?, ?)", id.batch, id.number,
+                Blob{encodeMoveState(moveState)});
 }
 
 void Store::setSpeeds(const std::string& kind, const Speeds& speeds) {

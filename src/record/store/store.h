@@ -42,14 +42,14 @@ class Store : public Records {
   void closeAttempt(AttemptId attempt, const AttemptResult& result);
   void addResult(BatchId batch, AttemptId attempt);
 
-  LessonId lastLesson();
-  void addLesson(const Lesson& lesson);
-  void removeLesson(LessonId id);
-  /// Of each kind's lessons under load, and of the others, only the latest `kept` stay.
-  void addDelayLesson(const DelayLesson& lesson, bool loaded, std::size_t kept);
-  void addAbilityLesson(const AbilityLesson& lesson, std::size_t kept);
-  void addPaceLesson(const PaceLesson& lesson);
-  void setJourney(JobId id, const Journey& journey);
+  ExampleId lastExample();
+  void addExample(const Example& example);
+  void removeExample(ExampleId id);
+  /// Of each kind's examples under load, and of the others, only the latest `kept` stay.
+  void addDelayExample(const DelayExample& example, bool loaded, std::size_t kept);
+  void addAbilityExample(const AbilityExample& example, std::size_t kept);
+  void addPaceExample(const PaceExample& example);
+  void setMoveState(JobId id, const MoveState& moveState);
   void setSpeeds(const std::string& kind, const Speeds& speeds);
   void addNotice(BatchId batch, const std::string& text);
   /// One with no devices is removed.

@@ -72,55 +72,57 @@ std::optional<CpuShares> parseShares(const Table& table, std::size_t row) {
 
 }  // namespace
 
-std::string historyRow(const Lesson& lesson) {
+std::string historyRow(const Example& example) {
   std::vector<std::string> inputs;
-  for (const InputFile& input : lesson.command.inputs)
+  for (const InputFile& input : example.command.inputs)
     inputs.push_back(fmt::format("{}:{}", input.size.value, shellQuoted(input.path)));
   std::vector<std::string> features;
-  for (const auto& [name, value] : unpackFeatures(lesson.command.features))
+  for (const auto& [name, value] : unpackFeatures(example.command.features))
     features.push_back(fmt::format("{}={}", shellQuoted(name), shellQuoted(value.asText())));
-  return fmt::format(
-      "{},{},{:.6f},{},{},{},{},{},{},{}\n", csvCell(displayCommand(lesson.command.text)),
-      csvCell(lesson.kind), lesson.elapsed.count(), lesson.lowerBound ? "stopped" : "finished", lesson.width,
-      csvCell(join(inputs, " ")), lesson.power.value > 0 ? fmt::format("{:.2f}", lesson.power.value) : "",
-      lesson.shares ? fmt::format("{:.4f},{:.4f}", std::max(lesson.shares->user, 0.0), lesson.shares->system)
-                    : ",",
-      csvCell(join(features, " ")), cluesText(lesson.command.clues));
+  return fmt::format("{},{},{:.6f},{},{},{},{},{},{},{}\n", csvCell(displayCommand(example.command.text)),
+                     csvCell(example.kind), example.elapsed.count(),
+                     example.lowerBound ? "stopped" : "finished", example.width, csvCell(join(inputs, " ")),
+                     example.power.value > 0 ? fmt::format("{:.2f}", example.power.value) : "",
+                     example.shares ? fmt::format("{:.4f},{:.4f}", std::max(example.shares->user, 0.0),
+                                                  example.shares->system)
+                                    : ",",
+                     csvCell(join(features, " ")), cluesText(example.command.clues));
 }
 
-std::vector<Lesson> parseHistory(std::string text, const std::string& name) {
+std::vector<Example> parseHistory(std::string text, const std::string& name) {
   const Table table(std::move(text), printable(name), "command");
   const std::size_t command = table.require("command");
   const std::size_t kind = table.require("kind");
   const std::size_t seconds = table.require("seconds");
-  std::vector<Lesson> lessons;
+  std::vector<Example> examples;
   for (std::size_t row = 0; row < table.size(); ++row) {
     for (const std::size_t column : {command, kind, seconds}) {
       if (trimmed(table.text(row, column)).empty()) table.fail(row, column, "the cell is empty");
     }
-    Lesson& lesson = lessons.emplace_back(Lesson{.command = {std::string(table.text(row, command))},
-                                                 .kind = std::string(trimmed(table.text(row, kind))),
-                                                 .elapsed = Seconds{table.number(row, seconds).value_or(0)}});
+    Example& example =
+        examples.emplace_back(Example{.command = {std::string(table.text(row, command))},
+                                      .kind = std::string(trimmed(table.text(row, kind))),
+                                      .elapsed = Seconds{table.number(row, seconds).value_or(0)}});
     if (const auto column = table.find("ended")) {
       const std::string ended = lowerCased(trimmed(table.text(row, *column)));
       if (!ended.empty() && !isListed(ended, "finished stopped"))
         table.fail(row, *column, "it must be finished or stopped");
-      lesson.lowerBound = ended == "stopped";
+      example.lowerBound = ended == "stopped";
     }
     if (const auto column = table.find("width")) {
       const double width = table.number(row, *column).value_or(1);
       if (width < 1 || width > 1e8 || width != std::floor(width))
         table.fail(row, *column, "it must be a whole number, 1 or above");
-      lesson.width = static_cast<int>(width);
+      example.width = static_cast<int>(width);
     }
-    if (const auto column = table.find("watts")) lesson.power = {table.number(row, *column).value_or(0)};
-    if (const auto column = table.find("inputs")) lesson.command.inputs = inputsAt(table, row, *column);
-    if (const auto column = table.find("clues")) lesson.command.clues = parseClues(table, row, *column);
+    if (const auto column = table.find("watts")) example.power = {table.number(row, *column).value_or(0)};
+    if (const auto column = table.find("inputs")) example.command.inputs = inputsAt(table, row, *column);
+    if (const auto column = table.find("clues")) example.command.clues = parseClues(table, row, *column);
     if (const auto column = table.find("features"))
-      lesson.command.features = parseFeatures(table, row, *column);
-    lesson.shares = parseShares(table, row);
+      example.command.features = parseFeatures(table, row, *column);
+    example.shares = parseShares(table, row);
   }
-  return lessons;
+  return examples;
 }
 
 }  // namespace evenkeel

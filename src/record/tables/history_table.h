@@ -4,16 +4,16 @@
 #include <string_view>
 #include <vector>
 
-#include "base/domain/lesson.h"
+#include "base/domain/example.h"
 
-/// The CSV file of `history export`, a lesson a row.
+/// The CSV file of `history export`, an example a row.
 namespace evenkeel {
 
 inline constexpr std::string_view kHistoryHeader =
     "command,kind,seconds,ended,width,inputs,watts,user_share,system_share,features,clues\n";
 
-std::string historyRow(const Lesson& lesson);
+std::string historyRow(const Example& example);
 /// Only command, kind and seconds are required.
-std::vector<Lesson> parseHistory(std::string text, const std::string& name);
+std::vector<Example> parseHistory(std::string text, const std::string& name);
 
 }  // namespace evenkeel

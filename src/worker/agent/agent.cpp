@@ -14,10 +14,10 @@
 #include "base/system/service_log.h"
 #include "protocol/socket/link.h"
 #include "protocol/socket/local_socket.h"
+#include "worker/agent/inventory.h"
 #include "worker/agent/membership.h"
 #include "worker/agent/monitor.h"
 #include "worker/agent/orphans.h"
-#include "worker/agent/stocktaking.h"
 
 namespace evenkeel {
 namespace {
@@ -33,10 +33,10 @@ constexpr int kMostKeeperDeaths = 3;
 class Agent {
  public:
   Agent(const Home& home, Descriptor lock)
-      : home_(home), ownLock_(std::move(lock)), stock_(takeStock(home)) {}
+      : home_(home), ownLock_(std::move(lock)), hello_(takeInventory(home)) {}
 
   void join(const JoinOptions& options) {
-    if (!stock_.inventoryError.empty()) throw Error(stock_.inventoryError);
+    if (!hello_.inventoryError.empty()) throw Error(hello_.inventoryError);
     idleLife_ = options.idleLife;
     membership_.emplace(home_, options, loop_,
                         Membership::Hooks{[this](const message::Any& message) { tell(message); },
@@ -113,7 +113,7 @@ class Agent {
   void lookAround() {
     if (!running_.empty() || !unrecorded_.empty()) lastBusy_ = awakeTime();
     if (awakeTime() - lastBusy_ > idleLife_ && !resigning_) resign();
-    if (coordinator_ && stock_.devicesStamp != home_.devicesStamp()) greet(true);
+    if (coordinator_ && hello_.devicesStamp != home_.devicesStamp()) greet(true);
     lookTimer_.fireWithin(Seconds{1});
   }
 
@@ -135,10 +135,10 @@ class Agent {
   }
 
   void greet(bool answersRescan) {
-    const bool changed = stock_.devicesStamp != home_.devicesStamp();
-    if (changed) stock_ = takeStock(home_);
+    const bool changed = hello_.devicesStamp != home_.devicesStamp();
+    if (changed) hello_ = takeInventory(home_);
     if (changed || !monitor_) startMonitor(true);
-    message::Hello hello = stock_;
+    message::Hello hello = hello_;
     hello.answersRescan = answersRescan;
     for (const auto& [attempt, keeper] : running_) hello.attempts.push_back(attempt);
     for (const auto& [attempt, ended] : orphaned_) hello.attempts.push_back(attempt);
@@ -155,7 +155,7 @@ class Agent {
   void startMonitor(bool withGpus) {
     monitor_.reset();
     reapTimer_.fireWithin(Seconds{1});
-    message::Hello orders{.inventory = stock_.inventory};
+    message::Hello orders{.inventory = hello_.inventory};
     std::erase_if(orders.inventory.devices,
                   [&](const Device& device) { return device.type == DeviceType::Gpu && !withGpus; });
     try {
@@ -313,7 +313,7 @@ class Agent {
     orphanedSessions_.clear();
     for (const auto& [attempt, ended] : std::exchange(orphaned_, {})) {
       for (const std::string& folder :
-           {home_.scratch(attempt), home_.luggage(attempt), home_.manifest(attempt)})
+           {home_.scratch(attempt), home_.checkpointFolder(attempt), home_.manifest(attempt)})
         removeTree(folder);
       report(ended);
     }
@@ -328,7 +328,7 @@ class Agent {
   Descriptor ownLock_;
   /// Waits until the keepers of an earlier agent have ended their jobs.
   Descriptor keepersLock_ = lockFile(home_.lock("keepers"), true);
-  message::Hello stock_;
+  message::Hello hello_;
   EventLoop loop_;
   EventLoop::Timer reconnectTimer_{loop_, [this] { reconnect(); }};
   EventLoop::Timer orphanTimer_{loop_, [this] { clearOrphans(); }};

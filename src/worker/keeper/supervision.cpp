@@ -71,7 +71,7 @@ message::Ended Supervision::run() {
   collectOutput();
   if (remote() && launch_.moving && launch_.moving->resumes)
     ::unlink(home_.output(launch_.job, *launch_.moving->resumes, Stream::Checkpoint).c_str());
-  luggage_.reset();
+  files_.reset();
   if (launch_.staged) {
     for (const std::string& path : {home_.scratch(launch_.attempt), home_.manifest(launch_.attempt)})
       removeTree(path);
@@ -158,7 +158,7 @@ void Supervision::handInOutputs() {
   if (kept == 0) result_.droppedFile = stray;
   if (launch_.outputs.empty()) return;
   if (remote()) return void(require(runRelay("send", launch_.outputs)));
-  if (launch_.staged) require(runChore([&] { luggage_->dropInputs(); }));
+  if (launch_.staged) require(runChore([&] { files_->dropInputs(); }));
 }
 
 bool Supervision::prepare() {

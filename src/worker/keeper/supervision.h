@@ -6,8 +6,8 @@
 #include "base/system/clock.h"
 #include "base/system/processes.h"
 #include "protocol/socket/channel.h"
+#include "worker/keeper/checkpoint_files.h"
 #include "worker/keeper/event_counter.h"
-#include "worker/keeper/luggage.h"
 #include "worker/keeper/output_spool.h"
 #include "worker/keeper/program_link.h"
 
@@ -106,7 +106,7 @@ class Supervision {
   Seconds lastPace_{};
   std::uint64_t lastCount_ = 0;
 
-  std::optional<Luggage> luggage_;
+  std::optional<CheckpointFiles> files_;
   std::optional<ProgramLink> link_;
   bool resuming_ = false;
   bool greeted_ = false;

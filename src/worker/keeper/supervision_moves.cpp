@@ -44,9 +44,9 @@ std::vector<pid_t> catchersOf(int signal, pid_t job, const std::string& shell) {
 bool Supervision::unpack() {
   const message::Moving& moving = *launch_.moving;
   try {
-    luggage_.emplace(home_, launch_, inputs_);
+    files_.emplace(home_, launch_, inputs_);
     if (moving.signal == 0) link_.emplace();
-    if (!moving.source.empty() && !require(runChore([&] { luggage_->linkInputs(); }))) return false;
+    if (!moving.source.empty() && !require(runChore([&] { files_->linkInputs(); }))) return false;
   } catch (const std::exception& failure) {
     fail(failure.what(), 1);
     return false;
@@ -55,7 +55,7 @@ bool Supervision::unpack() {
   if (!moving.resumes) return true;
   const std::string path = home_.output(launch_.job, *moving.resumes, Stream::Checkpoint);
   ChoreReport report = remote() ? runRelay("fetch-checkpoint", {path}) : ChoreReport{true};
-  if (report.succeeded) report = runChore([&] { luggage_->unpack(); });
+  if (report.succeeded) report = runChore([&] { files_->unpack(); });
   if (!report.succeeded) refuseToResume(report.text, report.spoilt);
   resuming_ = report.succeeded && link_;
   return report.succeeded;
@@ -65,7 +65,7 @@ void Supervision::equip(message::Launch& launch) {
   const ControlStart start = !resuming_              ? StartAfresh
                              : launch_.moving->again ? StartResumingAgain
                                                      : StartResuming;
-  VariableChanges changes{{"EVENKEEL_CHECKPOINT", luggage_->folder()}};
+  VariableChanges changes{{"EVENKEEL_CHECKPOINT", files_->folder()}};
   if (link_)
     changes = {{"EVENKEEL_CONTROL", ProgramLink::variable(spools_[0].writer(), spools_[1].writer(), start)}};
   launch.context.environment = withChanges(launch.context.environment, changes);
@@ -74,7 +74,7 @@ void Supervision::equip(message::Launch& launch) {
     launch.command.insert(0, "exec ");
   // Running the command again would empty the files that it redirects to. The checkpoint has them, and
   // the arguments. Nor may the state's folder allow running programs.
-  if (resuming_) launch.command = "exec /bin/sh " + shellQuoted(luggage_->program());
+  if (resuming_) launch.command = "exec /bin/sh " + shellQuoted(files_->program());
 }
 
 void Supervision::hearProgram() {
@@ -85,7 +85,7 @@ void Supervision::hearProgram() {
     resuming_ ? refuseToResume(std::string(content)) : giveUpSaving(std::string(content));
   } else if (type == PacketHello || type == PacketResumed) {
     std::error_code checkedWhenSaving;
-    if (!resuming_) std::filesystem::copy_file(content, luggage_->program(), checkedWhenSaving);
+    if (!resuming_) std::filesystem::copy_file(content, files_->program(), checkedWhenSaving);
     if (resuming_) stalledFor_ = awakeTime() - started_;
     resuming_ = false;
     greeted_ = true;
@@ -102,7 +102,7 @@ void Supervision::hearLastWords() {
 void Supervision::resumeProgram() {
   const ChoreReport report = runChore([&] {
     // If the program has gone, its own last words say why.
-    luggage_->unpackState([&](std::string_view piece) { link_->send(PacketState, piece); });
+    files_->unpackState([&](std::string_view piece) { link_->send(PacketState, piece); });
   });
   report.succeeded ? void(link_->send(PacketCommit)) : refuseToResume(report.text, report.spoilt);
 }
@@ -123,7 +123,7 @@ Seconds Supervision::askToSave() {
   } else if (const int signal = launch_.moving->signal;
              signalDue_ && !link_ &&
              (runTime() > kStartUpTime || (signal != SIGINT && signal != SIGTERM && signal != SIGHUP))) {
-    luggage_->noteSavedState();
+    files_->noteSavedState();
     for (const pid_t process : catchersOf(launch_.moving->signal, job_, launch_.context.shell)) {
       ::kill(process, launch_.moving->signal);
       signalled_ = runTime();
@@ -146,7 +146,7 @@ void Supervision::giveUpSaving(const std::string& cause) {
 
 bool Supervision::secure(const StateSource& state) {
   const std::string path = home_.output(launch_.job, launch_.attempt, Stream::Checkpoint);
-  ChoreReport report = runChore([&] { luggage_->pack(state); });
+  ChoreReport report = runChore([&] { files_->pack(state); });
   if (report.succeeded && remote()) report = runRelay("send-checkpoint", {path});
   if (!report.succeeded || remote()) {
     for (const std::string& file : {path, path + ".part"}) ::unlink(file.c_str());
@@ -163,8 +163,7 @@ void Supervision::saveProgram(const std::string& identity) {
   const Seconds worked = runTime();
   logEvent(fmt::format("job {} stopped {:.1f} ms after it was asked to", toString(launch_.job),
                        (stopped - saveAsked_.value_or(stopped)).count() * 1000));
-  if (identityOfProgram(luggage_->program()) != identity)
-    giveUpSaving("no copy of its program could be kept");
+  if (identityOfProgram(files_->program()) != identity) giveUpSaving("no copy of its program could be kept");
   // After a failure, the rest of its state is read and dropped as the job is watched.
   const bool safe =
       saveAsked_ && secure([&] {
@@ -179,7 +178,7 @@ void Supervision::saveProgram(const std::string& identity) {
 
 bool Supervision::packItsFolder() {
   // As in "train; echo done". To run a finished job again from its checkpoint is the lesser harm.
-  const bool savedUnseen = statusHidden_ && result_.succeeded() && luggage_->savedStateChanged();
+  const bool savedUnseen = statusHidden_ && result_.succeeded() && files_->savedStateChanged();
   if (result_.shellStatus() != SavedStatus && !savedUnseen) return false;
   result_.exitCode = SavedStatus;
   const Seconds worked = *std::exchange(signalled_, std::nullopt);

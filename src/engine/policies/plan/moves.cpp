@@ -21,7 +21,7 @@ bool wantsSpeed(const Batch& batch) { return batch.spec.objective == Objective::
 /// A job stays twice as long after each move, so that none goes to and fro.
 Seconds untilRested(const World& world, const Attempt& attempt) {
   const auto moves =
-      static_cast<double>(world.batches.at(attempt.job.batch).journey(attempt.job.number).legs.size());
+      static_cast<double>(world.batches.at(attempt.job.batch).moveState(attempt.job.number).segments.size());
   return costOfMove(world, attempt, attempt.devices[0]) * (std::exp2(std::min(moves, 10.0)) - 1) -
          (world.now - attempt.started);
 }
@@ -100,7 +100,7 @@ class HeadStarts {
       return other->eligibility->poolOf(attempt.devices[0]) != Eligibility::kNoPool;
     };
     if (pool == Eligibility::kNoPool || !freeToMove(world_, attempt) ||
-        !batch.journey(attempt.job.number).legs.empty() ||
+        !batch.moveState(attempt.job.number).segments.empty() ||
         std::none_of(waiting_.begin(), waiting_.end(), wantsItsPlace))
       return;
     const std::vector<Seconds> left = remainingByPool(world_, attempt);

@@ -1,4 +1,4 @@
-#include "worker/agent/stocktaking.h"
+#include "worker/agent/inventory.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -50,7 +50,7 @@ Inventory discover() {
 
 }  // namespace
 
-message::Hello takeStock(const Home& home) {
+message::Hello takeInventory(const Home& home) {
   message::Hello hello{.devicesStamp = home.devicesStamp()};
   try {
     hello.inventory = hello.devicesStamp.empty() ? discover() : inventoryFromFile(home.devicesFile());

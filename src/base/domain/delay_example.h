@@ -16,7 +16,7 @@ struct Situation {
 };
 
 /// How much longer a run took than it would have on the idle device.
-struct DelayLesson {
+struct DelayExample {
   std::string kind;
   Situation situation;
   double delay = 1;

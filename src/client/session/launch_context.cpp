@@ -1,4 +1,4 @@
-#include "client/session/surroundings.h"
+#include "client/session/launch_context.h"
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -51,7 +51,7 @@ std::string currentFolder() {
 
 }  // namespace
 
-LaunchContext currentSurroundings() {
+LaunchContext currentLaunchContext() {
   LaunchContext context{
       .folder = currentFolder(), .umask = ::umask(0), .niceness = ::getpriority(PRIO_PROCESS, 0)};
   ::umask(context.umask);

@@ -9,24 +9,24 @@
 namespace evenkeel {
 
 /// An attempt that ended in a checkpoint.
-struct Leg {
+struct Segment {
   AttemptId attempt;
   std::string device;
   std::string kind;
   Seconds elapsed{};
-  Instructions counted;  ///< In this leg alone; zero unless the program counts them.
+  Instructions counted;  ///< In this segment alone; zero unless the program counts them.
 };
 
 /// What a job that is moved takes from one attempt to the next.
-struct Journey {
-  std::vector<Leg> legs;  ///< The last one's checkpoint is the job's.
+struct MoveState {
+  std::vector<Segment> segments;  ///< The last one's checkpoint is the job's.
   std::string pinnedTo;
-  int mishaps = 0;    ///< Attempts that died while moving, since the last checkpoint.
-  std::string fault;  ///< Why the latest move failed.
-  bool used = false;  ///< An attempt has gone on from its checkpoint, and come to nothing.
+  int failedMoves = 0;  ///< Attempts that died while moving, since the last checkpoint.
+  std::string fault;    ///< Why the latest move failed.
+  bool used = false;    ///< An attempt has gone on from its checkpoint, and come to nothing.
 
   [[nodiscard]] bool empty() const {
-    return legs.empty() && pinnedTo.empty() && mishaps == 0 && fault.empty();
+    return segments.empty() && pinnedTo.empty() && failedMoves == 0 && fault.empty();
   }
 };
 
@@ -39,7 +39,7 @@ struct Pace {
 };
 
 /// One job's counted instructions a second, on two kinds.
-struct PaceLesson {
+struct PaceExample {
   static constexpr std::size_t kKept = 512;
 
   std::string from;

@@ -7,9 +7,9 @@
 
 namespace evenkeel {
 
-/// One run that the learner learns from. The lessons it keeps are all that it stores.
-struct Lesson {
-  LessonId id;
+/// One run that the learner learns from. The examples it keeps are all that it stores.
+struct Example {
+  ExampleId id;
   Command command;
   std::string kind;
   int width = 1;            ///< Slots times GPUs.

@@ -1,4 +1,4 @@
-#include "client/session/slips.h"
+#include "client/session/likely_mistakes.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -61,7 +61,7 @@ bool readsStandardInput(const Arguments& arguments) {
          std::none_of(arguments.words().begin(), arguments.words().end(), Sources::isSeparator);
 }
 
-void warnOfSlips(const Arguments& arguments, const NewBatch& batch) {
+void warnOfLikelyMistakes(const Arguments& arguments, const NewBatch& batch) {
   warnOfWords(arguments.words());
   warnOfSharedOutput(batch);
   if (batch.jobs.empty() && hadNothingToRead(arguments))

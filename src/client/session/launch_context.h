@@ -6,7 +6,7 @@
 namespace evenkeel {
 
 /// This process's folder, variables, umask and niceness, and the shell that GNU parallel would use.
-LaunchContext currentSurroundings();
+LaunchContext currentLaunchContext();
 
 bool insideJobOf(const Home& home);
 

@@ -8,13 +8,13 @@ namespace evenkeel {
 
 /// The files that go with a movable job: the folder that it saves itself in, or else its program, and
 /// what it has changed in its scratch folder.
-class Luggage {
+class CheckpointFiles {
  public:
   /// `inputs` is the scratch folder before the job has touched it. What stays so need not be carried.
-  Luggage(const Home& home, const message::Launch& launch, const Versions& inputs);
-  Luggage(const Luggage&) = delete;
-  Luggage& operator=(const Luggage&) = delete;
-  ~Luggage();
+  CheckpointFiles(const Home& home, const message::Launch& launch, const Versions& inputs);
+  CheckpointFiles(const CheckpointFiles&) = delete;
+  CheckpointFiles& operator=(const CheckpointFiles&) = delete;
+  ~CheckpointFiles();
 
   [[nodiscard]] const std::string& folder() const { return folder_; }
   /// A job goes on with the program that it began with, whatever becomes of that file.

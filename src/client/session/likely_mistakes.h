@@ -7,6 +7,6 @@ namespace evenkeel {
 bool readsStandardInput(const Arguments& arguments);
 
 /// Points out likely mistakes in a batch that is valid, and that GNU parallel would run in silence.
-void warnOfSlips(const Arguments& arguments, const NewBatch& batch);
+void warnOfLikelyMistakes(const Arguments& arguments, const NewBatch& batch);
 
 }  // namespace evenkeel

@@ -1,4 +1,4 @@
-#include "worker/keeper/luggage.h"
+#include "worker/keeper/checkpoint_files.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -16,19 +16,19 @@ namespace evenkeel {
 
 namespace fs = std::filesystem;
 
-Luggage::Luggage(const Home& home, const message::Launch& launch, const Versions& inputs)
+CheckpointFiles::CheckpointFiles(const Home& home, const message::Launch& launch, const Versions& inputs)
     : home_(home),
       launch_(launch),
       moving_(*launch.moving),
       inputs_(inputs),
-      folder_(home.luggage(launch.attempt)) {
+      folder_(home.checkpointFolder(launch.attempt)) {
   removeTree(folder_);
   makeFolders(folder_);
 }
 
-Luggage::~Luggage() { removeTree(folder_); }
+CheckpointFiles::~CheckpointFiles() { removeTree(folder_); }
 
-void Luggage::linkInputs() const {
+void CheckpointFiles::linkInputs() const {
   const std::string& scratch = launch_.context.folder;
   ::umask(launch_.context.umask);
   makeParentFolders(scratch + "/");
@@ -47,14 +47,14 @@ void Luggage::linkInputs() const {
   }
 }
 
-void Luggage::dropInputs() const {
+void CheckpointFiles::dropInputs() const {
   for (const auto& [path, version] : versionsIn(launch_.context.folder)) {
     if (inputs_.contains(path) && inputs_.at(path) == version)
       ::unlink(fmt::format("{}/{}", launch_.context.folder, path).c_str());
   }
 }
 
-void Luggage::noteSavedState() {
+void CheckpointFiles::noteSavedState() {
   try {
     savedState_ = versionsIn(folder_);
   } catch (const fs::filesystem_error&) {
@@ -62,26 +62,26 @@ void Luggage::noteSavedState() {
   }
 }
 
-bool Luggage::savedStateChanged() const { return savedState_ != versionsIn(folder_); }
+bool CheckpointFiles::savedStateChanged() const { return savedState_ != versionsIn(folder_); }
 
-std::string Luggage::pathOf(AttemptId attempt) const {
+std::string CheckpointFiles::pathOf(AttemptId attempt) const {
   return home_.output(launch_.job, attempt, Stream::Checkpoint);
 }
 
-void Luggage::pack(const StateSource& state) const {
+void CheckpointFiles::pack(const StateSource& state) const {
   std::vector sets{changesIn(folder_, {})};
   if (launch_.staged) sets.push_back(changesIn(launch_.context.folder, inputs_));
   writeCheckpoint(pathOf(launch_.attempt), {moving_.identity, launch_.attempt}, sets, state);
 }
 
-void Luggage::unpack() const {
+void CheckpointFiles::unpack() const {
   std::vector folders{folder_};
   if (launch_.staged) folders.push_back(launch_.context.folder);
   ::umask(launch_.context.umask);
   unpackFiles(pathOf(*moving_.resumes), {moving_.identity, *moving_.resumes}, folders);
 }
 
-void Luggage::unpackState(const StateSink& sink) const {
+void CheckpointFiles::unpackState(const StateSink& sink) const {
   evenkeel::unpackState(pathOf(*moving_.resumes), {moving_.identity, *moving_.resumes}, sink);
 }
 
