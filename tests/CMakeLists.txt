@@ -9,7 +9,7 @@ target_link_libraries(unit_tests PRIVATE evenkeel_cli Evenkeel::evenkeel fmt::fm
 # The code under test is optimised in its own libraries; the tests only need to compile quickly.
 target_compile_options(unit_tests PRIVATE -O0)
 include(GoogleTest)
-gtest_discover_tests(unit_tests PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
+gtest_discover_tests(unit_tests PROPERTIES TIMEOUT 300)
 
 find_package(OpenCL REQUIRED)
 add_executable(opencl_user programs/opencl_user.cpp)

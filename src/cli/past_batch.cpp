@@ -14,9 +14,9 @@ namespace evenkeel {
 namespace {
 
 /// Asks the learner about the batch's jobs as the scheduler would, on other devices.
-class Estimator {
+class CostEstimator {
  public:
-  Estimator(Records& records, Workload& workload, const BatchSpec& spec) : workload_(workload) {
+  CostEstimator(Records& records, Workload& workload, const BatchSpec& spec) : workload_(workload) {
     records.forEachExample([&](const Example& example) { learner_.learn(example); });
     world_.fleet.update({workload.devices});
     Needs& needs = workload.needs;
@@ -118,7 +118,7 @@ PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Devic
   spec = batch.spec;
   workload.needs = spec.needs;
   if (!on.empty()) workload.needs.on = on;
-  Estimator estimator(records, workload, spec);
+  CostEstimator estimator(records, workload, spec);
   spec.split.reset();
   std::map<std::string, std::uint32_t> positions;
   for (const Device& device : workload.devices) positions.emplace(device.name, positions.size());

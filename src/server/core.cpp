@@ -36,18 +36,18 @@ void removeInBackground(const std::string& path) {
 Core::Core(const Home& home) : home_(home), store_(home.database()), scheduler_(predictor_, makePolicy) {
   makeFolders(home.state + "/output");
   store_.forEachExample([&](const Example& example) { learner_.learn(example); });
-  store_.forEachDelayExample([&](const DelayExample& example) { scheduler_.recall(example); });
-  for (const AbilityExample& example : store_.abilityExamples()) scheduler_.recall(example);
-  for (const PaceExample& example : store_.paceExamples()) scheduler_.recall(example);
+  store_.forEachDelayExample([&](const DelayExample& example) { scheduler_.estimator().recall(example); });
+  for (const AbilityExample& example : store_.abilityExamples()) scheduler_.estimator().recall(example);
+  for (const PaceExample& example : store_.paceExamples()) scheduler_.estimator().recall(example);
   for (const auto& [kind, speeds] : store_.speeds()) assumeSpeeds(kind, speeds);
   reloadModel();
   scheduler_.continueAfter(store_.lastAttempt());
-  scheduler_.continueAfter(store_.lastExample());
+  scheduler_.estimator().continueAfter(store_.lastExample());
 }
 
 void Core::assumeSpeeds(const std::string& kind, const Speeds& speeds) {
   learner_.assumeSpeed(kind, speeds.overall());
-  scheduler_.assumeFlops(kind, speeds.floatOperations);
+  scheduler_.estimator().assumeFlops(kind, speeds.floatOperations);
 }
 
 void Core::greet(const message::Hello& hello) {
@@ -158,7 +158,7 @@ void Core::observe(const std::string& machine, const message::Telemetry& telemet
   for (std::size_t i = 0; i < std::min(telemetry.devices.size(), telemetry.loads.size()); ++i) {
     const auto device =
         world().fleet.find(machine.empty() ? telemetry.devices[i] : machine + "/" + telemetry.devices[i]);
-    if (device && scheduler_.observeLoad(*device, telemetry.loads.at(i))) dispatchDue_ = true;
+    if (device) scheduler_.observeLoad(*device, telemetry.loads.at(i));
   }
 }
 
@@ -176,8 +176,7 @@ std::vector<Order> Core::turn(bool mayStart) {
   absorbEffects();
   checkDiskSpace();
   if (!pause_.empty()) record();
-  if (mayStart && pause_.empty() &&
-      (dispatchDue_ || world().now >= scheduler_.wakeTime().value_or(Instant{kForever}))) {
+  if (mayStart && pause_.empty() && (dispatchDue_ || scheduler_.dispatchDue())) {
     scheduler_.dispatch();
     absorbEffects();
     dispatchDue_ = false;
@@ -202,6 +201,7 @@ void Core::absorbEffects() {
         Overloaded{[&](effect::JobChanged& e) {
                      change([this, e] { store_.setJobState(e.job, e.state, e.failures); });
                    },
+                   [&](effect::Retried& e) { change([this, e] { store_.requeue(e.job); }); },
                    [&](effect::QueueCancelled& e) {
                      change([this, e] { store_.cancelQueuedJobs(e.batch, e.haltStatus); });
                    },
@@ -274,8 +274,10 @@ void Core::absorb(const effect::AttemptClosed& closed) {
   joblogs_.noteResult(closed.job.batch);
 }
 
-void Core::absorb(const effect::BatchReleased& released) {
-  scheduler_.reviseJobs(released.batch, [&](BatchSpec& spec, std::span<JobSpec* const> jobs) {
+void Core::absorb(const effect::BatchUnblocked& released) {
+  scheduler_.release(released.batch, [&](BatchSpec& spec, std::span<Job> all) {
+    std::vector<JobSpec*> jobs;
+    for (Job& job : all) jobs.push_back(&job.spec);
     const auto detailed = [](const JobSpec* job) {
       return !job->command.inputs.empty() || !job->command.clues.empty();
     };

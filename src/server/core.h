@@ -121,7 +121,7 @@ class Core {
   void absorb(const effect::MoveStateChanged& changed);
   [[nodiscard]] message::MoveProgress moveProgress(JobId id);
   void absorb(const effect::AttemptClosed& closed);
-  void absorb(const effect::BatchReleased& released);
+  void absorb(const effect::BatchUnblocked& released);
   void notify(BatchId batch, const std::string& text);
   /// Writes the waiting changes. Returns false if the record cannot be written now.
   bool record(Store::Durability durability = Store::Durability::WithinASecond);

@@ -120,7 +120,7 @@ void Core::hearFrom(const std::string& machine, const message::Any& received) {
             remote.lastHeard = awakeTime();
             orders_.push_back({machine, message::Beat{beat.sent, terms_.leastLease, terms_.leaseShare}});
             // Not before, as the agent starts no job until it has an answer.
-            if (!remote.leaving && !scheduler_.isOnline(machine)) setOnline(machine, true);
+            if (!remote.leaving && !world().fleet.machineNamed(machine).online) setOnline(machine, true);
           },
           [&](const message::Ended& ended) { attemptEnded(machine, ended); },
           [&](const message::Output& output) { writeOutput(machine, output); },
@@ -162,7 +162,7 @@ void Core::watchMachines() {
   const Seconds absence = std::max(now - std::exchange(lastWatch_, now) - kLongestLook, Seconds{0});
   for (auto& [machine, remote] : remotes_) {
     remote.lastHeard = std::min(remote.lastHeard + absence, now);
-    if (now - remote.lastHeard < terms_.silence || !scheduler_.isOnline(machine)) continue;
+    if (now - remote.lastHeard < terms_.silence || !world().fleet.machineNamed(machine).online) continue;
     logEvent(machine + " is silent, and gets no new work");
     setOnline(machine, false);
   }
@@ -179,7 +179,7 @@ void Core::watchMachines() {
                                             hostName(attempt), toString(silent), toString(attempt.job)));
   }
   for (const auto& [machine, id] : expired) {
-    if (scheduler_.isOnline(machine)) setOnline(machine, false);
+    if (world().fleet.machineNamed(machine).online) setOnline(machine, false);
     orders_.push_back({machine, message::Stop{id, Outcome::Interrupted}});
     attemptEnded(machine, {id, {.outcome = Outcome::Interrupted}});
   }

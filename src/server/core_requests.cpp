@@ -128,7 +128,7 @@ message::Progress Core::progress(BatchId id, bool withForecast) {
   }
   message::Progress progress{.counts = live->second.counts, .obstacle = pause_};
   if (pause_.empty() && progress.counts.running == 0)
-    progress.obstacle = scheduler_.obstacle(id).value_or("");
+    progress.obstacle = scheduler_.forecaster().obstacle(id).value_or("");
   if (!progress.obstacle.empty() && hello_ && !hello_->inventoryError.empty())
     progress.obstacle = hello_->inventoryError;
   if (!progress.obstacle.empty() && !slurmTrouble_.empty()) progress.obstacle = slurmTrouble_;
@@ -138,7 +138,7 @@ message::Progress Core::progress(BatchId id, bool withForecast) {
     const Attempt& attempt = world().attempts.at(running);
     if (attempt.pace && attempt.pace->rate > 0) progress.rates[attempt.job.number] = attempt.pace->rate;
   }
-  const Forecast forecast = scheduler_.forecast(id);
+  const Forecast forecast = scheduler_.forecaster().forecast(id);
   progress.remaining = std::max(forecast.remaining, Seconds{0.01});
   progress.guess = forecast.guess;
   return progress;
@@ -146,7 +146,7 @@ message::Progress Core::progress(BatchId id, bool withForecast) {
 
 message::Agenda Core::agenda() {
   scheduler_.advanceTo(currentTime());
-  return {scheduler_.agenda()};
+  return {scheduler_.forecaster().agenda()};
 }
 
 message::Done Core::cancel(JobId id) {
@@ -217,7 +217,7 @@ message::Done Core::import(std::vector<Example> examples) {
   store_.forEachExample([&](const Example& example) { known.insert(fingerprint(example)); });
   const std::size_t repeats = std::erase_if(
       examples, [&](const Example& example) { return !known.extract(fingerprint(example)).empty(); });
-  for (Example& example : examples) example.id = scheduler_.newExampleId();
+  for (Example& example : examples) example.id = scheduler_.estimator().newExampleId();
   store_.commit(Store::Durability::AtOnce, [&] {
     for (const Example& example : examples) store_.addExample(example);
   });

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "base/domain/overloaded.h"
+#include "engine/scheduler/invariants.h"
 #include "worker/discovery/devices_file.h"
 
 namespace evenkeel::test {
@@ -24,7 +25,8 @@ Harness::Harness(std::vector<Device> devices, Bytes memory)
     : seconds([](const std::string& command, const Device&) {
         return std::stod(command.substr(command.rfind(' ') + 1));
       }),
-      fails([](const std::string&, const Device&) { return false; }) {
+      fails([](const std::string&, const Device&) { return false; }),
+      saves([](AttemptId) { return true; }) {
   scheduler.setInventory({devicesOf(std::move(devices)), memory});
 }
 
@@ -85,66 +87,60 @@ void Harness::interrupt(AttemptId attempt) {
   run.result.outcome = Outcome::Interrupted;
 }
 
+void Harness::save(AttemptId attempt) {
+  Run& run = runs[running_.at(attempt)];
+  if (run.end <= now) return;
+  if (!saves(attempt)) return scheduler.notSaved(attempt, "it would not");
+  run.end = now;
+  run.result = {.outcome = Outcome::Moved};
+}
+
+void Harness::changeStates(JobId jobs, std::initializer_list<JobState> from, JobState to) {
+  for (auto& [job, state] : states) {
+    const bool meant = job.batch == jobs.batch && (jobs.number == 0 || job == jobs);
+    if (meant && std::count(from.begin(), from.end(), state) > 0) state = to;
+  }
+}
+
+void Harness::apply(const effect::Any& any) {
+  using enum JobState;
+  std::visit(Overloaded{[&](const effect::Cut& e) {
+                          states[{e.job.batch, e.job.number + 1}] = Queued;
+                        },
+                        [&](const effect::Start& e) { start(e); },
+                        [&](const effect::Stop& e) { interrupt(e.attempt); },
+                        [&](const effect::Save& e) { save(e.attempt); },
+                        [&](const effect::JobChanged& e) {
+                          require(states.at(e.job) != Done, "a finished job stays finished");
+                          states[e.job] = e.state;
+                        },
+                        [&](const effect::QueueCancelled& e) {
+                          changeStates({e.batch, 0}, {Queued}, Cancelled);
+                        },
+                        [&](const effect::Retried& e) {
+                          changeStates(e.job, {Failed, Cancelled}, Queued);
+                        },
+                        [&](const effect::BatchUnblocked& e) { scheduler.release(e.batch); },
+                        [&](const effect::Notice& e) { notices.push_back(e.text); }, [](const auto&) {}},
+             any);
+}
+
 void Harness::settle() {
-  scheduler.dispatch();
-  for (const effect::Any& any : scheduler.takeEffects()) {
-    std::visit(Overloaded{[&](const effect::Cut& e) {
-                            states[{e.job.batch, e.job.number + 1}] = JobState::Queued;
-                          },
-                          [&](const effect::Start& e) { start(e); },
-                          [&](const effect::Stop& e) { interrupt(e.attempt); },
-                          [&](const effect::JobChanged& e) {
-                            require(states.at(e.job) != JobState::Done, "a finished job stays finished");
-                            states[e.job] = e.state;
-                          },
-                          [&](const effect::QueueCancelled& e) {
-                            for (auto& [job, state] : states) {
-                              if (job.batch == e.batch && state == JobState::Queued)
-                                state = JobState::Cancelled;
-                            }
-                          },
-                          [&](const effect::Notice& e) { notices.push_back(e.text); }, [](const auto&) {}},
-               any);
-  }
-  checkDevices();
-  checkBatches();
+  do {
+    for (const effect::Any& any : scheduler.takeEffects()) apply(any);
+    scheduler.dispatch();
+    for (const effect::Any& any : scheduler.takeEffects()) apply(any);
+  } while (scheduler.dispatchDue());
+  check();
 }
 
-void Harness::checkDevices() const {
+void Harness::check() const {
   const World& world = scheduler.world();
+  checkInvariants(world);
   require(world.attempts.size() == running_.size(), "an attempt lasts until its process is gone");
-  require(world.fleet.machines()[0].memory.value == 0 ||
-              world.fleet.machines()[0].usedMemory <= world.fleet.machines()[0].memory,
-          "the machine's memory suffices");
-  for (const DeviceState& state : world.fleet.devices()) {
-    int slots = 0;
-    Bytes memory;
-    for (const AttemptId id : state.attempts) {
-      const Needs& needs = world.batches.at(world.attempts.at(id).job.batch).spec.needs;
-      slots += needs.slots;
-      memory += memoryNeededOn(state.device, needs);
-    }
-    require(slots == state.usedSlots + state.overbookedSlots, "slots are counted");
-    require((state.device.type == DeviceType::Gpu ? slots : state.usedSlots) <= state.device.slots,
-            "slots suffice");
-    require(state.device.memory.value == 0 || memory <= state.device.memory, "a device's memory suffices");
-  }
-}
-
-void Harness::checkBatches() const {
-  for (const auto& [id, batch] : scheduler.world().batches) {
-    JobCounts counts;
-    for (JobNumber job = 1; job <= batch.jobs.size(); ++job) {
-      ++counts.of(batch.job(job).state);
+  for (const auto& [id, batch] : world.batches) {
+    for (JobNumber job = 1; job <= batch.jobs.size(); ++job)
       require(batch.job(job).state == states.at({id, job}), "the effects tell every change");
-    }
-    require(counts == batch.counts, "jobs are counted");
-    require(counts.queued == batch.waiting.size() + batch.requeued.size(), "a queued job is in one queue");
-    require(counts.running == batch.attempts.size(), "a running job has one attempt");
-    require(!batch.held || counts.running == 0, "a held batch runs nothing");
-    require(
-        batch.spec.needs.maxRunning == 0 || static_cast<int>(counts.running) <= batch.spec.needs.maxRunning,
-        "-j is kept");
   }
 }
 
@@ -156,7 +152,11 @@ void Harness::runUntil(double time) {
     const double ends = first == running_.end() ? kForever.count() : runs[first->second].end;
     const double next =
         std::min(ends, scheduler.wakeTime().value_or(Instant{kForever}).time_since_epoch().count());
-    require(!running_.empty() || time < kForever.count(), "something runs while jobs wait");
+    if (running_.empty() && time == kForever.count()) {
+      const BatchId oldest = scheduler.world().batches.begin()->first;
+      throw std::logic_error("nothing runs while jobs wait: " +
+                             scheduler.forecaster().obstacle(oldest).value_or(""));
+    }
     if (next > time) break;
     scheduler.advanceTo(Instant{Seconds{now = next}});
     if (next < ends) continue;

@@ -43,6 +43,7 @@ class Harness {
   /// By default a command's last word is its time.
   std::function<double(const std::string& command, const Device& device)> seconds;
   std::function<bool(const std::string& command, const Device& device)> fails;
+  std::function<bool(AttemptId)> saves;
   Learner learner;
   Scheduler scheduler{learner, makePolicy};
   double now = 0;
@@ -53,8 +54,11 @@ class Harness {
  private:
   void settle();
   void start(const effect::Start& start);
-  void checkDevices() const;
-  void checkBatches() const;
+  void save(AttemptId attempt);
+  void apply(const effect::Any& any);
+  /// Of that job, or with number 0 of its whole batch.
+  void changeStates(JobId jobs, std::initializer_list<JobState> from, JobState to);
+  void check() const;
 
   std::map<AttemptId, std::size_t> running_;
   BatchId lastBatch_;

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include <csignal>
+
 #include "base/domain/error.h"
 #include "base/domain/hash.h"
 #include "base/domain/random.h"
@@ -19,6 +21,12 @@ class Scenario {
     harness_.fails = [seed](const std::string& command, const Device& device) {
       return mix(seed, keyOf(command)) % 9 == 0 || mix(seed, keyOf(device.name)) % 7 == 0;
     };
+    harness_.saves = [seed](AttemptId attempt) { return mix(seed, attempt.value) % 5 != 0; };
+    for (int machine = upTo(3) - 1; machine > 0; --machine) {
+      machines_.push_back("far" + std::to_string(machine));
+      harness_.scheduler.setInventory({devicesOf(drawDevices()), Bytes{16}}, machines_.back());
+      setOnline(machines_.back(), true);
+    }
   }
 
   Harness& play() {
@@ -28,6 +36,7 @@ class Scenario {
     }
     for (DeviceId id; id.value < world().fleet.devices().size(); ++id.value)
       harness_.scheduler.setDrained(id, false);
+    for (const std::string& machine : machines_) setOnline(machine, true);
     harness_.finish();
     return harness_;
   }
@@ -36,6 +45,24 @@ class Scenario {
   [[nodiscard]] const World& world() const { return harness_.scheduler.world(); }
   int upTo(int most) { return 1 + static_cast<int>(random_.below(most)); }
   bool oneIn(int count) { return random_.below(count) == 0; }
+
+  DeviceId anyDevice() { return {static_cast<std::uint32_t>(random_.below(world().fleet.devices().size()))}; }
+
+  void setOnline(const std::string& name, bool online) {
+    harness_.scheduler.changeMachine(name, [&](Machine& machine) {
+      machine.online = online;
+      machine.sharedFolders = {"/shared"};
+    });
+  }
+
+  void move(JobId job) {
+    const JobState state = harness_.states.at(job);
+    try {
+      if (state == JobState::Queued || state == JobState::Running) harness_.scheduler.pin(job, anyDevice());
+    } catch (const Error&) {
+      // It cannot be moved, or not there.
+    }
+  }
 
   std::vector<Device> drawDevices() {
     std::vector<Device> devices;
@@ -62,6 +89,8 @@ class Scenario {
                    .objective = oneIn(5) ? Objective::Energy : Objective::Time,
                    .inOrder = oneIn(6),
                    .restartable = oneIn(4)};
+    spec.needs.folder = "/shared";
+    if (oneIn(3)) spec.checkpointSignal = SIGUSR1;
     if (oneIn(4)) spec.needs.slots = upTo(4);
     if (oneIn(6)) spec.needs.gpus = 2;
     if (oneIn(4)) spec.needs.memory = spec.needs.gpuMemory = {static_cast<std::uint64_t>(upTo(10))};
@@ -93,13 +122,15 @@ class Scenario {
     if (world().batches.empty() || oneIn(2)) return submit();
     const Batch& batch = anyBatch();
     const JobId job{batch.id, static_cast<JobNumber>(upTo(static_cast<int>(batch.jobs.size())))};
-    switch (upTo(6)) {
+    switch (upTo(9)) {
       case 1: return oneIn(3) ? harness_.scheduler.cancel(batch.id) : harness_.scheduler.cancel(job);
       case 2: harness_.scheduler.retry({batch.id, 0}); return;
       case 3:
-      case 4:
-        return harness_.scheduler.setDrained(
-            {static_cast<std::uint32_t>(random_.below(world().fleet.devices().size()))}, oneIn(2));
+      case 4: return harness_.scheduler.setDrained(anyDevice(), oneIn(2));
+      case 5:
+      case 6: return move(job);
+      case 7:
+        return machines_.empty() ? void() : setOnline(machines_[random_.below(machines_.size())], oneIn(2));
       default:
         if (!batch.attempts.empty()) harness_.interrupt(*batch.attempts.begin());
     }
@@ -107,6 +138,7 @@ class Scenario {
 
   Random random_;
   Harness harness_;
+  std::vector<std::string> machines_;
 };
 
 Key anySeed() { return *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<Key>())); }

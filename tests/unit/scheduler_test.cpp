@@ -236,7 +236,7 @@ TEST(Scheduler, PoliciesOfOnePriorityTakeTurnsByAge) {
     harness.submit(Commands(50, "job 1"), {.policy = older});
     const BatchId second = harness.submit({"job 1"}, {.policy = newer});
     harness.runUntil(0);
-    EXPECT_NEAR(harness.scheduler.forecast(second).remaining.count(), 51, 5);
+    EXPECT_NEAR(harness.scheduler.forecaster().forecast(second).remaining.count(), 51, 5);
     harness.finish();
     EXPECT_EQ(harness.firstRunOf({second, 1}).start, 50);
   }
@@ -310,7 +310,7 @@ TEST(Forecast, IsAGuessWhileNoDeviceTakesTheBatch) {
   Harness harness({{.kind = "core"}});
   harness.teach({"job 1"});
   harness.scheduler.setDrained({0}, true);
-  EXPECT_TRUE(harness.scheduler.forecast(harness.submit({"job 1"})).guess);
+  EXPECT_TRUE(harness.scheduler.forecaster().forecast(harness.submit({"job 1"})).guess);
 }
 
 TEST(Forecast, IsCloseOnceTimesAreKnownAndCountsTheBatchesAhead) {
@@ -319,8 +319,8 @@ TEST(Forecast, IsCloseOnceTimesAreKnownAndCountsTheBatchesAhead) {
   const BatchId first = harness.submit(Commands(40, "job"));
   const BatchId second = harness.submit(Commands(8000, "job"));
   harness.runUntil(0);
-  EXPECT_NEAR(harness.scheduler.forecast(first).remaining.count(), 30, 2);
-  EXPECT_NEAR(harness.scheduler.forecast(second).remaining.count(), 6030, 200);
+  EXPECT_NEAR(harness.scheduler.forecaster().forecast(first).remaining.count(), 30, 2);
+  EXPECT_NEAR(harness.scheduler.forecaster().forecast(second).remaining.count(), 6030, 200);
 }
 
 TEST(Forecast, StartsFromTheUsersEstimate) {
@@ -328,9 +328,9 @@ TEST(Forecast, StartsFromTheUsersEstimate) {
   const BatchId guessed = harness.submit({"first 1"});
   const BatchId estimated = harness.submit({"second 1"}, {.priority = 1, .estimate = Seconds{600}});
   harness.runUntil(0);
-  EXPECT_TRUE(harness.scheduler.forecast(guessed).guess);
-  EXPECT_FALSE(harness.scheduler.forecast(estimated).guess);
-  EXPECT_NEAR(harness.scheduler.forecast(estimated).remaining.count(), 600, 100);
+  EXPECT_TRUE(harness.scheduler.forecaster().forecast(guessed).guess);
+  EXPECT_FALSE(harness.scheduler.forecaster().forecast(estimated).guess);
+  EXPECT_NEAR(harness.scheduler.forecaster().forecast(estimated).remaining.count(), 600, 100);
 }
 
 TEST(Machines, AJobGoesWhereItsInputAlreadyIsAndAGangStaysOnOneMachine) {

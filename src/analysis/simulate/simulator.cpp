@@ -45,7 +45,7 @@ class Oracle final : public Predictor {
   explicit Oracle(const Workload& workload) : workload_(workload), batches_(batchesOf(workload)) {}
 
   void predict(const Question& question, std::span<const std::string_view> kinds,
-               std::span<Prediction> answers) override {
+               std::span<Prediction> answers) const override {
     const Workload::Job& job = workload_.jobs[positionOf(batches_, question.job)];
     for (std::size_t i = 0; i < kinds.size(); ++i) {
       const Workload::Cost& cost = job.costs[workload_.kindIndex(kinds[i])];

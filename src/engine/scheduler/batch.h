@@ -75,9 +75,11 @@ struct Batch {
   std::map<MachineId, Seconds> stagingTimes;
   std::vector<bool> slotNumbers;  ///< Which values of {%} are taken.
   std::shared_ptr<const Eligibility> eligibility;
-  bool held = false;  ///< Until the batches that it comes after have ended.
-  bool warnedOfLayer = false;
-  bool warnedOfDroppedFile = false;
+  bool held = false;  ///< Until the batches that it comes after have ended, and it is released.
+  std::set<std::string> warnedOf;
+  /// Where any of its jobs has ended so.
+  std::set<DeviceId> devicesWithSuccess;
+  std::set<DeviceId> devicesWithFailure;
   bool anyMovable = false;
   std::optional<int> haltStatus;
 

@@ -67,15 +67,21 @@ struct QueueCancelled {
   std::optional<int> haltStatus;
 };
 
-/// The batches that it came after have succeeded, so its input files may exist now.
-struct BatchReleased {
+/// That failed or cancelled job was queued again; with number 0, all those of the batch.
+struct Retried {
+  JobId job;
+};
+
+/// The batches that it came after have succeeded, so its input files may exist now. It waits for
+/// Scheduler::release().
+struct BatchUnblocked {
   BatchId batch;
 };
 
 struct BatchEnded {
   BatchId batch;
   Instant at;
-  bool succeeded = false;
+  JobCounts counts;
 };
 
 struct Notice {
@@ -103,7 +109,9 @@ struct LearnedAbility {
 };
 
 using Any =
-    std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, BatchReleased, BatchEnded, Notice,
-                 Learned, LearnedDelay, Cut, LearnedAbility, Save, MoveStateChanged, LearnedPace>;
+    std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, Retried, BatchUnblocked, BatchEnded,
+                 Notice, Learned, LearnedDelay, Cut, LearnedAbility, Save, MoveStateChanged, LearnedPace>;
+
+using List = std::vector<Any>;
 
 }  // namespace evenkeel::effect

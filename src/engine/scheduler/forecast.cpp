@@ -119,7 +119,7 @@ Forecast forecastOf(const World& world, const Batch& batch, std::span<const Batc
     const Attempt& attempt = world.attempts.at(id);
     ownEnds.push_back(world.remaining(attempt));
     forecast.remaining = std::max(forecast.remaining, ownEnds.back());
-    forecast.guess = forecast.guess || world.predictionFor(attempt).guess();
+    forecast.guess = forecast.guess || attempt.prediction.guess();
   }
   std::vector<JobNumber> unplaced = batch.waiting.firstFew(intentions.empty() ? kJobsLaidOut : 0);
   for (std::size_t i = 0; i < std::min(batch.requeued.size(), kJobsLaidOut); ++i)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <limits>
 #include <set>
 #include <unordered_set>
 
@@ -23,7 +24,9 @@ struct Machine {
   bool online = true;
   Bytes memory;  ///< Zero for no limit.
   Bytes usedMemory;
-  Instant leaves{kForever};  ///< When its allocation ends.
+  std::size_t attempts = 0;
+  std::size_t mostAttempts = std::numeric_limits<std::size_t>::max();  ///< That its agent can keep at once.
+  Instant leaves{kForever};                                            ///< When its allocation ends.
   std::set<std::string> sharedFolders;
   std::optional<double> bytesPerSecond;
   Bytes cacheSize;

@@ -45,7 +45,7 @@ std::vector<Seconds> remainingByPool(const World& world, const Attempt& attempt)
   const Batch& batch = world.batches.at(attempt.job.batch);
   const Pace pace = attempt.pace.value_or(Pace{});
   const std::vector<Segment> segments = segmentsWith(world, attempt, pace.elapsed, pace.counted);
-  const Prediction& here = world.predictionFor(attempt);
+  const Prediction& here = attempt.prediction;
   const std::vector<Prediction> predictions = world.predict(batch, attempt.job.number);
   const Seconds done = attempt.headStart + (world.now - attempt.started);
   std::vector<double> slowdowns;

@@ -20,7 +20,7 @@ Instant earliestClearing(const World& world, const Reservation& reservation, con
       const bool filler =
           attempt.started >= reservation.batch->submitted && attempt.job.batch > reservation.batch->id;
       if (filler || attempt.holding.overbooked) continue;
-      const Prediction& prediction = world.predictionFor(attempt);
+      const Prediction& prediction = attempt.prediction;
       ends.emplace_back(attempt.started + (prediction.guess() ? Seconds{0} : prediction.low()),
                         attempt.holding.slots);
       used += attempt.holding.slots;

@@ -1,27 +1,9 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <set>
-#include <utility>
-#include <vector>
-
-#include "base/domain/booking.h"
-#include "engine/scheduler/effects.h"
-#include "engine/scheduler/forecast.h"
-#include "engine/scheduler/policy.h"
+#include "engine/scheduler/dispatcher.h"
+#include "engine/scheduler/forecaster.h"
 
 namespace evenkeel {
-
-/// A new batch, or one that is being restored with its jobs in any state but Running.
-struct Submission {
-  BatchId id;
-  BatchSpec spec;
-  Instant submitted;
-  std::vector<Job> jobs;
-  std::optional<int> haltStatus;
-  std::map<JobNumber, MoveState> moveStates;
-};
 
 /// An attempt that was started before a restart, and may still be running.
 struct OpenAttempt {
@@ -36,27 +18,21 @@ struct OpenAttempt {
 };
 
 /// The one owner of job state. Time and events go in, and effects come out; it has no clock and does
-/// no I/O. Events only update the state: jobs start in dispatch().
+/// no I/O. It passes each event to the parts that it concerns. Jobs start only in dispatch().
 class Scheduler {
  public:
   Scheduler(Predictor& predictor, PolicyFactory makePolicy)
-      : world_(predictor), makePolicy_(std::move(makePolicy)) {}
+      : world_(predictor), tiers_(std::move(makePolicy)), estimator_(world_, predictor, world_, effects_) {}
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
 
   void advanceTo(Instant now) { world_.now = std::max(world_.now, now); }
-  void continueAfter(AttemptId last) { lastAttempt_ = std::max(lastAttempt_, last); }
-  void continueAfter(ExampleId last) { lastExample_ = std::max(lastExample_, last); }
-  ExampleId newExampleId() { return {++lastExample_.value}; }
+  void continueAfter(AttemptId last) { dispatcher_.continueAfter(last); }
+  [[nodiscard]] AttemptId lastAttempt() const { return dispatcher_.lastAttempt(); }
 
   void setInventory(const Inventory& inventory, const std::string& machine = "");
-  bool isOnline(const std::string& machine) { return world_.fleet.machine(machine).online; }
   void changeMachine(const std::string& name, const std::function<void(Machine&)>& change);
-  /// Returns whether it changes enough to matter to a plan.
-  bool observeLoad(DeviceId id, Load load);
-  /// For what was learned before a restart.
-  void recall(const DelayExample& example) { world_.delays.learn(example); }
-  void recall(const AbilityExample& example);
-  void recall(const PaceExample& example) { world_.paces.learn(example); }
-  void assumeFlops(const std::string& kind, double flops) { world_.flops[kind] = flops; }
+  void observeLoad(DeviceId id, const Load& load);
   /// Resuming also ends a device's being set aside.
   void setDrained(DeviceId device, bool drained);
 
@@ -64,8 +40,8 @@ class Scheduler {
   void check(const BatchSpec& spec) const;
   /// Batches in `after` that the scheduler does not hold count as having succeeded.
   void submit(Submission submission, std::span<const OpenAttempt> openAttempts = {});
-  /// Lets the host inspect the commands of a released batch again.
-  void reviseJobs(BatchId batch, const std::function<void(BatchSpec&, std::span<JobSpec* const>)>& revise);
+  /// Lets an unblocked batch start. `revise` may change what is known of its commands first.
+  void release(BatchId id, const std::function<void(BatchSpec&, std::span<Job>)>& revise = {});
 
   /// A repeated or unknown report is ignored.
   void attemptEnded(AttemptId id, AttemptResult result);
@@ -81,86 +57,37 @@ class Scheduler {
   /// Queues failed and cancelled jobs again; with number 0, all those of the batch.
   std::size_t retry(JobId id);
 
-  void startOnlyNested(bool only) { world_.onlyNested = only; }
+  void startOnlyNested(bool only) { dispatcher_.startOnlyNested(only); }
+  /// Whether something has happened that could let a job start or move, or its wake time has come.
+  [[nodiscard]] bool dispatchDue() const {
+    return news_ || world_.now >= wakeTime().value_or(Instant{kForever});
+  }
   void dispatch();
   /// When dispatch() should next be called if nothing happens.
-  [[nodiscard]] std::optional<Instant> wakeTime() const { return wakeTime_; }
-  std::vector<effect::Any> takeEffects() { return std::exchange(effects_, {}); }
+  [[nodiscard]] std::optional<Instant> wakeTime() const { return dispatcher_.wakeTime(); }
+  effect::List takeEffects() { return std::exchange(effects_, {}); }
 
   [[nodiscard]] const World& world() const { return world_; }
-  [[nodiscard]] Forecast forecast(BatchId id) const;
-  /// The running jobs, and the first of those that wait.
-  [[nodiscard]] std::vector<Booking> agenda() const;
-  /// What keeps the batch's queued jobs from starting, if it is more than that devices are busy.
-  [[nodiscard]] std::optional<std::string> obstacle(BatchId id) const;
+  [[nodiscard]] Forecaster forecaster() const { return {world_, tiers_}; }
+  Estimator& estimator() { return estimator_; }
 
  private:
-  class Dispatch;
-  /// Highest priority first.
-  using Rank = std::pair<int, BatchId>;
-  /// The batches of one priority that name one policy.
-  struct Tier {
-    std::unique_ptr<Policy> policy;
-    std::set<BatchId> ready;
-    std::set<BatchId> movable;
-    std::size_t members = 0;
-  };
-  using TierKey = std::pair<int, std::string>;
-
-  static TierKey tierOf(const Batch& batch) { return {-batch.spec.priority, batch.spec.policy}; }
-  void refreshEligibility();
+  /// Gives every batch the pools that the devices now make.
   void regroup();
-  void claim(const Eligibility& eligibility, int batches);
-  /// By priority, and then by the oldest batch that waits.
-  [[nodiscard]] std::vector<const TierKey*> tiersInTurn() const;
-  std::shared_ptr<const Eligibility> eligibility(const Needs& needs);
-  void survey(const Batch& batch);
-  void reindex(const Batch& batch);
-
-  void setState(Batch& batch, JobNumber job, JobState state);
-  void enqueue(Batch& batch, JobNumber job);
-  void leaveQueue(Batch& batch, JobNumber job);
-  Attempt& occupy(Batch& batch, Attempt attempt);
-  void vacate(Batch& batch, const Attempt& attempt);
-  void stop(Attempt& attempt, Outcome outcome);
-
-  JobState settle(Batch& batch, const Attempt& attempt, const AttemptResult& result);
-  void learnFrom(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
-  [[nodiscard]] Seconds idleTimeOf(const Attempt& attempt, const AttemptResult& result) const;
-  void learnDelay(const Attempt& attempt, const AttemptResult& result);
-  static Watts meteredPower(const Attempt& attempt);
-
-  // In scheduler_moves.cpp.
-  void startMove(Attempt& attempt, PendingMove pendingMove);
-  void cancelMove(Attempt& attempt);
-  /// Moves attempts off drained devices and ending allocations, and to where they are pinned.
-  /// Returns how soon to look again.
-  Seconds evacuate(const Batch& batch);
-  void changeMoveState(Batch& batch, JobNumber job, const std::function<void(MoveState&)>& change);
-  /// Returns where the job goes next, if this is no ordinary ending.
-  std::optional<RequeuedJob> travel(Batch& batch, const Attempt& attempt, AttemptResult& result);
-  std::optional<RequeuedJob> turnBack(Batch& batch, const Attempt& attempt, const AttemptResult& result);
-  void learnFromSegments(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
-
+  /// Brings the other parts up to date with the job table.
+  void propagate();
+  void warnOf(Batch& batch, const Attempt& attempt, const AttemptResult& result);
   void blame(BatchId batch, DeviceId device);
-  void haltIfDue(Batch& batch, JobId job, int jobStatus);
-  void cancelQueue(Batch& batch);
-  void abandon(Batch& batch, BatchId failed);
-  void endIfComplete(BatchId id);
 
   World world_;
-  PolicyFactory makePolicy_;
-  std::map<TierKey, Tier> tiers_;
-  /// Batches with queued jobs that need a reservation, that have requeued jobs, and that may restart jobs.
-  std::set<Rank> wide_;
-  std::set<Rank> returning_;
-  std::set<BatchId> restartable_;
-  std::multimap<BatchId, BatchId> dependents_;
-  std::vector<std::pair<Needs, std::shared_ptr<const Eligibility>>> eligibilities_;
-  std::vector<effect::Any> effects_;
-  AttemptId lastAttempt_;
-  ExampleId lastExample_;
-  std::optional<Instant> wakeTime_;
+  effect::List effects_;
+  JobTable jobs_{world_, world_.now, effects_};
+  ResourceLedger ledger_{world_};
+  Tiers tiers_;
+  Estimator estimator_;
+  Migrations migrations_{world_, jobs_, ledger_, effects_};
+  Dispatcher dispatcher_{world_, world_, {jobs_, ledger_, estimator_, migrations_, tiers_}, effects_};
+  bool news_ = false;
 };
 
 }  // namespace evenkeel

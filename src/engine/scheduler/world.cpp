@@ -123,27 +123,9 @@ void World::applyDelay(DeviceId device, Prediction& prediction) const {
   prediction.median *= delay / std::exchange(prediction.delay, delay);
 }
 
-const Prediction& World::predictionFor(const Attempt& attempt) const {
-  // With many jobs running, one more example changes little, and asking for all of them costs much.
-  const bool stale = predictor->revision() > attempt.predictionRevision + attempts.size() / 32;
-  if (attempt.prediction.possible() && (attempt.prediction.delay > 1 || fleet[attempt.devices[0]].delay > 1))
-    applyDelay(attempt.devices[0], attempt.prediction);
-  if (attempt.prediction.possible() && !(stale && attempt.prediction.doubt > 0.1)) return attempt.prediction;
-  const Batch& batch = batches.at(attempt.job.batch);
-  const std::string_view kind = fleet.kindName(fleet[attempt.devices[0]].kind);
-  Command scratch;
-  const Question question{attempt.job, &batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
-                          attempt.width()};
-  predictor->predict(question, {&kind, 1}, {&attempt.prediction, 1});
-  if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, {&attempt.prediction, 1});
-  applyDelay(attempt.devices[0], attempt.prediction);
-  attempt.predictionRevision = predictor->revision();
-  return attempt.prediction;
-}
-
 Seconds World::remaining(const Attempt& attempt) const {
   if (attempt.stopping || attempt.pendingMove) return Seconds{0};
-  return predictionFor(attempt).remainingAfter(attempt.headStart + (now - attempt.started));
+  return attempt.prediction.remainingAfter(attempt.headStart + (now - attempt.started));
 }
 
 bool World::full() const {
@@ -157,7 +139,8 @@ bool World::hasRoom(const Batch& batch, DeviceId device) const {
   if (eligibility.poolOf(device) == Eligibility::kNoPool) return false;
   const Needs& needs = batch.spec.needs;
   const DeviceState& state = fleet[device];
-  if (onlyNested && !needs.nested) return false;
+  if ((onlyNested && !needs.nested) || fleet.hostOf(device).attempts >= fleet.hostOf(device).mostAttempts)
+    return false;
   const auto own = batch.overbookedSlots.find(device);
   const int used = (ignoresOthers(needs, state.device) ? 0 : state.usedSlots) +
                    (own == batch.overbookedSlots.end() ? 0 : own->second);
@@ -232,7 +215,8 @@ bool World::accepts(const Batch& batch, JobNumber job, DeviceId device) const {
   if (batch.eligibility->poolOf(device) == Eligibility::kNoPool || barred(spec, fleet[device].device.kind))
     return false;
   const auto failed = batch.failedOn.find(job);
-  if (failed == batch.failedOn.end()) return true;
+  if (failed == batch.failedOn.end() || batch.moveState(job).pinnedTo == fleet[device].device.name)
+    return true;
   const auto triedOn = [&](DeviceId id) {
     return std::count(failed->second.begin(), failed->second.end(), id);
   };

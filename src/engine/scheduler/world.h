@@ -8,6 +8,7 @@
 #include "base/domain/attempt.h"
 #include "engine/scheduler/batch.h"
 #include "engine/scheduler/device_health.h"
+#include "engine/scheduler/resource_ledger.h"
 #include "learn/predict/delay_models.h"
 #include "learn/predict/pace_model.h"
 #include "learn/predict/predictor.h"
@@ -27,6 +28,7 @@ struct Attempt {
   JobId job;
   std::vector<DeviceId> devices;  ///< Several only under --gpus. The first decides the kind.
   Holding holding;
+  Bytes machineMemory;
   int variant = 0;
   int slotNumber = 1;
   Instant started;
@@ -45,10 +47,10 @@ struct Attempt {
   Seconds progress{};
   Seconds metered{};
   Joules energy;
-  /// Brought up to date when read, as the learner may have learned since the start.
-  mutable Prediction prediction;
-  mutable std::uint64_t predictionRevision = 0;
+  Prediction prediction;  ///< The Estimator keeps it up to date.
+  std::uint64_t predictionRevision = 0;
 
+  [[nodiscard]] Allocation allocation() const { return {id, devices, holding, machineMemory}; }
   /// Slots times GPUs.
   [[nodiscard]] int width() const { return holding.slots * static_cast<int>(devices.size()); }
 };
@@ -60,9 +62,34 @@ struct Reservation {
   Instant from;  ///< Later jobs may use the room only if they end by then.
 };
 
-/// The whole state of the scheduler. Policies see it as const.
-struct World {
-  explicit World(Predictor& source) : predictor(&source) {}
+/// The JobTable's share of the world.
+struct Jobs {
+  std::map<BatchId, Batch> batches;  ///< Only the unfinished ones.
+  std::unordered_map<AttemptId, Attempt> attempts;
+  DeviceHealth health;
+  std::size_t batchesThatMayOverbook = 0;
+};
+
+/// The Estimator's share.
+struct Knowledge {
+  DelayModels delays;
+  PaceModel paces;
+  /// Of recent jobs that could be moved: their memory, and how fast it was saved.
+  double usualMemory = 0;
+  double savedBytesPerSecond = 300e6;
+  std::vector<AbilityExample> abilities;
+  std::map<std::string, double> flops;  ///< Of one core of each kind that was probed.
+};
+
+/// The Dispatcher's share.
+struct Restrictions {
+  bool onlyNested = false;                ///< Only jobs that running jobs wait for may start.
+  std::vector<Reservation> reservations;  ///< Made anew for each round; no two share a device.
+};
+
+/// All that the scheduler knows. Each of its parts can change only its own share, and policies nothing.
+struct World : Jobs, Resources, Knowledge, Restrictions {
+  explicit World(const Predictor& source) : predictor(&source) {}
 
   /// One answer for each of the batch's pools.
   void predict(const Batch& batch, JobNumber job, std::span<Prediction> answers) const;
@@ -70,7 +97,6 @@ struct World {
   [[nodiscard]] Situation situation(DeviceId device, CpuShares shares) const;
   /// Turns a prediction for the idle device into one for the device as it is.
   void applyDelay(DeviceId device, Prediction& prediction) const;
-  [[nodiscard]] const Prediction& predictionFor(const Attempt& attempt) const;
   [[nodiscard]] Seconds remaining(const Attempt& attempt) const;
 
   /// Whether no job at all could start.
@@ -87,24 +113,7 @@ struct World {
   [[nodiscard]] bool accepts(const Batch& batch, JobNumber job, DeviceId device) const;
 
   Instant now;
-  Fleet fleet;
-  DeviceHealth health;
-  DelayModels delays;
-  PaceModel paces;
-  /// Of recent jobs that could be moved: their memory, and how fast it was saved.
-  double usualMemory = 0;
-  double savedBytesPerSecond = 300e6;
-  std::vector<AbilityExample> abilities;
-  std::map<std::string, double> flops;  ///< Of one core of each kind that was probed.
-  std::uint64_t fleetRevision = 0;      ///< Changes whenever the devices that some batch may use may have.
-
-  bool onlyNested = false;  ///< Only jobs that running jobs wait for may start.
-  std::size_t batchesThatMayOverbook = 0;
-  std::vector<int> claims;           ///< For each device, how many batches may use it.
-  std::map<BatchId, Batch> batches;  ///< Only the unfinished ones.
-  std::unordered_map<AttemptId, Attempt> attempts;
-  std::vector<Reservation> reservations;  ///< Made anew for each round; no two share a device.
-  Predictor* predictor;
+  const Predictor* predictor;
 };
 
 /// Shifts predictions towards the user's --estimate, as far as they lack evidence of their own.

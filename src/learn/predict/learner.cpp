@@ -97,7 +97,7 @@ void Learner::noteDevice(const Device& device) {
   if (cores == 0 && device.ghz == 0) rate("memory", static_cast<double>(device.memory.value), 0.3);
 }
 
-Prior Learner::priorFor(Key name) {
+Prior Learner::priorFor(Key name) const {
   const bool witness = std::find(witnesses_.begin(), witnesses_.end(), name) != witnesses_.end();
   if (!witness && commonPriorAt_ == speedsRevision_) return commonPrior_;
   const bool timed = subject_ == Subject::Times;
@@ -118,7 +118,7 @@ Prior Learner::priorFor(Key name) {
   return commonPrior_ = speeds_.priorFrom(levels, timed);
 }
 
-ProgramModel& Learner::preparedModelFor(Key name) {
+ProgramModel& Learner::preparedModelFor(Key name) const {
   const auto found = programs_.find(name);
   const bool known =
       found != programs_.end() && (!found->second.model.runs().empty() || found->second.model.expectsMany());
@@ -129,7 +129,7 @@ ProgramModel& Learner::preparedModelFor(Key name) {
 }
 
 void Learner::predict(const Question& question, std::span<const std::string_view> kinds,
-                      std::span<Prediction> answers) {
+                      std::span<Prediction> answers) const {
   CommandShape shape = shapeFor(*question.command, question.width);
   std::vector<Key> keys(kinds.size());
   std::transform(kinds.begin(), kinds.end(), keys.begin(), keyOf);
@@ -137,7 +137,7 @@ void Learner::predict(const Question& question, std::span<const std::string_view
   model.predict(std::move(shape), keys, answers);
 }
 
-Explanation Learner::explain(const Question& question) {
+Explanation Learner::explain(const Question& question) const {
   CommandShape shape = shapeFor(*question.command, question.width);
   ProgramModel& model = preparedModelFor(shape.program);
   return model.explain(std::move(shape));

@@ -20,7 +20,7 @@ class Learner final : public Predictor {
   explicit Learner(Subject subject = Subject::Times) : subject_(subject) {}
 
   void predict(const Question& question, std::span<const std::string_view> kinds,
-               std::span<Prediction> answers) override;
+               std::span<Prediction> answers) const override;
   void survey(std::span<const Question> upcoming) override;
   void learn(const Example& example) override;
   void noteDevice(const Device& device) override;
@@ -28,7 +28,7 @@ class Learner final : public Predictor {
 
   /// A first estimate of a kind's speed, for until runs have compared it with the others.
   void assumeSpeed(std::string_view kind, double speed);
-  Explanation explain(const Question& question);
+  Explanation explain(const Question& question) const;
 
   /// The examples dropped since the last call, which need no longer be stored.
   std::vector<ExampleId> takeForgotten() { return std::exchange(forgotten_, {}); }
@@ -42,20 +42,21 @@ class Learner final : public Predictor {
 
   [[nodiscard]] CommandShape shapeFor(const Command& command, int width) const;
   Program& programFor(Key name);
-  ProgramModel& preparedModelFor(Key name);
-  Prior priorFor(Key name);
+  ProgramModel& preparedModelFor(Key name) const;
+  Prior priorFor(Key name) const;
   void forgetLeastUsed();
 
   Subject subject_;
-  std::unordered_map<Key, Program> programs_;
+  /// A model is fitted to its runs only when it is first asked, as most programs never are.
+  mutable std::unordered_map<Key, Program> programs_;
   /// Stands in for every program that is not known.
-  Program stranger_;
+  mutable Program stranger_;
   /// The programs that ran on several kinds, and so show how the kinds compare. The latest is first.
   std::deque<Key> witnesses_;
   KindSpeeds speeds_;
   /// For programs that are not witnesses.
-  Prior commonPrior_;
-  std::uint64_t commonPriorAt_ = 0;
+  mutable Prior commonPrior_;
+  mutable std::uint64_t commonPriorAt_ = 0;
   std::uint64_t speedsRevision_ = 1;
   std::uint64_t revision_ = 0;
   std::size_t runsKept_ = 0;

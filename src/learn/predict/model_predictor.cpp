@@ -36,7 +36,7 @@ bool ModelPredictor::covers(const Command& command) const {
          std::any_of(encoder.texts.begin(), encoder.texts.end(), given);
 }
 
-double ModelPredictor::modelSeconds(const Command& command, std::string_view kind) {
+double ModelPredictor::modelSeconds(const Command& command, std::string_view kind) const {
   if (answers_.size() == kAnswersKept) answers_.clear();
   const auto [entry, added] =
       answers_.try_emplace(mix(std::hash<std::string>{}(command.features), keyOf(kind)));
@@ -70,7 +70,7 @@ void ModelPredictor::survey(std::span<const Question> upcoming) {
 }
 
 void ModelPredictor::predict(const Question& question, std::span<const std::string_view> kinds,
-                             std::span<Prediction> answers) {
+                             std::span<Prediction> answers) const {
   if (!covers(*question.command)) return learner_.predict(question, kinds, answers);
   corrections_->predict(question, kinds, answers);
   if (!answers.empty() && answers[0].runs < kRunsToOutweighHistory) {

@@ -22,19 +22,19 @@ class ModelPredictor final : public Predictor {
   [[nodiscard]] bool covers(const Command& command) const;
 
   void predict(const Question& question, std::span<const std::string_view> kinds,
-               std::span<Prediction> answers) override;
+               std::span<Prediction> answers) const override;
   void survey(std::span<const Question> upcoming) override;
   void learn(const Example& example) override;
   void noteDevice(const Device& device) override { learner_.noteDevice(device); }
   [[nodiscard]] std::uint64_t revision() const override { return learner_.revision() + modelsUsed_; }
 
  private:
-  double modelSeconds(const Command& command, std::string_view kind);
+  double modelSeconds(const Command& command, std::string_view kind) const;
 
   Learner& learner_;
   std::shared_ptr<const TimeModel> model_;
   std::unique_ptr<Learner> corrections_;
-  std::unordered_map<Key, double> answers_;
+  mutable std::unordered_map<Key, double> answers_;
   std::unordered_map<Key, std::size_t> briefRuns_;
   std::uint64_t modelsUsed_ = 0;
 };

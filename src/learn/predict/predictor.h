@@ -23,7 +23,7 @@ class Predictor {
 
   /// Fills one answer for each kind.
   virtual void predict(const Question& question, std::span<const std::string_view> kinds,
-                       std::span<Prediction> answers) = 0;
+                       std::span<Prediction> answers) const = 0;
   /// Shows a sample of the commands about to run, so that settings can be told from serial numbers.
   virtual void survey(std::span<const Question> upcoming) = 0;
   virtual void learn(const Example& example) = 0;

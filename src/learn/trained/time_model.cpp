@@ -17,7 +17,7 @@ bool soundTree(const Forest::Tree& tree, std::size_t width) {
   return !tree.empty();
 }
 
-bool soundEstimator(const Estimator& estimator, const Encoder& encoder) {
+bool soundEstimator(const Regressor& estimator, const Encoder& encoder) {
   const std::size_t width = encoder.valueNames().size();
   const auto fit = [&](const std::vector<Point>& points, std::size_t count) {
     return count > 0 && points.size() == count &&
@@ -72,7 +72,7 @@ bool TimeModel::sound() const {
          std::all_of(blends.begin(), blends.end(), [&](const Blend& blend) {
            return !blend.members.empty() && blend.members.size() == blend.weights.size() &&
                   std::all_of(blend.members.begin(), blend.members.end(),
-                              [&](const Estimator& member) { return soundEstimator(member, encoder); });
+                              [&](const Regressor& member) { return soundEstimator(member, encoder); });
          });
 }
 

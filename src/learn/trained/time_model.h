@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/domain/units.h"
-#include "learn/trained/estimators.h"
+#include "learn/trained/regressors.h"
 
 namespace evenkeel {
 
@@ -9,7 +9,7 @@ namespace evenkeel {
 struct Blend {
   [[nodiscard]] double predict(const Point& point) const;
 
-  std::vector<Estimator> members;
+  std::vector<Regressor> members;
   std::vector<double> weights;
 };
 

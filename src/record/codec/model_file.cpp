@@ -40,12 +40,12 @@ struct Packing<Forest::Tree> {
 
 /// Its kind shows in the names of its fields.
 template <>
-struct Packing<Estimator> {
-  static void write(Packer& out, const Estimator& estimator) {
+struct Packing<Regressor> {
+  static void write(Packer& out, const Regressor& estimator) {
     std::visit([&](const auto& member) { out.pack(member); }, estimator);
   }
 
-  static void read(const msgpack::object& in, Estimator& estimator) {
+  static void read(const msgpack::object& in, Regressor& estimator) {
     const auto fields = in.as<std::map<std::string_view, msgpack::object>>();
     if (fields.contains("trees")) {
       estimator = in.as<Forest>();

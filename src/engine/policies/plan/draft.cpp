@@ -89,7 +89,7 @@ void Draft::heedOverruns(const World& world, const Batch& batch) {
   std::map<std::uint64_t, Overrun> byFamily;
   for (const AttemptId id : batch.attempts) {
     const Attempt& attempt = world.attempts.at(id);
-    const Prediction& p = world.predictionFor(attempt);
+    const Prediction& p = attempt.prediction;
     programsRunning.insert(p.program);
     if (p.doubt < kLeastDoubt || !p.possible()) continue;
     const double z = std::log((world.now - attempt.started) / p.median) / p.spread;

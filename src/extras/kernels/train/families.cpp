@@ -12,11 +12,11 @@
 namespace evenkeel {
 namespace {
 
-Estimator fitExtraTrees(const Sample& sample, const Settings& settings) {
+Regressor fitExtraTrees(const Sample& sample, const Settings& settings) {
   return growExtraTrees(sample, settings);
 }
 
-Estimator fitNeighbours(const Sample& sample, const Settings& settings) {
+Regressor fitNeighbours(const Sample& sample, const Settings& settings) {
   constexpr std::size_t kMostKept = 5000;
   Sample kept = thinned(sample, kMostKept);
   return Neighbours{settings.neighbours, std::move(kept.points), std::move(kept.targets)};

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "extras/kernels/train/dataset.h"
-#include "learn/trained/estimators.h"
+#include "learn/trained/regressors.h"
 
 namespace evenkeel {
 
@@ -23,7 +23,7 @@ struct Settings {
 
 struct Family {
   const char* name;
-  Estimator (*fit)(const Sample&, const Settings&);
+  Regressor (*fit)(const Sample&, const Settings&);
   Settings usual;
   std::vector<Settings> alternatives;
 };
@@ -37,13 +37,13 @@ Forest growExtraTrees(const Sample& sample, const Settings& settings,
                       std::vector<double>* importances = nullptr);
 
 // Through XGBoost.
-Estimator fitDecisionTree(const Sample& sample, const Settings& settings);
-Estimator fitRandomForest(const Sample& sample, const Settings& settings);
-Estimator boostDepthWise(const Sample& sample, const Settings& settings);
-Estimator boostLeafWise(const Sample& sample, const Settings& settings);
-Estimator fitAdaBoost(const Sample& sample, const Settings& settings);
+Regressor fitDecisionTree(const Sample& sample, const Settings& settings);
+Regressor fitRandomForest(const Sample& sample, const Settings& settings);
+Regressor boostDepthWise(const Sample& sample, const Settings& settings);
+Regressor boostLeafWise(const Sample& sample, const Settings& settings);
+Regressor fitAdaBoost(const Sample& sample, const Settings& settings);
 
-Estimator fitGaussianProcess(const Sample& sample, const Settings& settings);
+Regressor fitGaussianProcess(const Sample& sample, const Settings& settings);
 
 /// At most `count` runs. All devices' runs of one program and size stay together, as they explain each other.
 Sample thinned(const Sample& sample, std::size_t count);

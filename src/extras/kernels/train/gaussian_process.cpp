@@ -124,7 +124,7 @@ Belief search(const Sample& sample, double mean, int steps) {
 
 }  // namespace
 
-Estimator fitGaussianProcess(const Sample& sample, const Settings& settings) {
+Regressor fitGaussianProcess(const Sample& sample, const Settings& settings) {
   Sample kept = thinned(sample, kRunsKept);
   const double mean = deviations(kept, 0).mean();
   const Belief belief = search(thinned(kept, kRunsSearched), mean, settings.steps);

@@ -46,7 +46,7 @@ TimeModel fitModel(const Dataset& data, const Rows& rows, const Recipe& recipe) 
     shares[recipe.perDevice ? model.encoder.findDevice(data.runs[row].device).value_or(0) : 0].push_back(row);
   for (const Rows& share : shares) {
     const Sample sample(data, share, model.encoder);
-    Blend& blend = model.blends.emplace_back(Blend{std::vector<Estimator>(recipe.parts.size())});
+    Blend& blend = model.blends.emplace_back(Blend{std::vector<Regressor>(recipe.parts.size())});
     for (const Recipe::Part& part : recipe.parts) blend.weights.push_back(part.weight);
     inParallel(recipe.parts.size(), [&](std::size_t i) {
       blend.members[i] = recipe.parts[i].family->fit(sample, recipe.parts[i].settings);

@@ -97,21 +97,21 @@ Parameters plainTrees() { return {{"eta", "1"}, {"lambda", "0"}, {"tree_method",
 
 }  // namespace
 
-Estimator fitDecisionTree(const Sample& sample, const Settings& settings) {
+Regressor fitDecisionTree(const Sample& sample, const Settings& settings) {
   return grow(sample, settings, 1, plainTrees());
 }
 
-Estimator fitRandomForest(const Sample& sample, const Settings& settings) {
+Regressor fitRandomForest(const Sample& sample, const Settings& settings) {
   Parameters parameters = plainTrees();
   parameters.insert({{"num_parallel_tree", std::to_string(settings.trees)}, {"subsample", "0.7"}});
   return grow(sample, settings, 1, parameters);
 }
 
-Estimator boostDepthWise(const Sample& sample, const Settings& settings) {
+Regressor boostDepthWise(const Sample& sample, const Settings& settings) {
   return grow(sample, settings, settings.trees, {{"subsample", "0.8"}});
 }
 
-Estimator boostLeafWise(const Sample& sample, const Settings& settings) {
+Regressor boostLeafWise(const Sample& sample, const Settings& settings) {
   return grow(sample, settings, settings.trees,
               {{"grow_policy", "lossguide"},
                {"max_depth", "0"},
@@ -119,7 +119,7 @@ Estimator boostLeafWise(const Sample& sample, const Settings& settings) {
 }
 
 /// Drucker's AdaBoost.R2, with linear loss.
-Estimator fitAdaBoost(const Sample& sample, const Settings& settings) {
+Regressor fitAdaBoost(const Sample& sample, const Settings& settings) {
   const std::size_t rows = sample.points.size();
   std::vector<float> weights(rows, 1);
   std::vector<double> losses(rows);

@@ -1,4 +1,4 @@
-#include "learn/trained/estimators.h"
+#include "learn/trained/regressors.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,11 +1,11 @@
-// Jobs that move: asking for checkpoints, and what becomes of a job when that works and when it does not.
+#include "engine/scheduler/migrations.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/domain/error.h"
 #include "engine/scheduler/move_estimates.h"
-#include "engine/scheduler/scheduler.h"
 
 namespace evenkeel {
 namespace {
@@ -22,7 +22,7 @@ std::optional<AttemptId> checkpointOf(const MoveState& moveState) {
 
 }  // namespace
 
-void Scheduler::changeMoveState(Batch& batch, JobNumber job, const std::function<void(MoveState&)>& change) {
+void Migrations::changeMoveState(Batch& batch, JobNumber job, const std::function<void(MoveState&)>& change) {
   MoveState moveState = batch.moveState(job);
   const std::optional<AttemptId> before = checkpointOf(moveState);
   change(moveState);
@@ -32,13 +32,11 @@ void Scheduler::changeMoveState(Batch& batch, JobNumber job, const std::function
       {batch.id, job}, moveState, before == checkpointOf(moveState) ? std::nullopt : before});
 }
 
-void Scheduler::pin(JobId id, DeviceId device) {
-  Batch& batch = world_.batches.at(id.batch);
+void Migrations::pin(JobId id, DeviceId device) {
+  Batch& batch = jobs_.batch(id.batch);
   const DeviceState& state = world_.fleet[device];
   const std::string& name = state.device.name;
-  const auto running = std::find_if(batch.attempts.begin(), batch.attempts.end(),
-                                    [&](AttemptId attempt) { return world_.attempts.at(attempt).job == id; });
-  Attempt* attempt = running == batch.attempts.end() ? nullptr : &world_.attempts.at(*running);
+  Attempt* attempt = jobs_.attemptOf(id);
   const bool elsewhere = attempt != nullptr && attempt->devices[0] != device;
   if (elsewhere && !batch.movable(id.number) && !batch.spec.restartable) {
     throw Error(
@@ -56,40 +54,44 @@ void Scheduler::pin(JobId id, DeviceId device) {
     throw Error(fmt::format("{} does not share the folder {}; a job needs --input or --output to go there",
                             host.name, needs.folder));
   }
+  if (needs.gpus > 1 && ledger_.eligibility(needs)->poolOf(device) == Eligibility::kNoPool)
+    throw Error(fmt::format("the job needs {} GPUs, and {} has too few of its kind in use beside it",
+                            needs.gpus, name));
   changeMoveState(batch, id.number, [&](MoveState& moveState) {
     moveState.pinnedTo = name;
     moveState.fault.clear();
   });
   batch.failedOn.erase(id.number);
   if (attempt != nullptr) attempt->stuck = false;
-  if (elsewhere && !batch.movable(id.number) && !attempt->stopping) stop(*attempt, Outcome::Restarted);
-  if (!batch.waiting.contains(id.number)) return;
-  batch.waiting.remove(id.number);
-  batch.requeued.push_front({id.number});
-  reindex(batch);
+  if (elsewhere && !batch.movable(id.number) && !attempt->stopping) jobs_.stop(*attempt, Outcome::Restarted);
+  jobs_.bringForward(batch, id.number);
 }
 
-void Scheduler::startMove(Attempt& attempt, PendingMove pendingMove) {
+void Migrations::unpin(Batch& batch, JobNumber job) {
+  changeMoveState(batch, job, [](MoveState& moveState) { moveState.pinnedTo.clear(); });
+}
+
+void Migrations::startMove(Attempt& attempt, PendingMove pendingMove) {
   const Batch& batch = world_.batches.at(attempt.job.batch);
   if (pendingMove.to && attempt.devices.size() == 1 && hasRoomForMove(world_, batch, *pendingMove.to)) {
     pendingMove.kept = {batch.spec.needs.slots, false,
                         memoryNeededOn(world_.fleet[*pendingMove.to].device, batch.spec.needs)};
-    world_.fleet.acquire(*pendingMove.to, attempt.id, *pendingMove.kept);
+    ledger_.keep(*pendingMove.to, attempt.id, *pendingMove.kept);
   }
   attempt.pendingMove = pendingMove;
   effects_.emplace_back(effect::Save{attempt.id});
 }
 
-void Scheduler::cancelMove(Attempt& attempt) {
+void Migrations::cancelMove(Attempt& attempt) {
   if (const auto pendingMove = std::exchange(attempt.pendingMove, std::nullopt);
       pendingMove && pendingMove->kept)
-    world_.fleet.release(*pendingMove->to, attempt.id, *pendingMove->kept);
+    ledger_.giveUp(*pendingMove->to, attempt.id, *pendingMove->kept);
 }
 
-Seconds Scheduler::evacuate(const Batch& batch) {
+Seconds Migrations::evacuate(Batch& batch) {
   Seconds soonest = kForever;
   for (const AttemptId id : batch.attempts) {
-    Attempt& attempt = world_.attempts.at(id);
+    Attempt& attempt = jobs_.attempt(id);
     if (!batch.movable(attempt.job.number) || attempt.pendingMove || attempt.stopping || attempt.stuck)
       continue;
     const DeviceId here = attempt.devices[0];
@@ -103,8 +105,7 @@ Seconds Scheduler::evacuate(const Batch& batch) {
     if (!pin.empty() && pin != world_.fleet[here].device.name) {
       startMove(attempt, {world_.fleet.find(pin)});
     } else if (untilLeaving <= Seconds{0} || (world_.fleet[here].drained && !batch.pools().empty())) {
-      changeMoveState(world_.batches.at(batch.id), attempt.job.number,
-                      [](MoveState& moveState) { moveState.pinnedTo.clear(); });
+      unpin(batch, attempt.job.number);
       startMove(attempt, {});
     } else {
       soonest = std::min(soonest, untilLeaving);
@@ -113,54 +114,41 @@ Seconds Scheduler::evacuate(const Batch& batch) {
   return soonest;
 }
 
-void Scheduler::observePace(AttemptId id, const Pace& pace) {
-  const auto found = world_.attempts.find(id);
-  if (found == world_.attempts.end()) return;
-  Attempt& attempt = found->second;
-  attempt.pace = pace;
-  const Batch& batch = world_.batches.at(attempt.job.batch);
-  if (!batch.movable(attempt.job.number)) return;
-  const auto memory = static_cast<double>(pace.memory.value);
-  world_.usualMemory += (memory - world_.usualMemory) / (world_.usualMemory == 0 ? 1 : 8);
-  const std::vector<Segment> segments = segmentsWith(world_, attempt, pace.elapsed, pace.counted);
-  const std::optional<double> rate = rateOn(segments, segments.back().kind);
-  if (!rate) return;
-  const Key family = world_.predictionFor(attempt).family;
-  const bool news = !world_.paces.hasSeen(family, segments.back().kind);
-  world_.paces.observe(family, segments.back().kind, *rate);
-  if (news && attempt.prediction.spread > 0) regroup();
-  attempt.headStart =
-      Seconds{static_cast<double>(countedIn(batch.moveState(attempt.job.number).segments).value) / *rate};
-}
-
-void Scheduler::notSaved(AttemptId id, const std::string& cause) {
-  const auto found = world_.attempts.find(id);
-  if (found == world_.attempts.end()) return;
-  Attempt& attempt = found->second;
+void Migrations::notSaved(Attempt& attempt, const std::string& cause) {
   cancelMove(attempt);
   attempt.stuck = true;
   const std::string fault =
       fmt::format("job {} was not moved, and runs on: {}", toString(attempt.job), cause);
-  changeMoveState(world_.batches.at(attempt.job.batch), attempt.job.number, [&](MoveState& moveState) {
+  changeMoveState(jobs_.batch(attempt.job.batch), attempt.job.number, [&](MoveState& moveState) {
     moveState.pinnedTo.clear();
     moveState.fault = fault;
   });
   effects_.emplace_back(effect::Notice{attempt.job.batch, fault});
 }
 
-std::optional<RequeuedJob> Scheduler::travel(Batch& batch, const Attempt& attempt, AttemptResult& result) {
+std::optional<RequeuedJob> Migrations::attemptEnded(Attempt& attempt, AttemptResult& result, Seconds worked) {
+  const std::optional<RequeuedJob> onward = nextStop(jobs_.batch(attempt.job.batch), attempt, result, worked);
+  cancelMove(attempt);
+  return onward;
+}
+
+void Migrations::jobSettled(const Attempt& attempt, const AttemptResult& result, JobState state) {
+  Batch& batch = jobs_.batch(attempt.job.batch);
+  // A portable program may be mended before it is retried, and its checkpoint holds the old one.
+  const bool mendable = batch.job(attempt.job.number).spec.portable && result.outcome != Outcome::NotResumed;
+  if (state == JobState::Done ||
+      (state == JobState::Failed && (mendable || !batch.movable(attempt.job.number))))
+    changeMoveState(batch, attempt.job.number, [](MoveState& moveState) { moveState = {}; });
+}
+
+std::optional<RequeuedJob> Migrations::nextStop(Batch& batch, const Attempt& attempt, AttemptResult& result,
+                                                Seconds worked) {
   const JobNumber job = attempt.job.number;
   const PendingMove pendingMove = attempt.pendingMove.value_or(PendingMove{});
   if (result.outcome == Outcome::NotResumed) return turnBack(batch, attempt, result);
   if (result.outcome == Outcome::Moved) {
-    constexpr Bytes kTellingSize{32 << 20};
-    if (result.peakMemory > kTellingSize && result.saving > Seconds{0} && batch.spec.checkpointSignal == 0)
-      world_.savedBytesPerSecond += (static_cast<double>(result.peakMemory.value) / result.saving.count() -
-                                     world_.savedBytesPerSecond) /
-                                    2;
     changeMoveState(batch, job, [&](MoveState& moveState) {
-      moveState = {segmentsWith(world_, attempt, idleTimeOf(attempt, result), result.counted),
-                   moveState.pinnedTo};
+      moveState = {segmentsWith(world_, attempt, worked, result.counted), moveState.pinnedTo};
     });
     return RequeuedJob{job, pendingMove.to, pendingMove.rule};
   }
@@ -192,8 +180,8 @@ std::optional<RequeuedJob> Scheduler::travel(Batch& batch, const Attempt& attemp
 
 /// It goes back to where its checkpoint was made. If it fails there too, only a checkpoint that is itself at
 /// fault is given up: the cause may pass, as with a folder that is not mounted yet.
-std::optional<RequeuedJob> Scheduler::turnBack(Batch& batch, const Attempt& attempt,
-                                               const AttemptResult& result) {
+std::optional<RequeuedJob> Migrations::turnBack(Batch& batch, const Attempt& attempt,
+                                                const AttemptResult& result) {
   const JobNumber job = attempt.job.number;
   const std::string& here = world_.fleet[attempt.devices[0]].device.name;
   const MoveState before = batch.moveState(job);
@@ -213,40 +201,6 @@ std::optional<RequeuedJob> Scheduler::turnBack(Batch& batch, const Attempt& atte
   });
   effects_.emplace_back(effect::Notice{batch.id, text});
   return goesBack || afresh ? std::optional(RequeuedJob{job}) : std::nullopt;
-}
-
-void Scheduler::learnFromSegments(const Batch& batch, const Attempt& attempt, const AttemptResult& result) {
-  if (!result.succeeded()) return;
-  const std::vector<Segment> segments =
-      segmentsWith(world_, attempt, idleTimeOf(attempt, result), result.counted);
-  const auto teach = [&](const std::string& kind, Seconds time) {
-    Command scratch;
-    Example example{newExampleId(), batch.learnedCommand(attempt.job.number, attempt.variant, scratch), kind,
-                    attempt.width(), time};
-    world_.predictor->learn(example);
-    effects_.emplace_back(effect::Learned{std::move(example)});
-  };
-  std::map<std::string, double> rates;
-  std::map<std::string, double> shares;
-  for (const Segment& segment : segments) {
-    if (const auto rate = rateOn(segments, segment.kind)) rates[segment.kind] = *rate;
-    shares[segment.kind] += segment.elapsed / wholeTimeOn(world_, attempt, segment.kind);
-  }
-  // Counts give its whole time on every kind. Without them, only the kind that did most is taught.
-  for (const auto& [kind, rate] : rates) {
-    teach(kind, Seconds{static_cast<double>(countedIn(segments).value) / rate});
-    if (kind == rates.begin()->first) continue;
-    const PaceExample example{rates.begin()->first, kind, rates.begin()->second, rate};
-    recall(example);
-    effects_.emplace_back(effect::LearnedPace{example});
-  }
-  if (!rates.empty()) return;
-  const std::string& most = std::max_element(shares.begin(), shares.end(), [](const auto& a, const auto& b) {
-                              return a.second < b.second;
-                            })->first;
-  double all = 0;
-  for (const auto& [kind, share] : shares) all += share;
-  teach(most, all * wholeTimeOn(world_, attempt, most));
 }
 
 }  // namespace evenkeel

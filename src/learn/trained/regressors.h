@@ -70,6 +70,6 @@ struct GaussianProcess {
   std::vector<double> weights;
 };
 
-using Estimator = std::variant<Forest, Neighbours, GaussianProcess>;
+using Regressor = std::variant<Forest, Neighbours, GaussianProcess>;
 
 }  // namespace evenkeel

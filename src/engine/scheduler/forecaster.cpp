@@ -1,10 +1,10 @@
-// What lies ahead, for people to look at: bookings, ETAs and obstacles. Jobs get devices only as they start.
+#include "engine/scheduler/forecaster.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "engine/scheduler/lanes.h"
-#include "engine/scheduler/scheduler.h"
 
 namespace evenkeel {
 namespace {
@@ -68,10 +68,10 @@ class Agenda {
 
 }  // namespace
 
-std::vector<Booking> Scheduler::agenda() const {
+std::vector<Booking> Forecaster::agenda() const {
   Agenda agenda(world_);
-  for (const TierKey* key : tiersInTurn()) {
-    const Tier& tier = tiers_.at(*key);
+  for (const Tier* next : tiers_.inTurn()) {
+    const Tier& tier = *next;
     std::vector<BatchId> order =
         tier.policy->servedBefore({std::numeric_limits<std::uint32_t>::max()}, tier.ready);
     order.resize(std::min(order.size(), kMostBatches));
@@ -83,15 +83,15 @@ std::vector<Booking> Scheduler::agenda() const {
   return std::move(agenda.bookings);
 }
 
-Forecast Scheduler::forecast(BatchId id) const {
+Forecast Forecaster::forecast(BatchId id) const {
   constexpr std::size_t kLongestChain = 16;
   Forecast total;
   for (std::size_t link = 0; link < kLongestChain && world_.batches.contains(id); ++link) {
     const Batch& batch = world_.batches.at(id);
     std::vector<BatchId> ahead;
-    const Tier& own = tiers_.at(tierOf(batch));
-    for (const TierKey* key : tiersInTurn()) {
-      const Tier& tier = tiers_.at(*key);
+    const Tier& own = tiers_.of(batch);
+    for (const Tier* next : tiers_.inTurn()) {
+      const Tier& tier = *next;
       if (&tier == &own) break;
       ahead.insert(ahead.end(), tier.ready.begin(), tier.ready.end());
     }
@@ -101,14 +101,15 @@ Forecast Scheduler::forecast(BatchId id) const {
     }
     const Forecast part = forecastOf(world_, batch, ahead, own.policy->intentions(batch));
     total = {total.remaining + part.remaining, total.guess || part.guess};
-    if (!batch.held) break;
-    id = *std::find_if(batch.spec.after.rbegin(), batch.spec.after.rend(),
-                       [&](BatchId b) { return world_.batches.contains(b); });
+    const auto earlier = std::find_if(batch.spec.after.rbegin(), batch.spec.after.rend(),
+                                      [&](BatchId b) { return world_.batches.contains(b); });
+    if (!batch.held || earlier == batch.spec.after.rend()) break;
+    id = *earlier;
   }
   return total;
 }
 
-std::optional<std::string> Scheduler::obstacle(BatchId id) const {
+std::optional<std::string> Forecaster::obstacle(BatchId id) const {
   const Batch& batch = world_.batches.at(id);
   if (batch.counts.queued == 0) return std::nullopt;
   for (const BatchId earlier : batch.spec.after) {

@@ -1,0 +1,276 @@
+#include "engine/scheduler/dispatcher.h"
+
+#include <algorithm>
+
+#include "engine/scheduler/earliest_finish.h"
+#include "engine/scheduler/move_estimates.h"
+#include "engine/scheduler/reservation.h"
+#include "engine/scheduler/restarts.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr std::size_t kRequeuedJobsTried = 32;
+constexpr std::size_t kMostReservations = 64;
+constexpr std::size_t kOptionsRecorded = 6;
+constexpr Seconds kShortestSleep{0.02};
+
+bool hasOtherDevices(const Batch& batch) {
+  return batch.pools().size() > 1 || batch.pools()[0].devices.size() > 1;
+}
+
+void noteSituation(const World& world, Attempt& attempt, Reason& reason) {
+  constexpr double kWellKnown = 0.25;
+  const DeviceState& state = world.fleet[attempt.devices[0]];
+  if (!state.load.sampled) return;
+  const Situation situation = world.situation(attempt.devices[0], attempt.prediction.shares);
+  reason.yalbDelay = situation.yalbDelay;
+  reason.neuroDelay = world.delays.neuro(state.device.kind, situation);
+  attempt.idleTime = (attempt.prediction.median - attempt.prediction.transfer) / attempt.prediction.delay;
+  if (attempt.prediction.spread < kWellKnown) attempt.situation = situation;
+}
+
+/// Completes the reason with the chosen kind and its fastest rivals. A policy that fills in
+/// options gives one for each pool.
+void describeOptions(const World& world, const Batch& batch, const std::vector<Prediction>& predictions,
+                     int chosen, Reason& reason) {
+  reason.options.resize(predictions.size());
+  for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
+    Reason::Option& option = reason.options[pool];
+    option.kind = world.fleet.kindName(batch.pools()[pool].kind);
+    option.predicted = predictions[pool].median;
+    option.delay = predictions[pool].delay;
+    option.transfer = predictions[pool].transfer;
+    option.energyLearned = predictions[pool].powerLearned;
+    if (predictions[pool].power.value > 0) option.energy = predictions[pool].power * option.predicted;
+  }
+  std::swap(reason.options[0], reason.options[chosen]);
+  std::stable_sort(reason.options.begin() + 1, reason.options.end(),
+                   [](const auto& a, const auto& b) { return a.predicted < b.predicted; });
+  std::erase_if(reason.options, [](const auto& option) { return !(option.predicted < kForever); });
+  reason.options.resize(std::min(reason.options.size(), kOptionsRecorded));
+}
+
+/// Whether a batch that its reservation holds back has jobs waiting for any of its devices.
+bool contested(const World& world, const Batch& wide) {
+  return std::any_of(world.batches.begin(), world.batches.end(), [&](const auto& entry) {
+    const Batch& other = entry.second;
+    const auto shared = [&](const Pool& pool) {
+      return std::any_of(pool.devices.begin(), pool.devices.end(),
+                         [&](DeviceId id) { return wide.eligibility->poolOf(id) != Eligibility::kNoPool; });
+    };
+    return other.rank() > wide.rank() && !other.held && other.counts.queued > 0 &&
+           std::any_of(other.pools().begin(), other.pools().end(), shared);
+  });
+}
+
+}  // namespace
+
+void Dispatcher::dispatch() {
+  wakeTime_.reset();
+  parts_.estimator.refresh(parts_.jobs);
+  // Once a wide job has started, the reservation passes on, which may free room for others.
+  do {
+    runRound();
+  } while (startedAny_ && !own_.reservations.empty());
+}
+
+void Dispatcher::runRound() {
+  served_.clear();
+  startedAny_ = false;
+  reserve();
+  for (const Tier* tier : parts_.tiers.inTurn()) {
+    for (const BatchId id : tier->movable) wakeIn(parts_.migrations.evacuate(parts_.jobs.batch(id)));
+    placeRequeuedJobs(tier->rank);
+    if (tier->ready.empty() && tier->movable.empty()) continue;
+    tier->movable.empty() ? tier->policy->place(*this, tier->ready)
+                          : tier->policy->placeAndMove(*this, tier->ready, tier->movable);
+    // The policy saw the set as it was; those that have now started all their jobs leave it.
+    reindexChanged();
+    served_.push_back(tier);
+  }
+  useReservations();
+  restartStragglers();
+  reindexChanged();
+}
+
+void Dispatcher::reindexChanged() {
+  for (const BatchId id : parts_.jobs.takeChanged()) parts_.tiers.reindex(world_.batches.at(id));
+}
+
+Attempt& Dispatcher::occupy(Attempt attempt) {
+  const Batch& batch = world_.batches.at(attempt.job.batch);
+  const Needs& needs = batch.spec.needs;
+  const DeviceId lead = attempt.devices[0];
+  const Device& device = world_.fleet[lead].device;
+  attempt.holding = {needs.slots, batch.eligibility->overbooks && device.type == DeviceType::Cpu,
+                     memoryNeededOn(device, needs)};
+  attempt.machineMemory = needs.memory;
+  parts_.ledger.grant(attempt.allocation());
+  if (const auto& files = batch.job(attempt.job.number).spec.staged;
+      files && world_.fleet.hostOf(lead).remote())
+    parts_.ledger.noteSent(lead, *files);
+  attempt.headStart = segmentsTimeOn(world_, attempt, device.kind);
+  continueAfter(attempt.id);
+  Attempt& open = parts_.jobs.open(std::move(attempt));
+  parts_.estimator.follow(open);
+  return open;
+}
+
+void Dispatcher::forget(const Batch& ended) {
+  std::erase_if(own_.reservations,
+                [&](const Reservation& reservation) { return reservation.batch == &ended; });
+}
+
+bool Dispatcher::propose(JobId id, DeviceId device, Reason reason) {
+  const Batch& batch = world_.batches.at(id.batch);
+  if (batch.held || batch.job(id.number).state != JobState::Queued) return false;
+  if (!world_.hasRoom(batch, device) || !world_.accepts(batch, id.number, device)) return false;
+  if (batch.waiting.contains(id.number) && world_.health.suspected(device, batch.id) &&
+      hasOtherDevices(batch))
+    return false;
+  const std::vector<DeviceId> gang = world_.gangAround(batch, device);
+  if (gang.empty()) return false;
+  const std::vector<Prediction> predictions = world_.predict(batch, id.number);
+  const int pool = batch.eligibility->poolOf(device);
+  const Prediction& prediction = predictions[pool];
+  if (!prediction.possible()) return false;
+  const Reservation* reservation = world_.reservedAgainst(batch, device);
+  if (reservation != nullptr && (prediction.guess() || world_.now + prediction.high() > reservation->from))
+    return false;
+
+  const auto freeSlot = std::find(batch.slotNumbers.begin(), batch.slotNumbers.end(), false);
+  Attempt& attempt = occupy({.id = {lastAttempt_.value + 1},
+                             .job = id,
+                             .devices = gang,
+                             .variant = batch.pools()[pool].variant,
+                             .slotNumber = static_cast<int>(freeSlot - batch.slotNumbers.begin()) + 1,
+                             .started = world_.now,
+                             .prediction = prediction,
+                             .predictionRevision = world_.predictor->revision()});
+  noteSituation(world_, attempt, reason);
+  describeOptions(world_, batch, predictions, pool, reason);
+  effect::Start start{attempt.id,         id,         gang,       attempt.variant,
+                      attempt.slotNumber, world_.now, prediction, std::move(reason)};
+  for (const Segment& segment : batch.moveState(id.number).segments) start.follows.push_back(segment.attempt);
+  if (!start.follows.empty()) start.prediction.median = world_.remaining(attempt);
+  effects_.emplace_back(std::move(start));
+  startedAny_ = true;
+  return true;
+}
+
+bool Dispatcher::move(AttemptId id, DeviceId device, const char* rule) {
+  Attempt& attempt = parts_.jobs.attempt(id);
+  const Batch& batch = world_.batches.at(attempt.job.batch);
+  if (!freeToMove(world_, attempt) || device == attempt.devices[0] ||
+      !hasRoomForMove(world_, batch, device) || !world_.accepts(batch, attempt.job.number, device) ||
+      world_.reservedAgainst(batch, device) != nullptr)
+    return false;
+  const Seconds there = remainingByPool(world_, attempt)[batch.eligibility->poolOf(device)];
+  if (there == kForever) return false;
+  parts_.migrations.startMove(attempt, {.to = device, .rule = rule, .timeThere = there});
+  return true;
+}
+
+void Dispatcher::remember(const AbilityExample& example) {
+  parts_.estimator.recall(example);
+  effects_.emplace_back(effect::LearnedAbility{example});
+}
+
+void Dispatcher::wakeIn(Seconds delay) {
+  if (!(delay < kForever)) return;
+  const Instant time = world_.now + std::max(delay, kShortestSleep);
+  wakeTime_ = std::min(wakeTime_.value_or(time), time);
+}
+
+void Dispatcher::warn(BatchId batch, std::string text) {
+  effects_.emplace_back(effect::Notice{batch, std::move(text)});
+}
+
+std::vector<BatchId> Dispatcher::batchesAhead() const {
+  std::vector<BatchId> ahead;
+  for (const Tier* tier : served_) ahead.insert(ahead.end(), tier->ready.begin(), tier->ready.end());
+  return ahead;
+}
+
+/// Of the batches with the same needs, only the first gets a reservation.
+void Dispatcher::reserve() {
+  own_.reservations.clear();
+  if (world_.batches.size() < 2 || world_.full()) return;
+  std::set<const Eligibility*> served;
+  for (const auto& [rank, id] : parts_.tiers.wide()) {
+    const Batch& batch = world_.batches.at(id);
+    if (static_cast<int>(batch.counts.running) >= batch.eligibility->mostAtOnce ||
+        !served.insert(batch.eligibility.get()).second)
+      continue;
+    if (auto reservation = reserveFor(world_, batch)) own_.reservations.push_back(std::move(*reservation));
+    if (served.size() == kMostReservations) return;
+  }
+}
+
+/// Room that others were kept out of is used once it is free, whatever the policy would rather wait for.
+void Dispatcher::useReservations() {
+  for (const Reservation& reservation : own_.reservations) {
+    if (startedAny_) return;
+    const Batch& batch = *reservation.batch;
+    const JobNumber job = batch.nextJob();
+    // Only its policy can say how much of a split's range to take.
+    const bool uncut = batch.spec.split && job == batch.jobs.size();
+    if (!uncut && batch.moveState(job).pinnedTo.empty() && world_.hasRoom(batch, reservation.devices[0]) &&
+        contested(world_, batch))
+      propose({batch.id, job}, reservation.devices[0], {.rule = "its reservation came free"});
+  }
+}
+
+void Dispatcher::restartStragglers() {
+  for (const BatchId id : parts_.tiers.restartable()) {
+    const Restarts restarts = findRestarts(world_, world_.batches.at(id));
+    wakeIn(restarts.recheckIn);
+    for (const auto& [attempt, device] : restarts.moves) {
+      parts_.jobs.attempt(attempt).restartOn = device;
+      parts_.jobs.stop(parts_.jobs.attempt(attempt), Outcome::Restarted);
+    }
+  }
+}
+
+void Dispatcher::placeRequeuedJobs(int rank) {
+  const auto& returning = parts_.tiers.returning();
+  for (auto next = returning.lower_bound({rank, {}}); next != returning.end() && next->first == rank;
+       ++next) {
+    Batch& batch = parts_.jobs.batch(next->second);
+    for (std::size_t skipped = 0; skipped < std::min(batch.requeued.size(), kRequeuedJobsTried);) {
+      const RequeuedJob requeuedJob = batch.requeued[skipped];
+      if (!placeRequeuedJob(batch, requeuedJob)) ++skipped;
+    }
+  }
+}
+
+bool Dispatcher::placeRequeuedJob(Batch& batch, const RequeuedJob& requeuedJob) {
+  const JobId id{batch.id, requeuedJob.job};
+  const MoveState& moveState = batch.moveState(requeuedJob.job);
+  const auto pin = world_.fleet.find(moveState.pinnedTo);
+  if (pin && world_.fleet[*pin].listed && !world_.fleet[*pin].drained) {
+    Needs needs = batch.spec.needs;
+    needs.on = {needs.gpus > 1 ? world_.fleet[*pin].device.kind : moveState.pinnedTo};
+    auto pinned = parts_.ledger.eligibility(needs);
+    // A card that has lost its companions would be waited for for ever.
+    if (needs.gpus == 1 || !world_.fleet[*pin].online || pinned->poolOf(*pin) != Eligibility::kNoPool) {
+      const auto usual = std::exchange(batch.eligibility, std::move(pinned));
+      const bool started =
+          propose(id, *pin,
+                  {.rule = moveState.fault.empty() ? "it was moved here by hand"
+                                                   : "it is pinned here, after a move that failed"});
+      batch.eligibility = usual;
+      return started;
+    }
+  }
+  const char* rule = !moveState.segments.empty() ? "it goes on from its checkpoint, where it ends first"
+                     : batch.failedOn.contains(requeuedJob.job)
+                         ? "another try, by choice on a device where it has not failed"
+                         : "another try, where it ends first";
+  if (!moveState.pinnedTo.empty()) parts_.migrations.unpin(batch, requeuedJob.job);
+  return (requeuedJob.restartOn && propose(id, *requeuedJob.restartOn, {.rule = requeuedJob.rule})) ||
+         startWhereItEndsFirst(*this, batch, requeuedJob.job, batch.requeued.size() - 1, rule);
+}
+
+}  // namespace evenkeel

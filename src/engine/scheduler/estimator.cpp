@@ -1,0 +1,228 @@
+#include "engine/scheduler/estimator.h"
+
+#include <algorithm>
+
+#include "base/domain/random.h"
+#include "engine/scheduler/move_estimates.h"
+
+namespace evenkeel {
+namespace {
+
+constexpr std::size_t kSurveyed = 512;
+constexpr double kWorthAskingAgain = 0.1;
+/// Shorter runs are mostly start-up, and fall between two samples.
+constexpr Seconds kShortestTelling{0.1};
+constexpr double kManyWaits = 100;
+constexpr Seconds kShortestMetered{2};
+
+void learnStagingTime(const World& world, Batch& batch, const Attempt& attempt, const AttemptResult& result) {
+  const Machine& host = world.fleet.hostOf(attempt.devices[0]);
+  if (!batch.spec.needs.staged || !host.remote() || !result.succeeded() ||
+      !batch.moveState(attempt.job.number).segments.empty())
+    return;
+  const Seconds forInputs = host.timeToSend(static_cast<double>(result.fetched.value));
+  const Seconds taken = world.now - attempt.started - result.elapsed - forInputs;
+  Seconds& usual = batch.stagingTimes[world.fleet[attempt.devices[0]].machine];
+  // A result that an outage held up must not count in full.
+  usual += (std::clamp(taken, Seconds{0}, 2 * usual + Seconds{1}) - usual) / 3;
+}
+
+}  // namespace
+
+void Estimator::recall(const AbilityExample& example) {
+  own_.abilities.push_back(example);
+  if (own_.abilities.size() > AbilityExample::kKept) own_.abilities.erase(own_.abilities.begin());
+}
+
+void Estimator::survey(const Batch& batch) {
+  if (batch.spec.split) return;
+  std::set<std::pair<int, int>> forms;
+  for (const Pool& pool : batch.pools()) forms.emplace(pool.variant, pool.width);
+  // A regular stride could step over whole columns of a ::: product.
+  Random random(batch.jobs.size());
+  std::vector<Question> sample;
+  std::deque<Command> scratch;
+  for (std::size_t i = 0; i < std::min(batch.jobs.size(), kSurveyed); ++i) {
+    const auto job =
+        static_cast<JobNumber>(1 + (batch.jobs.size() <= kSurveyed ? i : random.below(batch.jobs.size())));
+    for (const auto& [variant, width] : forms)
+      sample.push_back({{batch.id, job}, &batch.learnedCommand(job, variant, scratch.emplace_back()), width});
+  }
+  predictor_.survey(sample);
+}
+
+void Estimator::predictAgain(Attempt& attempt) const {
+  const Batch& batch = world_.batches.at(attempt.job.batch);
+  const std::string_view kind = world_.fleet.kindName(world_.fleet[attempt.devices[0]].kind);
+  Command scratch;
+  const Question question{attempt.job, &batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
+                          attempt.width()};
+  predictor_.predict(question, {&kind, 1}, {&attempt.prediction, 1});
+  if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, {&attempt.prediction, 1});
+  world_.applyDelay(attempt.devices[0], attempt.prediction);
+  attempt.predictionRevision = predictor_.revision();
+}
+
+void Estimator::follow(Attempt& attempt) {
+  if (!attempt.prediction.possible()) predictAgain(attempt);
+  if (attempt.prediction.doubt > kWorthAskingAgain) doubtful_.push_back(attempt.id);
+}
+
+void Estimator::refresh(JobTable& jobs) {
+  if (doubtful_.size() > 2 * world_.attempts.size())
+    std::erase_if(doubtful_, [&](AttemptId id) { return !world_.attempts.contains(id); });
+  // With many jobs running, one more example changes little, and asking for all of them costs much.
+  const std::uint64_t tolerated = world_.attempts.size() / 32;
+  for (; !doubtful_.empty(); doubtful_.pop_front()) {
+    Attempt* attempt = jobs.findAttempt(doubtful_.front());
+    if (attempt == nullptr) continue;
+    if (predictor_.revision() <= attempt->predictionRevision + tolerated) return;
+    predictAgain(*attempt);
+    if (attempt->prediction.doubt > kWorthAskingAgain) doubtful_.push_back(attempt->id);
+  }
+}
+
+void Estimator::meter(Attempt& attempt, Instant before) const {
+  const DeviceState& state = world_.fleet[attempt.devices[0]];
+  const Load& load = state.load.latest;
+  if (attempt.prediction.delay > 1 || state.delay > 1)
+    world_.applyDelay(attempt.devices[0], attempt.prediction);
+  const int own = std::max(state.usedSlots + state.overbookedSlots, 1);
+  const Seconds span = world_.now - std::max(before, attempt.started);
+  attempt.sampled += span;
+  attempt.progress += span / sharingDelay(load.rivals(), own, load.cores);
+  if (!load.power || before < attempt.started) return;
+  // Counted as if the device were full of such jobs, which is what active_watts means.
+  const Watts idle = std::min(state.device.idleWatts, *load.power);
+  attempt.metered += span;
+  attempt.energy += Watts{idle.value + (*load.power - idle).value * state.device.slots /
+                                           std::min(own, state.device.slots)} *
+                    span;
+}
+
+bool Estimator::observePace(Attempt& attempt, const Pace& pace) {
+  attempt.pace = pace;
+  const Batch& batch = world_.batches.at(attempt.job.batch);
+  if (!batch.movable(attempt.job.number)) return false;
+  const auto memory = static_cast<double>(pace.memory.value);
+  own_.usualMemory += (memory - own_.usualMemory) / (own_.usualMemory == 0 ? 1 : 8);
+  const std::vector<Segment> segments = segmentsWith(world_, attempt, pace.elapsed, pace.counted);
+  const std::optional<double> rate = rateOn(segments, segments.back().kind);
+  if (!rate) return false;
+  const Key family = attempt.prediction.family;
+  const bool news = !own_.paces.hasSeen(family, segments.back().kind);
+  own_.paces.observe(family, segments.back().kind, *rate);
+  attempt.headStart =
+      Seconds{static_cast<double>(countedIn(batch.moveState(attempt.job.number).segments).value) / *rate};
+  return news && attempt.prediction.spread > 0;
+}
+
+void Estimator::learn(Batch& batch, const Attempt& attempt, AttemptResult& result) {
+  learnStagingTime(world_, batch, attempt, result);
+  if (result.power.value == 0 && attempt.metered >= kShortestMetered)
+    result.power = {attempt.energy.value / attempt.metered.count()};
+  constexpr Bytes kTellingSize{32 << 20};
+  if (result.outcome == Outcome::Moved && result.peakMemory > kTellingSize && result.saving > Seconds{0} &&
+      batch.spec.checkpointSignal == 0) {
+    const double rate = static_cast<double>(result.peakMemory.value) / result.saving.count();
+    own_.savedBytesPerSecond += (rate - own_.savedBytesPerSecond) / 2;
+  }
+  if (!batch.moveState(attempt.job.number).segments.empty()) return learnFromSegments(batch, attempt, result);
+  learnFrom(batch, attempt, result);
+  learnDelay(attempt, result);
+}
+
+void Estimator::teach(Example example) {
+  example.id = newExampleId();
+  predictor_.learn(example);
+  effects_.emplace_back(effect::Learned{std::move(example)});
+}
+
+void Estimator::learnFrom(const Batch& batch, const Attempt& attempt, const AttemptResult& result) {
+  const bool stopped = result.outcome == Outcome::TimedOut || result.outcome == Outcome::Cancelled ||
+                       result.outcome == Outcome::Restarted;
+  if (!result.succeeded() && !(stopped && result.elapsed > Seconds{0})) return;
+  const DeviceState& lead = world_.fleet[attempt.devices[0]];
+  const auto otherKind = [&](DeviceId device) { return world_.fleet[device].kind != lead.kind; };
+  if (std::any_of(attempt.devices.begin(), attempt.devices.end(), otherKind)) return;
+  Command scratch;
+  Example example{
+      .command = batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
+      .kind = lead.device.kind,
+      .width = attempt.width(),
+      .elapsed = idleTimeOf(attempt, result) *
+                 (result.compiling > Seconds{0} ? std::max(1 - result.compiling / result.elapsed, 0.01) : 1),
+      .lowerBound = stopped,
+      .power = result.power};
+  if (result.cpuTime > Seconds{0} && example.elapsed > Seconds{0}) {
+    const Seconds available = std::max(example.elapsed * attempt.holding.slots, result.cpuTime);
+    example.shares = {(result.cpuTime - result.systemTime) / available, result.systemTime / available};
+  }
+  teach(std::move(example));
+}
+
+void Estimator::learnFromSegments(const Batch& batch, const Attempt& attempt, const AttemptResult& result) {
+  if (!result.succeeded()) return;
+  const std::vector<Segment> segments =
+      segmentsWith(world_, attempt, idleTimeOf(attempt, result), result.counted);
+  const auto teachTime = [&](const std::string& kind, Seconds time) {
+    Command scratch;
+    teach({{},
+           batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
+           kind,
+           attempt.width(),
+           time});
+  };
+  std::map<std::string, double> rates;
+  std::map<std::string, double> shares;
+  for (const Segment& segment : segments) {
+    if (const auto rate = rateOn(segments, segment.kind)) rates[segment.kind] = *rate;
+    shares[segment.kind] += segment.elapsed / wholeTimeOn(world_, attempt, segment.kind);
+  }
+  // Counts give its whole time on every kind. Without them, only the kind that did most is taught.
+  for (const auto& [kind, rate] : rates) {
+    teachTime(kind, Seconds{static_cast<double>(countedIn(segments).value) / rate});
+    if (kind == rates.begin()->first) continue;
+    const PaceExample example{rates.begin()->first, kind, rates.begin()->second, rate};
+    recall(example);
+    effects_.emplace_back(effect::LearnedPace{example});
+  }
+  if (!rates.empty()) return;
+  const std::string& most = std::max_element(shares.begin(), shares.end(), [](const auto& a, const auto& b) {
+                              return a.second < b.second;
+                            })->first;
+  double all = 0;
+  for (const auto& [kind, share] : shares) all += share;
+  teachTime(most, all * wholeTimeOn(world_, attempt, most));
+}
+
+Seconds Estimator::idleTimeOf(const Attempt& attempt, const AttemptResult& result) const {
+  const DeviceState& state = world_.fleet[attempt.devices[0]];
+  const Seconds unsampled = std::max(result.elapsed - attempt.sampled, Seconds{0});
+  const double delayNow = sharingDelay(state.load.latest.rivals(), state.usedSlots + attempt.holding.slots,
+                                       state.load.latest.cores);
+  const Seconds progress = attempt.progress + unsampled / delayNow;
+  if (progress <= Seconds{0}) return result.elapsed;
+  const double delay = std::max((attempt.sampled + unsampled) / progress, 1.0);
+  if (state.device.type == DeviceType::Gpu) return result.elapsed / delay;
+  // Only the time spent on a processor was stretched, and the job took at least that long.
+  const Seconds computing = std::min(result.cpuTime / attempt.holding.slots, result.elapsed);
+  const Seconds estimate =
+      std::max({result.elapsed - computing * (delay - 1), result.elapsed / delay, computing});
+  // Under load each wait ends late by an amount that nothing shows, so what was known before stands.
+  const bool waitsOften = static_cast<double>(result.waits) > kManyWaits * (1 + computing.count());
+  if (!waitsOften || !attempt.situation || !attempt.situation->loaded()) return estimate;
+  return std::clamp(attempt.idleTime, computing, estimate);
+}
+
+void Estimator::learnDelay(const Attempt& attempt, const AttemptResult& result) {
+  if (!attempt.situation || !result.succeeded() || attempt.idleTime < kShortestTelling ||
+      result.compiling > Seconds{0})
+    return;
+  DelayExample example{world_.fleet[attempt.devices[0]].device.kind, *attempt.situation,
+                       std::max(result.elapsed / attempt.idleTime, 1.0)};
+  own_.delays.learn(example);
+  effects_.emplace_back(effect::LearnedDelay{std::move(example)});
+}
+
+}  // namespace evenkeel

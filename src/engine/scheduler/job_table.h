@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "engine/scheduler/effects.h"
+#include "engine/scheduler/world.h"
+
+namespace evenkeel {
+
+/// A new batch, or one that is being restored with its jobs in any state but Running.
+struct Submission {
+  BatchId id;
+  BatchSpec spec;
+  Instant submitted;
+  std::vector<Job> jobs;
+  std::optional<int> haltStatus;
+  std::map<JobNumber, MoveState> moveStates;
+  std::set<DeviceId> devicesWithSuccess;
+};
+
+/// The state of every unfinished batch, its jobs and their attempts. It holds no resources and places
+/// nothing.
+class JobTable {
+ public:
+  using EndedBatch = std::map<BatchId, Batch>::node_type;
+
+  JobTable(Jobs& jobs, const Instant& now, effect::List& effects)
+      : own_(jobs), now_(now), effects_(effects) {}
+
+  Batch& batch(BatchId id) { return own_.batches.at(id); }
+  Attempt& attempt(AttemptId id) { return own_.attempts.at(id); }
+  Attempt* findAttempt(AttemptId id);
+  Attempt* attemptOf(JobId job);
+  void forEachBatch(const std::function<void(Batch&)>& visit);
+
+  /// Batches in `after` that it does not hold count as having succeeded.
+  Batch& add(Submission submission);
+  void release(Batch& batch);
+  /// Leaves a split's last job that many units, and queues the rest as a new last job.
+  void cut(Batch& batch, std::int64_t units);
+  /// Takes a waiting job from its policy, to be placed by its own wishes.
+  void bringForward(Batch& batch, JobNumber job);
+
+  Attempt& open(Attempt attempt);
+  void stop(Attempt& attempt, Outcome outcome);
+  /// Forgets the attempt. Its job counts as running until settle().
+  Attempt close(AttemptId id);
+  /// Decides what an ordinary ending means for the job, and queues it if it gets another try.
+  JobState judge(const Attempt& attempt, const AttemptResult& result);
+  /// For a job that goes on elsewhere.
+  JobState sendOnward(Batch& batch, const RequeuedJob& onward);
+  void settle(const Attempt& attempt, const AttemptResult& result, JobState state);
+  /// The devices that this success shows to be at fault.
+  std::vector<DeviceId> culpritsAfter(const Attempt& success) {
+    return own_.health.succeeded(success.devices[0], success.job);
+  }
+  void pardon(DeviceId device) { own_.health.pardon(device); }
+
+  void cancel(Batch& batch);
+  void cancel(Batch& batch, JobNumber job);
+  void abandon(Batch& batch, BatchId failed);
+  /// Queues failed and cancelled jobs again; with number 0, all those of the batch.
+  std::size_t retry(JobId id);
+
+  /// The batches whose queues have changed since the last call.
+  std::set<BatchId> takeChanged() { return std::exchange(changed_, {}); }
+  /// Removes a batch all of whose jobs have ended, if there is one. Its end may change or end others.
+  EndedBatch takeEnded();
+
+ private:
+  void setState(Batch& batch, JobNumber job, JobState state);
+  void enqueue(Batch& batch, JobNumber job);
+  void cancelQueue(Batch& batch);
+  void haltIfDue(Batch& batch, JobId job, int jobStatus);
+  void tellDependents(BatchId ended, bool succeeded);
+
+  Jobs& own_;
+  const Instant& now_;
+  effect::List& effects_;
+  std::multimap<BatchId, BatchId> dependents_;
+  std::set<BatchId> changed_;
+  std::set<BatchId> complete_;
+};
+
+}  // namespace evenkeel

@@ -1,0 +1,59 @@
+#include "engine/scheduler/tiers.h"
+
+#include <algorithm>
+
+namespace evenkeel {
+namespace {
+
+constexpr std::size_t kIdleTiersKept = 32;
+
+template <class Member>
+void setMembership(std::set<Member>& set, const Member& member, bool belongs) {
+  if (belongs) {
+    set.insert(member);
+  } else {
+    set.erase(member);
+  }
+}
+
+}  // namespace
+
+void Tiers::add(const Batch& batch) {
+  Tier& tier = tiers_[keyOf(batch)];
+  tier.rank = batch.rank().first;
+  ++tier.members;
+  if (!tier.policy) tier.policy = makePolicy_(batch.spec.policy);
+}
+
+void Tiers::reindex(const Batch& batch) {
+  const Rank rank = batch.rank();
+  Tier& tier = tiers_.at(keyOf(batch));
+  if (batch.ready() && !tier.ready.contains(batch.id)) tier.policy->batchReady(batch.id);
+  setMembership(tier.ready, batch.id, batch.ready());
+  setMembership(tier.movable, batch.id, batch.anyMovable && batch.counts.ended() < batch.jobs.size());
+  setMembership(wide_, rank, batch.spec.needs.wide() && !batch.held && batch.counts.queued > 0);
+  setMembership(returning_, rank, !batch.requeued.empty());
+  setMembership(restartable_, batch.id, batch.spec.restartable && batch.counts.ended() < batch.jobs.size());
+}
+
+void Tiers::remove(const Batch& ended) {
+  reindex(ended);
+  Tier& tier = tiers_.at(keyOf(ended));
+  tier.policy->batchEnded(ended.id);
+  // An idle tier is kept where it can be, as a round-robin must remember whose turn it is.
+  if (--tier.members == 0 && tiers_.size() > kIdleTiersKept) tiers_.erase(keyOf(ended));
+}
+
+std::vector<const Tier*> Tiers::inTurn() const {
+  std::vector<const Tier*> tiers;
+  tiers.reserve(tiers_.size());
+  for (const auto& [key, tier] : tiers_) tiers.push_back(&tier);
+  const auto turn = [](const Tier* tier) {
+    return std::pair(tier->rank, tier->ready.empty() ? BatchId{} : *tier->ready.begin());
+  };
+  std::stable_sort(tiers.begin(), tiers.end(),
+                   [&](const Tier* a, const Tier* b) { return turn(a) < turn(b); });
+  return tiers;
+}
+
+}  // namespace evenkeel
