@@ -1,3 +1,3 @@
 add_executable(jacobi programs/jacobi.cpp)
 set_target_properties(jacobi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
-add_custom_target(benchmarks DEPENDS product jacobi)
+add_custom_target(benchmarks DEPENDS product jacobi fault_simulator)

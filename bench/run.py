@@ -2,6 +2,7 @@
 import argparse
 from pathlib import Path
 
+import durability
 import foresight
 import kernels
 import live
@@ -20,7 +21,8 @@ ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": 
                 "jacobi": loaded.jacobi, "telemetry": loaded.telemetry, "pipeline": kernels.pipeline,
                 "agents": machines.agents, "staging": machines.staging, "split": splitting.methods,
                 "wavelet": splitting.wavelet, "portable": moving.programs, "offloading": moving.offloading,
-                "peers": peers.peers, "soak": soak.soak}
+                "peers": peers.peers, "soak": soak.soak, "responsive": durability.responsive,
+                "crowded": durability.crowded, "faults": durability.faults}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
            "workflows": foresight.workflows, "growth": foresight.growth,

@@ -3,9 +3,12 @@ find_package(rapidcheck REQUIRED)
 # Debian's own, which has Debian's NumPy and PyWavelets.
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
+set_target_properties(fault_simulator PROPERTIES EXCLUDE_FROM_ALL OFF)
+add_test(NAME faults COMMAND fault_simulator 1 400)
+
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE evenkeel_cli Evenkeel::evenkeel fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE evenkeel_cli simulated_lab Evenkeel::evenkeel fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
 # The code under test is optimised in its own libraries; the tests only need to compile quickly.
 target_compile_options(unit_tests PRIVATE -O0)
 include(GoogleTest)
@@ -34,8 +37,8 @@ foreach(source ${portable_sources})
 endforeach()
 add_custom_target(portable_programs ALL DEPENDS ${portable_programs})
 
-# Stand-ins for drivers, and for a file server.
-foreach(library nvidia-ml cuda broken-driver hung-mount)
+# Stand-ins for drivers, and for disks.
+foreach(library nvidia-ml cuda broken-driver hung-mount watched-disk)
   add_library(fake_${library} SHARED fakes/${library}.cpp)
   set_target_properties(fake_${library} PROPERTIES OUTPUT_NAME ${library} SOVERSION 1
                                                    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fakes)

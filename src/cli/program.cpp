@@ -11,9 +11,9 @@
 #include "cli/subcommands.h"
 #include "client/session/console.h"
 #include "protocol/cluster/slurm.h"
-#include "server/coordinator.h"
-#include "worker/agent/agent.h"
+#include "server/service.h"
 #include "worker/agent/monitor.h"
+#include "worker/agent/service.h"
 #include "worker/keeper/keeper.h"
 
 namespace evenkeel {

@@ -14,7 +14,6 @@ class ClusterServices {
 
   /// Starts, stops and tells them as the cluster's files now ask.
   void reload();
-  [[nodiscard]] bool running() const { return hub_.has_value(); }
 
  private:
   Home home_;

@@ -1,75 +1,164 @@
 #include "server/joblog_writer.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
-#include "base/system/files.h"
 #include "record/tables/joblog.h"
 
 namespace evenkeel {
+namespace {
+
+constexpr Seconds kRetry{0.25};
+
+/// A last row that a crash has cut short is removed.
+std::size_t wholeRowsFrom(Disk& disk, const std::string& path, Bytes offset) {
+  constexpr Bytes kPiece{1 << 20};
+  const Bytes size = disk.size(path);
+  std::size_t rows = 0;
+  Bytes wholeUpTo = offset;
+  for (std::string piece;
+       offset < size && !(piece = disk.read(path, offset, std::min(kPiece, size - offset))).empty();
+       offset += {piece.size()}) {
+    rows += static_cast<std::size_t>(std::count(piece.begin(), piece.end(), '\n'));
+    if (const std::size_t last = piece.rfind('\n'); last != std::string::npos)
+      wholeUpTo = offset + Bytes{last + 1};
+  }
+  if (wholeUpTo < size) disk.truncate(path, wholeUpTo);
+  return rows;
+}
+
+}  // namespace
+
+JoblogWriter::JoblogWriter(const Context& context, Journal& journal, Notify notify)
+    : context_(context), journal_(journal), notify_(std::move(notify)), timer_(context.loop, [this] {
+        for (const BatchId batch : std::exchange(due_, {})) advance(batch);
+      }) {}
+
+Bytes JoblogWriter::prepare(const std::string& path, bool keepRows) {
+  Disk& disk = context_.disk;
+  if (!keepRows) disk.truncate(path, {});
+  const Bytes size = disk.size(path);
+  const std::string_view missing = size == Bytes{}                                 ? kJoblogHeader
+                                   : disk.read(path, size - Bytes{1}, {1}) != "\n" ? "\n"
+                                                                                   : "";
+  disk.append(path, missing);
+  disk.sync(path);
+  return size + Bytes{missing.size()};
+}
 
 void JoblogWriter::follow(const BatchRecord& batch) {
   if (batch.spec.joblog.empty()) return;
-  const std::string text = tryReadFile(batch.spec.joblog).value_or("");
-  const std::string_view own =
-      std::string_view(text).substr(std::min<std::size_t>(batch.joblogOffset.value, text.size()));
-  const auto rows = static_cast<std::size_t>(std::count(own.begin(), own.end(), '\n'));
-  logs_[batch.id] = {batch.spec.joblog,
-                     std::min(batch.resultsBeforeJoblog + rows, records_.resultCount(batch.id))};
-  behind_.insert(batch.id);
-}
-
-std::optional<BatchId> JoblogWriter::writerOf(const std::string& path) const {
-  for (const auto& [batch, log] : logs_) {
-    if (log.path == path && !log.ended) return batch;
-  }
-  return std::nullopt;
+  const std::size_t results = journal_.store().resultCount(batch.id);
+  logs_[batch.id] = {batch.spec.joblog, batch.joblogOffset, batch.resultsBeforeJoblog, results};
+  journal_.afterNextSync([this, id = batch.id, results] {
+    logs_.at(id).syncedResults = results;
+    writeSoon(id);
+  });
 }
 
 void JoblogWriter::noteResult(BatchId batch) {
-  if (logs_.contains(batch)) behind_.insert(batch);
+  const auto log = logs_.find(batch);
+  if (log == logs_.end()) return;
+  journal_.afterNextSync([this, batch, results = ++log->second.results] {
+    logs_.at(batch).syncedResults = results;
+    writeSoon(batch);
+  });
 }
 
-void JoblogWriter::noteEnd(BatchId batch) {
-  noteResult(batch);
-  if (const auto log = logs_.find(batch); log != logs_.end()) log->second.ended = true;
+void JoblogWriter::finish(BatchId batch, Loop::Action done) {
+  const auto log = logs_.find(batch);
+  if (log == logs_.end()) return journal_.whenSynced(std::move(done));
+  log->second.done = std::move(done);
+  journal_.add([batch](Store& store) { store.setJoblogOwed(batch, true); });
+  journal_.whenSynced([this, batch] {
+    logs_.at(batch).endSynced = true;
+    writeSoon(batch);
+  });
 }
 
-void JoblogWriter::append(BatchId batch, Log& log) {
-  for (std::vector<JobRecord> jobs; !(jobs = records_.results(batch, log.rows)).empty();
-       log.rows += jobs.size()) {
-    std::string rows;
-    for (const JobRecord& job : jobs) {
-      const AttemptRecord& attempt = job.attempts[0];
-      rows += joblogRow(job.spec.sequence, attempt.devices.at(0), attempt.started, attempt.result.value(),
-                        job.commandOf(attempt));
-    }
-    const Descriptor file = openFile(log.path, O_WRONLY | O_APPEND | O_NONBLOCK);
-    const off_t size = ::lseek(file.get(), 0, SEEK_END);
-    if (writeFully(file.get(), rows) == rows.size()) continue;
-    // Half a row would spoil the log, so the whole page is written again later.
-    const int cause = errno;
-    if (::ftruncate(file.get(), size) == 0) errno = cause;
-    throwSystemError("cannot write " + log.path);
+const JoblogWriter::Logs::value_type* JoblogWriter::writerOf(const std::string& path) const {
+  const auto found =
+      std::find_if(logs_.begin(), logs_.end(), [&](const auto& entry) { return entry.second.path == path; });
+  return found == logs_.end() ? nullptr : &*found;
+}
+
+bool JoblogWriter::finishing(const std::string& path) const {
+  const auto* writer = writerOf(path);
+  return writer != nullptr && writer->second.done;
+}
+
+void JoblogWriter::requireUnused(const std::string& path) const {
+  if (const auto* writer = writerOf(path)) {
+    throw Error(
+        fmt::format("batch {0} is still writing {1}; follow it with 'evenkeel wait {0}', or cancel it",
+                    writer->first.value, path));
   }
 }
 
-std::vector<std::pair<BatchId, std::string>> JoblogWriter::catchUp() {
-  std::vector<std::pair<BatchId, std::string>> failures;
-  for (const BatchId batch : std::exchange(behind_, {})) {
+void JoblogWriter::writeSoon(BatchId batch, Seconds delay) {
+  due_.insert(batch);
+  timer_.fireWithin(delay);
+}
+
+void JoblogWriter::advance(BatchId batch) {
+  const auto found = logs_.find(batch);
+  if (found == logs_.end() || found->second.busy) return;
+  Log& log = found->second;
+  if (!log.written) return countRows(batch, log);
+  if (*log.written < log.syncedResults) return appendRows(batch, log);
+  if (log.endSynced)
+    run(
+        batch, [&disk = context_.disk, path = log.path] { disk.sync(path); },
+        [this, batch](Log&) { close(batch); });
+}
+
+void JoblogWriter::countRows(BatchId batch, Log& log) {
+  const auto rows = std::make_shared<std::size_t>();
+  run(
+      batch,
+      [&disk = context_.disk, path = log.path, offset = log.offset, rows] {
+        *rows = wholeRowsFrom(disk, path, offset);
+      },
+      [rows](Log& counted) {
+        counted.written = std::min(counted.resultsBefore + *rows, counted.syncedResults);
+      });
+}
+
+void JoblogWriter::appendRows(BatchId batch, Log& log) {
+  std::vector<JobRecord> jobs = journal_.store().results(batch, *log.written);
+  jobs.resize(std::min(jobs.size(), log.syncedResults - *log.written));
+  std::string rows;
+  for (const JobRecord& job : jobs) {
+    const AttemptRecord& attempt = job.attempts[0];
+    rows += joblogRow(job.spec.sequence, attempt.devices.at(0), attempt.startDate, attempt.result.value(),
+                      job.commandOf(attempt));
+  }
+  run(
+      batch, [&disk = context_.disk, path = log.path, rows = std::move(rows)] { disk.append(path, rows); },
+      [upTo = jobs.empty() ? log.syncedResults : *log.written + jobs.size()](Log& longer) {
+        longer.written = upTo;
+      });
+}
+
+void JoblogWriter::run(BatchId batch, Loop::Action work, const std::function<void(Log&)>& then) {
+  logs_.at(batch).busy = true;
+  context_.inBackground(std::move(work), [this, batch, then](const Loop::Failure& failure) {
     Log& log = logs_.at(batch);
-    try {
-      append(batch, log);
-      log.failing = false;
-    } catch (const Error& failure) {
-      if (!std::exchange(log.failing, true)) failures.emplace_back(batch, failure.what());
-      if (!log.ended) behind_.insert(batch);
-    }
-    if (log.ended) logs_.erase(batch);
-  }
-  return failures;
+    log.busy = false;
+    const bool wasFailing = std::exchange(log.failing, failure.has_value());
+    if (failure && !wasFailing) notify_(batch, "--joblog: " + *failure);
+    if (failure && wasFailing && log.endSynced) return close(batch);
+    writeSoon(batch, failure ? kRetry : Seconds{});
+    if (!failure) then(log);
+  });
+}
+
+/// Synced, or after a power cut its rows could be added to the log of a later batch.
+void JoblogWriter::close(BatchId batch) {
+  logs_.at(batch).busy = true;
+  journal_.add([batch](Store& store) { store.setJoblogOwed(batch, false); });
+  journal_.whenSynced([this, batch] { logs_.extract(batch).mapped().done(); });
 }
 
 }  // namespace evenkeel

@@ -14,6 +14,9 @@
 namespace evenkeel {
 namespace {
 
+/// A file takes a block and an inode however little it holds.
+constexpr Bytes kLargestOutputInRecord{32 << 10};
+
 /// HIP applies its own mask, or else CUDA's, on top of ROCR's, so for AMD only ROCR's may be set.
 void maskGpus(const World& world, const effect::Start& start, VariableChanges& changes) {
   const Device& device = world.fleet[start.devices[0]].device;
@@ -135,7 +138,8 @@ message::Launch launchFor(const World& world, const effect::Start& start, const 
                          .wrapper = job.portable ? std::vector<std::string>{} : device.wrapper,
                          .cpus = cpus,
                          .timeout = batch.spec.timeout,
-                         .opencl = openClChoice(device, needs)};
+                         .opencl = openClChoice(device, needs),
+                         .inlineLimit = kLargestOutputInRecord};
   const bool remote = world.fleet.hostOf(start.devices[0]).remote();
   if (job.staged) describeOutputs(*job.staged, launch);
   if (job.portable) passWrapper(device, changes);

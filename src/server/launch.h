@@ -3,7 +3,7 @@
 #include "base/system/home.h"
 #include "engine/scheduler/effects.h"
 #include "engine/scheduler/world.h"
-#include "protocol/messages/messages.h"
+#include "protocol/messages/keeper_messages.h"
 
 namespace evenkeel {
 

@@ -1,4 +1,4 @@
-// An OpenCL driver that crashes as it is loaded, or with FAKE_DRIVER=hang, never returns.
+// An OpenCL driver that crashes as it is loaded, or with EVENKEEL_FAKE_DRIVER=hang, never returns.
 #include <unistd.h>
 
 #include <csignal>
@@ -7,7 +7,7 @@
 namespace {
 
 [[gnu::constructor]] void misbehave() {
-  while (std::getenv("FAKE_DRIVER") != nullptr) ::pause();
+  while (std::getenv("EVENKEEL_FAKE_DRIVER") != nullptr) ::pause();
   // Not even a sanitizer is to catch it.
   static_cast<void>(std::signal(SIGSEGV, SIG_DFL));
   static_cast<void>(std::raise(SIGSEGV));

@@ -1,4 +1,4 @@
-// A stand-in for the CUDA driver, which counts the cards of FAKE_GPUS in the opposite order to NVML.
+// A stand-in for the CUDA driver, which counts the cards of EVENKEEL_FAKE_GPUS in the opposite order to NVML.
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
@@ -6,7 +6,7 @@
 namespace {
 
 int cardCount() {
-  const char* listed = std::getenv("FAKE_GPUS");
+  const char* listed = std::getenv("EVENKEEL_FAKE_GPUS");
   const std::string_view text = listed == nullptr ? "" : listed;
   return static_cast<int>(std::count(text.begin(), text.end(), ',')) + 1;
 }

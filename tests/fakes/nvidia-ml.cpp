@@ -1,6 +1,6 @@
-// A stand-in for NVML. FAKE_GPUS lists model names between commas; one that ends in "MIG" has two
-// instances, and "lost" does not answer. FAKE_NVML=crash makes the driver crash. Card 0 reads its
-// state from the file FAKE_STATE: percent busy, GiB used, watts, and millijoules so far. A negative
+// A stand-in for NVML. EVENKEEL_FAKE_GPUS lists model names between commas; one that ends in "MIG" has two
+// instances, and "lost" does not answer. EVENKEEL_FAKE_NVML=crash makes the driver crash. Card 0 reads its
+// state from the file EVENKEEL_FAKE_STATE: percent busy, GiB used, watts, and millijoules so far. A negative
 // number is not supported.
 #include <array>
 #include <csignal>
@@ -22,7 +22,7 @@ constexpr int kLost = 15;
 using Handle = std::uintptr_t;
 
 std::vector<std::string> models() {
-  const char* listed = std::getenv("FAKE_GPUS");
+  const char* listed = std::getenv("EVENKEEL_FAKE_GPUS");
   std::istringstream text(listed == nullptr ? "" : listed);
   std::vector<std::string> names;
   for (std::string name; std::getline(text, name, ',');) names.push_back(name);
@@ -34,7 +34,7 @@ enum Reading { Busy, UsedGibibytes, Watts, Millijoules };
 template <class Number>
 int report(Handle handle, Reading reading, long long unit, Number* result) {
   std::array<long long, 4> state{0, 0, -1, -1};
-  const char* path = std::getenv("FAKE_STATE");
+  const char* path = std::getenv("EVENKEEL_FAKE_STATE");
   std::ifstream file(handle == 0 && path != nullptr ? path : "");
   for (long long& number : state) file >> number;
   *result = state.at(reading) * unit;
@@ -47,7 +47,7 @@ int report(Handle handle, Reading reading, long long unit, Number* result) {
 extern "C" {
 
 int nvmlInit_v2() {
-  if (std::getenv("FAKE_NVML") == nullptr) return 0;
+  if (std::getenv("EVENKEEL_FAKE_NVML") == nullptr) return 0;
   // Not even a sanitizer is to catch it.
   static_cast<void>(std::signal(SIGSEGV, SIG_DFL));
   return std::raise(SIGSEGV);
@@ -94,9 +94,9 @@ struct Process {
   unsigned computeInstance;
 };
 
-/// The file FAKE_USERS has a process id and its gibibytes on each line.
+/// The file EVENKEEL_FAKE_USERS has a process id and its gibibytes on each line.
 int nvmlDeviceGetComputeRunningProcesses_v2(Handle /*handle*/, unsigned* count, Process* processes) {
-  const char* path = std::getenv("FAKE_USERS");
+  const char* path = std::getenv("EVENKEEL_FAKE_USERS");
   std::ifstream users(path == nullptr ? "" : path);
   for (*count = 0; users >> processes[*count].id >> processes[*count].memory;)
     processes[(*count)++].memory <<= 30;

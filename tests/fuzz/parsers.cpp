@@ -15,7 +15,9 @@
 #include "image.h"
 #include "learn/reading/command_shape.h"
 #include "protocol/cluster/settings.h"
-#include "protocol/messages/messages.h"
+#include "protocol/messages/agent_messages.h"
+#include "protocol/messages/client_messages.h"
+#include "protocol/messages/wire.h"
 #include "record/codec/model_file.h"
 #include "record/kernel/kernel_file.h"
 #include "record/kernel/trace.h"
@@ -85,7 +87,10 @@ const std::map<std::string, void (*)(const std::string&)> kTargets{
     {"tables", tables},
     {"models", models},
     {"checkpoints", checkpoints},
-    {"messages", [](const std::string& bytes) { message::encode(message::decode(bytes)); }},
+    {"requests", [](const std::string& bytes) { message::encode(message::decode<message::Request>(bytes)); }},
+    {"replies", [](const std::string& bytes) { message::encode(message::decode<message::Reply>(bytes)); }},
+    {"orders", [](const std::string& bytes) { message::encode(message::decode<message::Order>(bytes)); }},
+    {"reports", [](const std::string& bytes) { message::encode(message::decode<message::Report>(bytes)); }},
     {"npy", [](const std::string& bytes) { wavelet::readNpy(asFile(bytes)); }},
     {"joblogs", [](const std::string& bytes) { parseJoblog(bytes, "joblog"); }},
     {"traces", [](const std::string& bytes) { parseTrace(bytes); }},

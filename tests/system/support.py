@@ -104,6 +104,12 @@ class Case(unittest.TestCase):
                 continue
         return found
 
+    def kill_all(self, *roles):
+        pids = [pid for role in roles for pid in self.processes(role)]
+        kill(pids, signal.SIGSTOP)
+        kill(pids)
+        until(lambda: not any(map(alive, pids)))
+
     def evenkeel(self, *words, input=b"", status=0, env=None, cwd=None):
         result = subprocess.run([PROGRAM, *words], input=input, env=self.env | (env or {}), cwd=cwd or self.folder,
                                 capture_output=True, timeout=2 * PATIENCE)

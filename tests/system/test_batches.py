@@ -91,6 +91,16 @@ class Batches(Case):
         self.evenkeel("retry", "1")
         self.assertIn(b"broken-0 is set aside", self.evenkeel("wait", "1").stderr)
 
+    def test_jobs_that_failed_for_a_common_cause_are_retried_as_new_ones(self):
+        self.set_devices({"kind": "slow"}, {"kind": "fast"})
+        self.teach([(f"test -e mended -a {size}", kind, seconds)
+                    for kind, seconds in [("slow", 500), ("fast", 5)] for size in range(6)])
+        self.evenkeel("run", "test -e mended -a", ":::", *"12345", status=5)
+        (self.folder / "mended").touch()
+        self.evenkeel("retry", "1")
+        self.assertNotIn(b"set aside", self.evenkeel("wait", "1").stderr)
+        self.assertEqual({job["attempts"][-1]["kind"] for job in self.jobs()}, {"fast"})
+
     def test_one_job_goes_to_the_fastest_device_and_why_says_so(self):
         self.set_devices({"kind": "slow"}, {"kind": "fast"})
         self.teach([("true 1", kind, seconds) for kind, seconds in [("slow", 50), ("fast", 5)] * 5])

@@ -1,4 +1,4 @@
-"""Nothing is lost or run twice when processes die, the disk fills or the database is bad."""
+"""Nothing is lost or run twice when processes die or the database is bad."""
 import os
 import random
 import shutil
@@ -7,18 +7,11 @@ import sqlite3
 import stat
 import subprocess
 from contextlib import closing
-from pathlib import Path
 
-from support import GATED, PROGRAM, Case, alive, kill, until
+from support import GATED, Case, alive, kill, until
 
 
 class Crashes(Case):
-    def kill_all(self, *roles):
-        pids = [pid for role in roles for pid in self.processes(role)]
-        kill(pids, signal.SIGSTOP)
-        kill(pids)
-        until(lambda: not any(map(alive, pids)))
-
     def test_killing_the_coordinator_at_many_points_loses_and_repeats_nothing(self):
         for seed in range(3):
             with self.subTest(seed=seed):
@@ -190,39 +183,3 @@ class Databases(Case):
         self.evenkeel("wait", "3")
         self.assertEqual(self.states("2"), ["cancelled"])
         self.assertIn("batch 1 is cancelled, because a stored record is damaged", self.lines("home/evenkeel.log")[0])
-
-
-class FullDisk(Case):
-    """The home is on a small file system in a mount namespace of its own, which needs no root."""
-
-    def setUp(self):
-        super().setUp()
-        devices = (self.home / "devices.toml").read_text()
-        script = f"mount -t tmpfs -o size=8m none {self.home} && echo mounted && exec cat"
-        self.holder = subprocess.Popen(["unshare", "-rm", "sh", "-c", script], stdin=subprocess.PIPE,
-                                       stdout=subprocess.PIPE)
-        self.addCleanup(self.holder.communicate)
-        self.assertEqual(self.holder.stdout.readline(), b"mounted\n", "this test needs user namespaces")
-        self.disk = Path(f"/proc/{self.holder.pid}/root{self.home}")
-        (self.disk / "devices.toml").write_text(devices)
-        self.addCleanup(self.evenkeel, "shutdown")
-
-    def evenkeel(self, *words, status=0):
-        inside = ["nsenter", "-t", str(self.holder.pid), "-U", "-m", "--preserve-credentials", f"-w{self.folder}"]
-        result = subprocess.run([*inside, PROGRAM, *words], env=self.env, capture_output=True, stdin=subprocess.DEVNULL)
-        self.assertEqual(result.returncode, status, result.stderr)
-        return result
-
-    def test_dispatch_pauses_says_why_and_resumes_with_no_output_lost(self):
-        self.submit(f"{GATED}; test {{}} = a || head -c 200000 /dev/zero", ":::", *"abcd")
-        self.await_files("started-a", "started-b")
-        with self.assertRaises(OSError), open("/dev/zero", "rb") as zeros, open(self.disk / "filler", "wb") as filler:
-            shutil.copyfileobj(zeros, filler, 4096)
-        self.open_gate()
-        until(lambda: "full" in (self.json("status", "1")["waiting_for"] or ""))
-        self.assertFalse((self.folder / "started-d").exists())
-        self.assertIn("full", self.refusal("submit", ":::", "true"))
-        (self.disk / "filler").unlink()
-        self.evenkeel("wait", "1")
-        self.assertEqual(len(self.evenkeel("logs", "1").stdout), 600000)
-        self.assertEqual([len(job["attempts"]) for job in self.jobs()], [1] * 4)

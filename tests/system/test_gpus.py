@@ -13,7 +13,7 @@ class Discovered(Case):
 
     def setUp(self):
         super().setUp()
-        self.env |= {"LD_LIBRARY_PATH": str(BUILD / "fakes"), "FAKE_GPUS": ",".join(["Tesla V100-SXM2-16GB"] * 4)}
+        self.env |= {"LD_LIBRARY_PATH": str(BUILD / "fakes"), "EVENKEEL_FAKE_GPUS": ",".join(["Tesla V100-SXM2-16GB"] * 4)}
 
     def gpus(self, **env):
         return [(device["name"], device["gpu"]) for device in self.json("devices", env=env) if device["type"] == "gpu"]
@@ -39,16 +39,16 @@ class Discovered(Case):
         self.assertEqual(set(seen.split()), {uuid(1)})
 
     def test_a_mask_counts_unequal_cards_as_cuda_does(self):
-        self.assertEqual(self.gpus(FAKE_GPUS="Tesla K80,NVIDIA GeForce RTX 3090", CUDA_VISIBLE_DEVICES="0"),
+        self.assertEqual(self.gpus(EVENKEEL_FAKE_GPUS="Tesla K80,NVIDIA GeForce RTX 3090", CUDA_VISIBLE_DEVICES="0"),
                          [("rtx-3090-0", uuid(1))])
 
     def test_mig_instances_replace_their_card_and_a_lost_card_is_reported(self):
-        self.assertEqual([name for name, _ in self.gpus(FAKE_GPUS="A100 MIG,lost")],
+        self.assertEqual([name for name, _ in self.gpus(EVENKEEL_FAKE_GPUS="A100 MIG,lost")],
                          ["a100-mig-3g-20gb-0", "a100-mig-3g-20gb-1"])
         self.assertIn(b"GPU 1 does not answer", self.evenkeel("devices").stderr)
 
     def test_a_crashing_driver_costs_only_its_gpus(self):
-        self.assertIn(b"crashed", self.evenkeel("devices", env={"FAKE_NVML": "crash"}).stderr)
+        self.assertIn(b"crashed", self.evenkeel("devices", env={"EVENKEEL_FAKE_NVML": "crash"}).stderr)
         self.assertEqual(self.output("run", "echo", ":::", "a"), "a\n")
 
     def test_init_writes_what_was_discovered(self):

@@ -52,8 +52,8 @@ class Cards(Case):
 
     def setUp(self):
         super().setUp()
-        self.env |= {"LD_LIBRARY_PATH": str(BUILD / "fakes"), "FAKE_GPUS": "Tesla V100,Tesla V100",
-                     "FAKE_STATE": str(self.folder / "state")}
+        self.env |= {"LD_LIBRARY_PATH": str(BUILD / "fakes"), "EVENKEEL_FAKE_GPUS": "Tesla V100,Tesla V100",
+                     "EVENKEEL_FAKE_STATE": str(self.folder / "state")}
 
     def card(self):
         return next(device for device in self.json("devices") if device["name"] == "v100-0")
@@ -68,7 +68,7 @@ class Cards(Case):
         self.assertEqual(self.jobs()[0]["attempts"], [])
 
     def test_a_neighbour_is_seen_while_our_jobs_hold_the_card(self):
-        self.env["FAKE_USERS"] = str(self.folder / "users")
+        self.env["EVENKEEL_FAKE_USERS"] = str(self.folder / "users")
         self.set_card()
         self.submit("--on", "v100-0", "echo $$ > pid; " + GATED, ":::", "a")
         self.await_files("started-a")

@@ -146,7 +146,7 @@ class Models(Case):
     def test_features_predict_as_the_source_does(self):
         self.evenkeel("model", "train", "runs.csv", "-o", "model", "--without", "twin")
         self.evenkeel("model", "use", "model")
-        source = str(ROOT / "src" / "helpers" / "suite" / "kernels" / "gemm.cl")
+        source = str(ROOT / "src" / "extras" / "opencl" / "suite" / "kernels" / "gemm.cl")
         (self.folder / "gemm.json").write_text(self.output("kernel", "features", source, "--json"))
         small = self.predicted("--kernel", source, "gemm", "512")
         self.assertEqual(self.predicted("--features", "gemm.json", "gemm", "512"), small)

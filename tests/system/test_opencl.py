@@ -50,7 +50,7 @@ class Discovery(OpenClCase):
         vendors = shutil.copytree("/etc/OpenCL/vendors", self.folder / "vendors")
         (vendors / "broken.icd").write_text(str(BUILD / "fakes" / "libbroken-driver.so"))
         self.env["OCL_ICD_VENDORS"] = str(vendors)
-        for env, fault in (({}, b"broken.icd crashed"), ({"FAKE_DRIVER": "hang"}, b"broken.icd hung")):
+        for env, fault in (({}, b"broken.icd crashed"), ({"EVENKEEL_FAKE_DRIVER": "hang"}, b"broken.icd hung")):
             self.assertIn(fault, self.evenkeel("devices", env=env).stderr)
             self.evenkeel("run", "--on", "opencl", "opencl_user", ":::", "")
             self.evenkeel("shutdown")

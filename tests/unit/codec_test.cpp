@@ -5,7 +5,9 @@
 #include <cmath>
 
 #include "base/domain/error.h"
-#include "protocol/messages/messages.h"
+#include "protocol/messages/agent_messages.h"
+#include "protocol/messages/client_messages.h"
+#include "protocol/messages/wire.h"
 #include "record/codec/model_file.h"
 #include "record/codec/stored.h"
 
@@ -20,7 +22,8 @@ RC_GTEST_PROP(Codec, ALaunchArrivesAsItWasSent,
                              .context = {.niceness = niceness},
                              .cpus = cpus,
                              .timeout = Seconds{timeout}};
-  const auto got = std::get<message::Launch>(message::decode(message::encode(sent)));
+  const auto got =
+      std::get<message::Launch>(message::decode<message::Order>(message::encode<message::Order>(sent)));
   RC_ASSERT(std::tie(got.command, got.cpus, got.context.niceness, got.timeout) ==
             std::tie(sent.command, sent.cpus, sent.context.niceness, sent.timeout));
   RC_ASSERT(!got.opencl);
@@ -41,14 +44,15 @@ TEST(Codec, MissingFieldsKeepTheirDefaultsAndUnknownOnesAreIgnored) {
 
 TEST(Codec, RatesTravelAsAListOfPairs) {
   const message::Progress sent{.rates = {{3, 2.0}}};
-  const std::string bytes = message::encode(sent);
+  const std::string bytes = message::encode<message::Reply>(sent);
   EXPECT_TRUE(bytes.ends_with("\xa5rates\x91\x92\x03\x02"));
-  EXPECT_EQ(std::get<message::Progress>(message::decode(bytes)).rates, sent.rates);
+  EXPECT_EQ(std::get<message::Progress>(message::decode<message::Reply>(bytes)).rates, sent.rates);
 }
 
 TEST(Codec, AListThatLacksARequiredItemIsRefused) {
   EXPECT_THROW(decodeSituation("\x91\x91\x01"), Spoilt);
-  EXPECT_THROW(message::decode(message::encode(message::Jobs{}).substr(0, 2) + "\x81\xa4jobs\x91\x90"),
+  EXPECT_THROW(message::decode<message::Request>(
+                   message::encode<message::Request>(message::Jobs{}).substr(0, 2) + "\x81\xa4jobs\x91\x90"),
                Error);
 }
 
@@ -65,9 +69,30 @@ TEST(Codec, AModelThatLacksAnEstimatorIsRefused) {
 }
 
 TEST(Codec, AMessageWithoutFieldsIsCheckedToo) {
-  const std::string goodbye = message::encode(message::Goodbye{});
-  EXPECT_TRUE(std::holds_alternative<message::Goodbye>(message::decode(goodbye)));
-  EXPECT_THROW(message::decode(goodbye + "x"), Error);
+  const std::string goodbye = message::encode<message::Order>(message::Goodbye{});
+  EXPECT_TRUE(std::holds_alternative<message::Goodbye>(message::decode<message::Order>(goodbye)));
+  EXPECT_THROW(message::decode<message::Order>(goodbye + "x"), Error);
+}
+
+TEST(Codec, EachSetRefusesTheMessagesOfTheOthers) {
+  using namespace message;
+  EXPECT_THROW(decode<Report>(encode<Request>(Cancel{})), Error);
+  EXPECT_THROW(decode<Request>(encode<Report>(Ended{})), Error);
+  EXPECT_THROW(decode<Report>(encode<Order>(Launch{})), Error);
+  EXPECT_THROW(decode<KeeperOrder>(encode<Order>(Recorded{})), Error);
+}
+
+TEST(Codec, AgentsAndShutdownsOfTheFirstReleaseAreUnderstood) {
+  using namespace message;
+  EXPECT_TRUE(std::get<Shutdown>(decode<Request>("\x01\x01\x81\xb0"
+                                                 "afterRunningJobs\xc3"))
+                  .afterRunningJobs);
+  const Ended ended =
+      std::get<Ended>(decode<Report>("\x01\x17\x81\xa7"
+                                     "attempt\x07"));
+  EXPECT_EQ(ended.attempt, AttemptId{7});
+  EXPECT_FALSE(ended.output);
+  EXPECT_EQ(encode<Order>(Stop{}).substr(0, 2), "\x01\x16");
 }
 
 TEST(Codec, DamagedBytesAreRefused) {

@@ -100,11 +100,14 @@ TEST(PaceModel, TellsSlowdownFromInstructionsASecond) {
 }
 
 TEST(EventCounter, CountsForAProcess) {
-  // Few test machines have the hardware's, so the kernel's own clock stands in. Some forbid that too.
+  // Few test machines have the hardware's, so the kernel's own clock stands in.
   const EventCounter::Event event{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK};
+  ASSERT_TRUE(EventCounter::available(event)) << "this test needs kernel.perf_event_paranoid to be 2 or less";
   const EventCounter counter(event, {::getpid()});
   makespan(serverAndBoard({{1, 2}}, 1, 1));
-  EXPECT_EQ(counter.count() > 0, EventCounter::available(event));
+  const std::uint64_t nanoseconds = counter.count();
+  EXPECT_GT(nanoseconds, 1000);
+  EXPECT_GT(counter.count(), nanoseconds);
 }
 
 TEST(SoleProgram, IsFoundOnlyWhereNothingElseRuns) {

@@ -7,6 +7,7 @@
 #include "base/domain/error.h"
 #include "base/domain/quantities.h"
 #include "base/domain/shell_words.h"
+#include "base/pattern/pattern.h"
 #include "base/table/table.h"
 
 namespace evenkeel {
@@ -23,6 +24,21 @@ TEST(Quantities, AreReadAsPeopleTypeThem) {
     EXPECT_THROW(parseDuration(text, "x"), Error) << text;
   for (const char* text : {"", "G", "-1G", "12", "1Q", "1e30G"})
     EXPECT_THROW(parseSize(text, "x"), Error) << text;
+}
+
+TEST(Text, Utf16IsReadInBothOrdersAndDespiteDamage) {
+  using namespace std::string_literals;
+  EXPECT_EQ(withoutByteOrderMark("\xFF\xFE\xE9\0\x3D\xD8\0\xDE\n\0"s), "\u00e9\U0001F600\n");
+  EXPECT_EQ(withoutByteOrderMark("\xFE\xFF\0\xE9\xD8\x3D\xDE\0\0\n"s), "\u00e9\U0001F600\n");
+  EXPECT_EQ(withoutByteOrderMark("\xFF\xFEx\0\x3D\xD8\x3D\xD8y"s), "x");
+  EXPECT_EQ(printable("\u00e9\xC0\x80\xED\xA0\x80\xE2\x82"), "\u00e9\\xc0\\x80\\xed\\xa0\\x80\\xe2\\x82");
+}
+
+TEST(Pattern, SplitsAtEachMatchHoweverLongOrEmpty) {
+  const std::string line = "a" + std::string(100'000, ' ') + "b ";
+  EXPECT_THAT(Pattern(" +").split(line), testing::ElementsAre("a", "b", ""));
+  EXPECT_THAT(Pattern("(?=b)").split("abab"), testing::ElementsAre("a", "ba", "b"));
+  EXPECT_THAT([] { Pattern("(a"); }, ThrowsMessage<Error>(HasSubstr("parenthesis")));
 }
 
 TEST(TextProperties, AnyWordSurvivesQuotingAndIsPrintable) {

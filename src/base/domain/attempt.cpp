@@ -18,6 +18,12 @@ const char* outcomeName(Outcome outcome) {
   return "restarted";
 }
 
+void AttemptResult::failFor(std::string cause) {
+  if (outcome == Outcome::Moved) outcome = Outcome::Interrupted;
+  if (succeeded()) exitCode = 1;
+  fault = std::move(cause);
+}
+
 int AttemptResult::shellStatus() const {
   if (outcome == Outcome::Exited) return exitCode;
   if (outcome == Outcome::NotResumed) return 1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,9 @@ enum class Outcome {
 
 const char* outcomeName(Outcome outcome);
 
+/// Standard output, and standard error.
+using OutputText = std::array<std::string, 2>;
+
 struct AttemptResult {
   Outcome outcome = Outcome::Exited;
   int exitCode = 0;
@@ -45,10 +49,12 @@ struct AttemptResult {
   Instructions counted;    ///< By a portable program, since the job's first start.
   Seconds saving{};        ///< For its checkpoint, which `elapsed` leaves out.
 
-  std::string fault;              ///< Why it was not resumed.
+  std::string fault;              ///< Why it was not resumed, could not run, or lost its output.
   bool checkpointSpoilt = false;  ///< The checkpoint is damaged, missing or another job's.
 
   [[nodiscard]] bool succeeded() const { return outcome == Outcome::Exited && exitCode == 0; }
+  /// For when what the job made cannot be kept: it has then neither succeeded nor moved.
+  void failFor(std::string cause);
   /// What a shell would report in $?.
   [[nodiscard]] int shellStatus() const;
 };

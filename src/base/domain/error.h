@@ -10,10 +10,16 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A full disk or quota, which may pass.
-class NoRoom : public Error {
+/// The machine is out of processes, descriptors or memory, which may pass.
+class Shortage : public Error {
  public:
   using Error::Error;
+};
+
+/// A full disk or quota.
+class NoRoom : public Shortage {
+ public:
+  using Shortage::Shortage;
 };
 
 /// Stored bytes that are damaged, so that trying again is of no use.

@@ -9,8 +9,11 @@ inline constexpr std::size_t kJobsPerBatch = 5'000'000;
 inline constexpr std::size_t kBatchBytes = std::size_t{1} << 30;
 /// Linux passes at most 128 KiB in one argument, and a shell gets its command as one.
 inline constexpr std::size_t kCommandBytes = 131'000;
+/// Of a table or a joblog.
+inline constexpr std::size_t kRowBytes = 32'000'000;
 inline constexpr int kDevices = 10'000;
 inline constexpr int kSlots = 4096;
+inline constexpr int kSlotsOfAMachine = 1'000'000;
 inline constexpr int kTries = 10'000;
 inline constexpr int kPriority = 1'000'000;
 

@@ -1,9 +1,12 @@
 #include "base/domain/text.h"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
+#include <cstring>
 #include <numeric>
 
 namespace evenkeel {
@@ -26,44 +29,22 @@ std::size_t editDistance(std::string_view a, std::string_view b) {
 
 /// The length of the valid UTF-8 character at the start of `text`, or zero.
 std::size_t characterLength(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  if (byte(0) < 0x80) return 1;
-  if (byte(0) < 0xC2 || byte(0) > 0xF4) return 0;
-  const std::size_t length = byte(0) < 0xE0 ? 2 : byte(0) < 0xF0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-  }
-  const bool overlong = (byte(0) == 0xE0 && byte(1) < 0xA0) || (byte(0) == 0xF0 && byte(1) < 0x90);
-  const bool outside = (byte(0) == 0xED && byte(1) > 0x9F) || (byte(0) == 0xF4 && byte(1) > 0x8F);
-  return overlong || outside ? 0 : length;
+  constexpr std::size_t kLongest = 4;
+  text = text.substr(0, kLongest);
+  const auto* end = text.begin();
+  if (utf8::find_invalid(text.begin(), text.end()) != end) utf8::unchecked::next(end);
+  return static_cast<std::size_t>(end - text.begin());
 }
 
-void appendUtf8(std::string& text, unsigned code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int continuations = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((0xFF80U >> continuations) | (code >> (6 * continuations)));
-  for (int i = continuations - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
-}
-
-std::string fromUtf16(std::string_view bytes, bool bigEndian) {
-  const auto unit = [&](std::size_t at) {
-    const unsigned first = static_cast<unsigned char>(bytes[at]);
-    const unsigned second = static_cast<unsigned char>(bytes[at + 1]);
-    return bigEndian ? first << 8 | second : second << 8 | first;
-  };
+/// Units that pair with nothing are let through, so that one bad character does not lose the file.
+std::string fromUtf16(std::string_view bytes, std::endian order) {
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  for (char16_t& unit : units) unit = order == std::endian::native ? unit : __builtin_bswap16(unit);
+  // The library would read on for the second half of a pair.
+  while (!units.empty() && (units.back() & 0xFC00) == 0xD800) units.pop_back();
   std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    unsigned code = unit(at);
-    if ((code & 0xFC00) == 0xD800 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
-    }
-    appendUtf8(text, code);
-  }
+  utf8::unchecked::utf16to8(units.begin(), units.end(), std::back_inserter(text));
   return text;
 }
 
@@ -158,21 +139,14 @@ std::string printable(std::string_view text, std::size_t maxLength) {
   return safe;
 }
 
-bool isUtf8(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t length = characterLength(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
-}
+bool isUtf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
 
 std::string withoutByteOrderMark(std::string bytes) {
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   const bool bigEndian = bytes.starts_with("\xFE\xFF");
   // Without the NUL that any line end has in UTF-16, these two bytes are just part of a name.
   if ((bigEndian || bytes.starts_with("\xFF\xFE")) && bytes.find('\0') != std::string::npos) {
-    return fromUtf16(std::string_view(bytes).substr(2), bigEndian);
+    return fromUtf16(std::string_view(bytes).substr(2), bigEndian ? std::endian::big : std::endian::little);
   }
   return bytes;
 }

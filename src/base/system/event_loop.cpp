@@ -1,21 +1,50 @@
 #include "base/system/event_loop.h"
 
-#include <algorithm>
+// With a timerfd, Asio sets a timer that is already due to an absolute time. Under libfaketime that never
+// comes.
+#include <asio/detail/config.hpp>
+#undef ASIO_HAS_TIMERFD
+
+#include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
 #include <asio/signal_set.hpp>
 #include <asio/steady_timer.hpp>
+#include <thread>
 #include <utility>
 
 namespace evenkeel {
+namespace {
+
+class AsioAlarm : public Loop::Alarm {
+ public:
+  AsioAlarm(asio::io_context& context, Loop::Action action) : timer_(context), action_(std::move(action)) {}
+
+  void ringIn(Seconds delay) override {
+    timer_.expires_after(std::chrono::duration_cast<std::chrono::nanoseconds>(delay));
+    // A wait that has already ended cannot be cancelled, so each knows whether it is still the latest.
+    setting_ = std::make_shared<bool>();
+    timer_.async_wait([this, setting = std::weak_ptr(setting_)](std::error_code) {
+      if (!setting.expired()) action_();
+    });
+  }
+
+ private:
+  asio::steady_timer timer_;
+  Loop::Action action_;
+  std::shared_ptr<bool> setting_;
+};
+
+}  // namespace
 
 struct EventLoop::State {
   asio::io_context context{ASIO_CONCURRENCY_HINT_1};
   asio::signal_set signals{context};
+  asio::executor_work_guard<asio::io_context::executor_type> untilStopped{context.get_executor()};
 };
 
-EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
+EventLoop::EventLoop() : state_(std::make_shared<State>()) {}
 EventLoop::~EventLoop() = default;
 
 void EventLoop::run() { state_->context.run(); }
@@ -61,35 +90,27 @@ void EventLoop::Watch::onceWritable(Action action) {
                                 });
 }
 
-struct EventLoop::Timer::State {
-  asio::steady_timer timer;
-  Action action;
-  bool set = false;
-  std::uint64_t setting = 0;
-};
-
-EventLoop::Timer::Timer(EventLoop& loop, Action action)
-    : state_(std::make_shared<State>(State{asio::steady_timer(loop.state_->context), std::move(action)})) {}
-
-EventLoop::Timer::~Timer() { cancel(); }
-
-void EventLoop::Timer::cancel() {
-  state_->set = false;
-  ++state_->setting;
+std::unique_ptr<Loop::Alarm> EventLoop::makeAlarm(Action action) {
+  return std::make_unique<AsioAlarm>(state_->context, std::move(action));
 }
 
-void EventLoop::Timer::fireWithin(Seconds delay) {
-  constexpr Seconds kLongest{86400};
-  const auto due = std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(
-                                                          std::clamp(delay, Seconds{0}, kLongest));
-  if (state_->set && state_->timer.expiry() <= due) return;
-  state_->set = true;
-  state_->timer.expires_at(due);
-  state_->timer.async_wait([state = state_, setting = ++state_->setting](std::error_code) {
-    if (state->setting != setting) return;
-    state->set = false;
-    state->action();
-  });
+/// A thread each, so that one which hangs on a file server holds up no other.
+void EventLoop::inBackground(Action work, std::function<void(const Failure&)> done) {
+  const auto task = [state = state_, work = std::move(work), done = std::move(done)] {
+    Failure failure;
+    try {
+      work();
+    } catch (const std::exception& thrown) {
+      failure = thrown.what();
+    }
+    asio::post(state->context, [done, failure] { done(failure); });
+  };
+  try {
+    std::thread(task).detach();
+  } catch (const std::system_error&) {
+    // The user is at the limit on processes.
+    task();
+  }
 }
 
 }  // namespace evenkeel

@@ -2,25 +2,26 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "base/domain/units.h"
+#include "base/system/loop.h"
 
 namespace evenkeel {
 
 /// Asio, behind a header that is cheap to compile. Everything runs on the thread that calls run().
-class EventLoop {
+class EventLoop : public Loop {
  public:
-  using Action = std::function<void()>;
-
   EventLoop();
-  ~EventLoop();
+  ~EventLoop() override;
+
+  [[nodiscard]] const Clock& clock() const override { return systemClock(); }
+  /// Any thread may call it.
+  void post(Action action) override;
+  std::unique_ptr<Alarm> makeAlarm(Action action) override;
+  void inBackground(Action work, std::function<void(const Failure&)> done) override;
 
   void run();
   void stop();
-  /// Runs the action after the events that are already waiting.
-  void post(Action action);
   void onSignals(const std::vector<int>& signals, Action action);
 
   /// Calls back until it is destroyed, which a callback may do. It does not own the descriptor.
@@ -35,22 +36,9 @@ class EventLoop {
     std::shared_ptr<State> state_;
   };
 
-  class Timer {
-   public:
-    Timer(EventLoop& loop, Action action);
-    ~Timer();
-    /// Makes sure that it fires within `delay`; an earlier setting stands.
-    void fireWithin(Seconds delay);
-    void cancel();
-
-   private:
-    struct State;
-    std::shared_ptr<State> state_;
-  };
-
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace evenkeel

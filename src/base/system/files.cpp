@@ -21,6 +21,9 @@
 namespace evenkeel {
 namespace {
 
+/// Descriptors, for what a process opens in passing.
+constexpr std::size_t kSpare = 32;
+
 /// Another program may have left a shared descriptor non-blocking.
 bool worthRetrying(int descriptor, short event) {
   if (errno != EAGAIN) return errno == EINTR;
@@ -42,10 +45,13 @@ Descriptor::~Descriptor() {
   errno = saved;
 }
 
+bool isLackOfRoom(int cause) { return cause == ENOSPC || cause == EDQUOT; }
+
 void throwSystemError(std::string_view what) {
   const int cause = errno;
   const std::string text = fmt::format("{}: {}", printable(what), std::strerror(cause));
-  if (cause == ENOSPC || cause == EDQUOT) throw NoRoom(text);
+  if (isLackOfRoom(cause)) throw NoRoom(text);
+  if (cause == EMFILE || cause == ENFILE || cause == EAGAIN || cause == ENOMEM) throw Shortage(text);
   throw Error(text);
 }
 
@@ -156,9 +162,14 @@ std::string fileIdentity(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 ? fmt::format("{}:{}", status.st_dev, status.st_ino) : "";
 }
 
+std::size_t mostDescriptors() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  return std::max<rlim_t>(files.rlim_max, kSpare + 1) - kSpare;
+}
+
 bool makeRoomForDescriptors(std::size_t count) {
   // Jobs inherit the limit, and some programs are slow or wrong under a high one, so it grows only on demand.
-  constexpr std::size_t kSpare = 32;
   rlimit files{};
   if (::getrlimit(RLIMIT_NOFILE, &files) != 0 || count + kSpare <= files.rlim_cur) return true;
   files.rlim_cur = std::min<rlim_t>(2 * (count + kSpare), files.rlim_max);

@@ -34,6 +34,8 @@ struct Pipe {
   Descriptor writer;
 };
 
+/// Whether that errno is for a full disk or quota.
+bool isLackOfRoom(int cause);
 /// Throws an Error that adds errno's text to `what`.
 [[noreturn]] void throwSystemError(std::string_view what);
 
@@ -65,6 +67,8 @@ bool fileExists(const std::string& path);
 bool isRegularFile(int descriptor);
 /// Differs between any two files that exist at once; empty if there is none.
 std::string fileIdentity(const std::string& path);
+/// The highest count for which makeRoomForDescriptors() succeeds.
+std::size_t mostDescriptors();
 /// Raises the limit on open files if need be. Returns whether `count` of them then leave some to spare.
 bool makeRoomForDescriptors(std::size_t count);
 std::string absolutePath(const std::string& path);

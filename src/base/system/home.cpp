@@ -77,4 +77,9 @@ std::string Home::marker(AttemptId attempt) const {
   return fmt::format("EVENKEEL_ATTEMPT={:x}.{}", mix(status.st_dev, status.st_ino), attempt.value);
 }
 
+std::uint64_t Home::mark(AttemptId attempt) const {
+  constexpr std::uint64_t kLeast = std::uint64_t{1} << 62;
+  return kLeast + keyOf(marker(attempt)) % kLeast;
+}
+
 }  // namespace evenkeel

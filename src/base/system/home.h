@@ -42,6 +42,8 @@ struct Home {
   [[nodiscard]] std::string devicesStamp() const;
   /// The environment entry by which an attempt's processes are known, even as orphans.
   [[nodiscard]] std::string marker(AttemptId attempt) const;
+  /// The same as a number, for ProcessMark.
+  [[nodiscard]] std::uint64_t mark(AttemptId attempt) const;
 };
 
 /// As NAME=VALUE entries, each ended by a NUL.

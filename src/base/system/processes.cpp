@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <map>
@@ -16,6 +18,7 @@
 #include "base/domain/error.h"
 #include "base/domain/quantities.h"
 #include "base/domain/text.h"
+#include "base/system/service_environment.h"
 
 namespace evenkeel {
 namespace {
@@ -24,7 +27,8 @@ namespace {
 constexpr const char* kSelf = "/proc/self/exe";
 
 /// In a new child: keeps only the standard and the passed descriptors, and becomes that program.
-[[noreturn]] void become(const char* path, std::vector<std::string> words, const std::vector<int>& passed) {
+[[noreturn]] void become(const char* path, std::vector<std::string> words, const std::vector<int>& passed,
+                         char* const* variables = environ) {
   const int firstUnused = kFirstPassedDescriptor + static_cast<int>(passed.size());
   std::vector<int> copies;
   copies.reserve(passed.size());
@@ -36,8 +40,15 @@ constexpr const char* kSelf = "/proc/self/exe";
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   for (int signal = 1; signal < NSIG; ++signal) static_cast<void>(std::signal(signal, SIG_DFL));
-  ::execv(path, pointersTo(words).data());
+  ::execve(path, pointersTo(words).data(), variables);
   ::_exit(127);
+}
+
+void setLockLimit(rlim_t wanted) {
+  rlimit locks{};
+  ::getrlimit(RLIMIT_LOCKS, &locks);
+  locks.rlim_cur = std::min(wanted, locks.rlim_max);
+  ::setrlimit(RLIMIT_LOCKS, &locks);
 }
 
 pid_t forkOrThrow() {
@@ -56,7 +67,8 @@ std::optional<ProcessInfo> processInfo(pid_t id) {
   const auto fields = split(std::string_view(*status).substr(nameEnd + 2), ' ');
   if (fields.size() < 18) return std::nullopt;
   // A process whose first thread has ended shows as a zombie while the others run on.
-  return ProcessInfo{id, std::stoi(fields[1]), std::stoi(fields[3]), fields[0] == "Z" && fields[17] == "1"};
+  return ProcessInfo{id, std::stoi(fields[1]), std::stoi(fields[3]), fields[0] == "Z" && fields[17] == "1",
+                     fields[0] == "T" || fields[0] == "t"};
 }
 
 std::vector<ProcessInfo> allProcesses() {
@@ -90,6 +102,33 @@ std::vector<pid_t> descendantsOf(const std::vector<pid_t>& roots, const std::vec
   return {found.begin() + static_cast<std::ptrdiff_t>(roots.size()), found.end()};
 }
 
+std::vector<pid_t> ownDescendants() {
+  // Not every kernel is built with these lists.
+  static const bool kListed = fileExists("/proc/thread-self/children");
+  if (!kListed) return descendantsOf({::getpid()}, allProcesses());
+  std::vector<pid_t> found{::getpid()};
+  std::set<pid_t> seen;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    std::error_code gone;
+    for (std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", found[i]), gone), end;
+         !gone && thread != end; thread.increment(gone)) {
+      for (const std::string& child : split(tryReadFile(thread->path() / "children").value_or(""), ' ')) {
+        if (!child.empty() && seen.insert(std::stoi(child)).second) found.push_back(std::stoi(child));
+      }
+    }
+  }
+  return {found.begin() + 1, found.end()};
+}
+
+ProcessMark::ProcessMark(std::uint64_t mark) { setLockLimit(mark); }
+
+void ProcessMark::remove() { setLockLimit(RLIM_INFINITY); }
+
+std::uint64_t ProcessMark::of(pid_t id) {
+  rlimit locks{};
+  return ::prlimit(id, RLIMIT_LOCKS, nullptr, &locks) == 0 ? locks.rlim_cur : 0;
+}
+
 pid_t spawnSelf(const char* role, const std::vector<int>& passed) {
   const pid_t child = forkOrThrow();
   if (child == 0) become(kSelf, {"evenkeel", role}, passed);
@@ -109,6 +148,7 @@ void spawnService(const Home& home, const char* role, const std::vector<int>& pa
   const Descriptor nothing = openFile("/dev/null", O_RDWR);
   // A full disk must not keep the service from starting and saying so.
   const Descriptor log = tryOpen(home.serviceLog(), O_WRONLY | O_CREAT | O_APPEND);
+  std::vector<std::string> variables = serviceEnvironment(home, ownEnvironment());
   const pid_t middle = forkOrThrow();
   if (middle != 0) {
     ::waitpid(middle, nullptr, 0);
@@ -119,12 +159,11 @@ void spawnService(const Home& home, const char* role, const std::vector<int>& pa
   ::dup2(nothing.get(), STDIN_FILENO);
   ::dup2(nothing.get(), STDOUT_FILENO);
   ::dup2(log ? log.get() : nothing.get(), STDERR_FILENO);
-  if (!environmentValue("EVENKEEL_HOME").empty()) ::setenv("EVENKEEL_HOME", home.state.c_str(), 1);
   // A service started from inside a job is not part of that job.
-  ::unsetenv("EVENKEEL_ATTEMPT");
+  ProcessMark::remove();
   ::umask(077);
   if (::chdir("/") != 0) ::_exit(127);
-  become(kSelf, {"evenkeel", role}, passed);
+  become(kSelf, {"evenkeel", role}, passed, pointersTo(variables).data());
 }
 
 bool hasPassedDescriptor() { return ::fcntl(kFirstPassedDescriptor, F_GETFD) >= 0; }

@@ -1,6 +1,8 @@
 #include "base/system/service_log.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,10 +18,23 @@ namespace evenkeel {
 
 namespace {
 
-/// An agent in the foreground writes wherever its user has said, which is not ours to empty.
-bool writesToOwnLog() {
-  std::error_code failure;
-  return std::filesystem::read_symlink("/proc/self/fd/2", failure).filename() == "evenkeel.log";
+bool logIsFull() {
+  constexpr off_t kLargestLog = 4 << 20;
+  struct stat status {};
+  return ::fstat(STDERR_FILENO, &status) == 0 && status.st_size > kLargestLog;
+}
+
+/// By copying, since all the services have it open.
+void rotateLog() {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::path path = fs::read_symlink("/proc/self/fd/2", ignored);
+  // An agent in the foreground writes wherever its user has said, which is not ours to rotate.
+  if (path.filename() != "evenkeel.log") return;
+  const Descriptor lock = tryOpen(path, O_RDONLY);
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 || !logIsFull()) return;
+  fs::copy_file(path, path.native() + ".1", fs::copy_options::overwrite_existing, ignored);
+  fs::resize_file(path, 0, ignored);
 }
 
 }  // namespace
@@ -31,11 +46,7 @@ void enterService() {
 }
 
 void logEvent(std::string_view text) {
-  constexpr off_t kLargestLog = 4 << 20;
-  struct stat status {};
-  if (::fstat(STDERR_FILENO, &status) == 0 && status.st_size > kLargestLog && writesToOwnLog() &&
-      ::ftruncate(STDERR_FILENO, 0) != 0)
-    return;
+  if (logIsFull()) rotateLog();
   const std::time_t now = std::time(nullptr);
   std::tm local{};
   std::array<char, 32> date{};

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <system_error>
 
 #include "base/domain/error.h"
 #include "base/system/clock.h"
@@ -17,6 +18,10 @@
 #include "base/system/processes.h"
 
 namespace evenkeel {
+
+constexpr int kSpoiltStatus = 2;
+constexpr int kShortageStatus = 3;
+
 namespace {
 
 /// Files rather than pipes, so that nobody waits for a reader, or for a grandchild to close one.
@@ -74,6 +79,25 @@ Captured runCaptured(Invocation invocation) {
   }
   return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), false, contentOf(streams[1]),
           contentOf(streams[2])};
+}
+
+int statusOf(const std::function<int()>& work) {
+  try {
+    return work();
+  } catch (const std::exception& failure) {
+    writeFully(STDERR_FILENO, fmt::format("{}\n", failure.what()));
+    const auto* system = dynamic_cast<const std::system_error*>(&failure);
+    if (dynamic_cast<const Shortage*>(&failure) != nullptr ||
+        (system != nullptr && isLackOfRoom(system->code().value())))
+      return kShortageStatus;
+    return dynamic_cast<const Spoilt*>(&failure) != nullptr ? kSpoiltStatus : 1;
+  }
+}
+
+void throwForStatus(int status, const std::string& text) {
+  if (status == kSpoiltStatus) throw Spoilt(text);
+  if (status == kShortageStatus) throw Shortage(text);
+  throw Error(text);
 }
 
 void replaceProcess(std::vector<std::string> words) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,10 @@ struct Captured {
 
 /// Throws an Error if it cannot be started.
 Captured runCaptured(Invocation invocation);
+
+/// For a helper process: runs `work`, and prints what it throws. The status tells the kind of Error.
+int statusOf(const std::function<int()>& work);
+[[noreturn]] void throwForStatus(int status, const std::string& text);
 
 /// Becomes that program.
 [[noreturn]] void replaceProcess(std::vector<std::string> words);

@@ -27,7 +27,7 @@ class Supervised {
   pid_t process_ = 0;
   Seconds started_{};
   Seconds pause_{};
-  EventLoop::Timer timer_;
+  Timer timer_;
 };
 
 }  // namespace evenkeel

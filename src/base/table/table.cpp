@@ -6,10 +6,9 @@
 #include <algorithm>
 
 #include "base/domain/error.h"
-#include "base/domain/limits.h"
 #include "base/domain/quantities.h"
 #include "base/domain/text.h"
-#include "base/system/files.h"
+#include "base/system/text_file.h"
 
 namespace evenkeel {
 namespace {
@@ -175,7 +174,7 @@ std::optional<double> readNumber(std::string_view cell, char mark) {
 }  // namespace
 
 Table Table::read(const std::string& path, std::string_view key) {
-  return {readFile(path, limits::kBatchBytes), path == "-" ? "standard input" : printable(path), key};
+  return {readText(path), path == "-" ? "standard input" : printable(path), key};
 }
 
 Table::Table(std::string text, std::string name, std::string_view key) : name_(std::move(name)) {

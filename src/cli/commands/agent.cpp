@@ -1,5 +1,3 @@
-#include "worker/agent/agent.h"
-
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -10,6 +8,7 @@
 #include "base/system/subprocess.h"
 #include "cli/subcommands.h"
 #include "protocol/cluster/settings.h"
+#include "worker/agent/service.h"
 
 namespace evenkeel {
 namespace {

@@ -12,6 +12,7 @@
 #include "base/domain/text.h"
 #include "base/system/subprocess.h"
 #include "cli/subcommands.h"
+#include "client/session/client.h"
 #include "client/session/console.h"
 #include "protocol/cluster/settings.h"
 #include "protocol/socket/local_socket.h"
@@ -95,6 +96,18 @@ std::string describeHome(const Home& home) {
                      toString(Bytes{disk.f_bavail * disk.f_frsize}), tryConnect(home) ? "" : "not ");
 }
 
+std::string examineCoordinator(CommandChannel channel) {
+  constexpr Seconds kPatience{3};
+  channel.send(message::Ping{});
+  const pid_t process = peerProcess(channel.descriptor());
+  if (!channel.await(kPatience))
+    throw Error(whyStopped(channel).value_or(
+        fmt::format("process {} has not answered for {}", process, toString(kPatience))));
+  const auto reply = channel.receive();
+  if (const auto* refused = reply ? std::get_if<message::Refused>(&*reply) : nullptr) return refused->cause;
+  return fmt::format("process {} answers", process);
+}
+
 void examineOpenCl(const std::vector<Device>& devices, std::vector<Finding>& findings) {
   // Mesa offers it only when asked to, as it is for a job that names it.
   ::setenv("RUSTICL_ENABLE", "llvmpipe", 0);
@@ -140,6 +153,9 @@ std::vector<Finding> examineAll() {
   const Home home = Home::fromEnvironment();
   std::vector<Finding> findings{attempt("home", [&] { return describeHome(home); }),
                                 attempt("database", [&] { return examineDatabase(home.database()); })};
+  if (Descriptor socket = findings[0].verdict == Verdict::Found ? tryConnect(home) : Descriptor{})
+    findings.push_back(
+        attempt("coordinator", [&] { return examineCoordinator(CommandChannel(std::move(socket))); }));
   if (fileExists(home.model()))
     findings.push_back(attempt("model", [&] {
       return decodeModel(readFile(home.model(), kLargestModelFile), home.model()).description;

@@ -4,9 +4,9 @@
 #include <span>
 
 #include "analysis/report/json.h"
-#include "base/domain/limits.h"
 #include "base/domain/quantities.h"
 #include "base/domain/text.h"
+#include "base/system/text_file.h"
 #include "cli/subcommands.h"
 #include "client/inspect/command_inspector.h"
 #include "client/session/client.h"
@@ -92,7 +92,7 @@ int importHistory(const Arguments& arguments) {
   constexpr std::size_t kExamplesPerRequest = 1000;
   arguments.expectWords(2, 2);
   const std::string& path = arguments.words()[1];
-  std::string text = readFile(path, limits::kBatchBytes);
+  std::string text = readText(path);
   Client client;
   std::vector<Example> examples;
   if (looksLikeJoblog(text)) {
@@ -101,7 +101,7 @@ int importHistory(const Arguments& arguments) {
   } else {
     examples = parseHistory(std::move(text), path);
   }
-  const auto done = client.ask<message::Done>(message::Import{}, [&](Channel& channel) {
+  const auto done = client.ask<message::Done>(message::Import{}, [&](CommandChannel& channel) {
     for (std::size_t first = 0; first < examples.size(); first += kExamplesPerRequest) {
       const auto part =
           std::span(examples).subspan(first, std::min(kExamplesPerRequest, examples.size() - first));

@@ -29,7 +29,9 @@ void follow(Client& client, JobId id, const std::optional<std::string>& tag) {
       }
       if (!streams.empty()) tell(fmt::format("job {} starts again on {}", toString(id), attempt.devices[0]));
       shown = attempt.id;
-      streams = {{client.home(), attempt, Stream::Out, tag}, {client.home(), attempt, Stream::Err, tag}};
+      streams.clear();
+      for (const Stream stream : {Stream::Out, Stream::Err})
+        streams.emplace_back(client, attempt, stream, tag);
       continue;
     }
     if (!unfinished(job)) return;
@@ -44,8 +46,7 @@ void printJob(Client& client, const JobRecord& job, const Arguments& arguments, 
   if (job.attempts.empty()) return;
   const auto count = static_cast<int>(job.attempts.size());
   const auto chosen = arguments.value("attempt");
-  printOutput(client.home(),
-              job.attempts[(chosen ? parseInteger(*chosen, "--attempt", 1, count) : count) - 1], tag);
+  printOutput(client, job.attempts[(chosen ? parseInteger(*chosen, "--attempt", 1, count) : count) - 1], tag);
 }
 
 int logs(const Arguments& arguments) {

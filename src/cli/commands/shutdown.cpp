@@ -5,8 +5,8 @@
 #include "base/domain/text.h"
 #include "base/system/clock.h"
 #include "cli/subcommands.h"
+#include "client/session/client.h"
 #include "client/session/console.h"
-#include "protocol/socket/channel.h"
 #include "protocol/socket/local_socket.h"
 
 namespace evenkeel {
@@ -29,10 +29,11 @@ void tellOfJoinedAgents(const Home& home) {
 int shutdown(const Arguments& arguments) {
   arguments.expectWords(0, 0);
   const Home home = Home::fromEnvironment();
-  std::optional<message::Any> reply;
+  std::optional<message::Reply> reply;
   // An agent whose coordinator has died takes its leave from a new one.
   while (!reply && (locked(home, "coordinator") || locked(home, "agent"))) {
-    Channel channel(connectOrStart(home));
+    CommandChannel channel(connectOrStart(home));
+    if (const auto cause = whyStopped(channel)) tell(*cause);
     channel.send(message::Shutdown{arguments.has("wait")});
     reply = channel.receive();
   }

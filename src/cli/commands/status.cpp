@@ -23,7 +23,7 @@ constexpr std::size_t kBatchesForecast = 50;
 using Rates = std::map<std::uint32_t, double>;
 
 std::string timeText(const BatchRecord& batch, const message::Progress& progress) {
-  if (batch.ended) return "took " + toString(*batch.ended - batch.submitted);
+  if (batch.ended) return "took " + toString(batch.elapsed);
   if (!progress.obstacle.empty()) return progress.obstacle;
   return progress.remaining > Seconds{0} ? remainingText(progress.remaining, progress.guess) : "";
 }
@@ -35,9 +35,9 @@ std::vector<std::string> jobRow(const JobRecord& job, const Rates& rates) {
       job.state == JobState::Failed && last.result ? fmt::format(" ({})", endingText(*last.result))
       : rates.contains(job.id.number) ? fmt::format(" ({:.0f} MIPS)", rates.at(job.id.number) / 1e6)
                                       : "";
-  return {toString(job.id),          stateName(job.state) + cause,
-          join(last.devices, ","),   last.prediction.runs > 0 ? toString(last.prediction.median) : "?",
-          toString(elapsedOf(last)), job.command()};
+  return {toString(job.id),        stateName(job.state) + cause,
+          join(last.devices, ","), last.prediction.runs > 0 ? toString(last.prediction.median) : "?",
+          toString(last.elapsed),  job.command()};
 }
 
 class Status {
@@ -74,9 +74,10 @@ class Status {
     Json list = Json::array();
     std::size_t forecasts = 0;
     for (const BatchId id : ids) {
-      const message::Progress progress = client_.progress(id, forecasts < kBatchesForecast);
+      const auto found = lookUp(id, forecasts < kBatchesForecast);
+      if (!found) continue;
+      const auto& [batch, progress] = *found;
       if (!progress.ended) ++forecasts;
-      const BatchRecord batch = client_.records().batch(id);
       const std::vector<JobRecord> first = client_.records().jobsFrom({id, 1}, 1);
       table.add({std::to_string(id.value), countsText(progress.counts), timeText(batch, progress),
                  first.empty() ? "" : printable(first[0].command(), 60)});
@@ -87,6 +88,17 @@ class Status {
   }
 
  private:
+  /// Empty if it has just been pruned.
+  std::optional<std::pair<BatchRecord, message::Progress>> lookUp(BatchId id, bool withForecast) {
+    try {
+      const message::Progress progress = client_.progress(id, withForecast);
+      return std::pair(client_.records().batch(id), progress);
+    } catch (const Error&) {
+      if (client_.records().findBatch(id)) throw;
+      return std::nullopt;
+    }
+  }
+
   void show(const std::string& text) const { print((redraws_ ? "\x1b[H\x1b[J" : "") + text); }
 
   /// The jobs are written a few at a time, so that memory does not grow with the batch.
@@ -116,7 +128,7 @@ class Status {
            fmt::format("--all lists all {}\n", counted(counts.total(), "job"));
   }
 
-  Client client_;
+  Client client_{Client::Starts::IfNeeded, Client::IfStopped::Fail};
   bool json_;
   bool all_;
   bool redraws_;

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <regex>
 
 #include "base/domain/error.h"
 #include "base/domain/limits.h"
 #include "base/domain/text.h"
-#include "base/system/files.h"
+#include "base/pattern/pattern.h"
+#include "base/system/text_file.h"
 
 namespace evenkeel {
 namespace {
@@ -16,21 +16,9 @@ namespace {
 std::vector<std::string> readLines(const std::string& path, bool nullSeparated) {
   const std::string name = path == "-" ? "standard input" : printable(path);
   const char end = nullSeparated ? '\0' : '\n';
-  std::size_t count = 0;
-  std::size_t unended = 0;
-  std::string text = readFile(path, limits::kBatchBytes, [&](std::string_view piece) {
-    count += static_cast<std::size_t>(std::count(piece.begin(), piece.end(), end));
-    unended =
-        piece.find_first_of(nullSeparated ? std::string_view("\0", 1) : "\r\n") == std::string_view::npos
-            ? unended + piece.size()
-            : 0;
-    if (count > limits::kJobsPerBatch)
-      throw Error(fmt::format("{} has more lines than the limit of {} jobs a batch", name,
-                              withThousands(limits::kJobsPerBatch)));
-    if (unended > 2 * limits::kCommandBytes)
-      throw Error(fmt::format("{}, line {}: it is longer than the limit of {} bytes", name, count + 1,
-                              withThousands(limits::kCommandBytes)));
-  });
+  const LineLimits most{
+      .bytes = limits::kCommandBytes, .lines = limits::kJobsPerBatch, .endedByNul = nullSeparated};
+  std::string text = readText(path, most);
   if (!nullSeparated) {
     text = withoutByteOrderMark(std::move(text));
     if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
@@ -49,42 +37,31 @@ std::vector<std::string> readLines(const std::string& path, bool nullSeparated) 
 
 }  // namespace
 
-/// --colsep: a regular expression, which is most often one plain character.
+/// --colsep.
 class Sources::Splitter {
  public:
-  explicit Splitter(const std::string& pattern) {
-    constexpr std::string_view kSpecial = "\\^$.|?*+()[]{}";
-    if (pattern.size() == 1 && kSpecial.find(pattern[0]) == std::string_view::npos) character_ = pattern[0];
-    if (pattern == "\\t") character_ = '\t';
+  explicit Splitter(const std::string& expression)
+      : name_(fmt::format("--colsep '{}'", printable(expression, 60))) {
     try {
-      expression_.assign(pattern);
-    } catch (const std::regex_error&) {
-      throw Error(fmt::format("--colsep '{}' is not a valid regular expression", printable(pattern, 60)));
+      pattern_.emplace(expression);
+    } catch (const Error& failure) {
+      throw Error(fmt::format("{} is not a valid regular expression: {}", name_, failure.what()));
     }
-    if (std::regex_match("", expression_)) {
-      throw Error(
-          fmt::format("--colsep '{}' is a regular expression that matches everywhere; write '\\|' for a bar",
-                      printable(pattern, 60)));
-    }
+    if (!pattern_->find("").empty())
+      throw Error(name_ + " is a regular expression that matches everywhere; write '\\|' for a bar");
   }
 
   void split(const std::string& line, std::vector<std::string>& columns) const {
-    if (character_ != 0) {
-      for (const std::string& column : evenkeel::split(line, character_))
-        columns.emplace_back(trimmed(column));
-      return;
+    try {
+      for (const std::string_view column : pattern_->split(line)) columns.emplace_back(trimmed(column));
+    } catch (const Error& failure) {
+      throw Error(fmt::format("{} cannot split '{}': {}", name_, printable(line, 60), failure.what()));
     }
-    auto rest = line.begin();
-    for (std::sregex_iterator match(line.begin(), line.end(), expression_), end; match != end; ++match) {
-      columns.emplace_back(trimmed(std::string_view(rest, (*match)[0].first)));
-      rest = (*match)[0].second;
-    }
-    columns.emplace_back(trimmed(std::string_view(rest, line.end())));
   }
 
  private:
-  char character_ = 0;
-  std::regex expression_;
+  std::string name_;
+  std::optional<Pattern> pattern_;
 };
 
 bool Sources::isSeparator(const std::string& word) {

@@ -34,8 +34,8 @@ std::string batchSummary(Records& records, BatchId id) {
   });
 
   const BatchRecord batch = records.batch(id);
-  std::string text = fmt::format("batch {}: {} in {}", id.value, countsText(batch.counts),
-                                 toString(batch.ended.value_or(batch.submitted) - batch.submitted));
+  std::string text =
+      fmt::format("batch {}: {} in {}", id.value, countsText(batch.counts), toString(batch.elapsed));
   if (!errors.empty()) {
     const auto middle = errors.begin() + static_cast<std::ptrdiff_t>(errors.size() / 2);
     std::nth_element(errors.begin(), middle, errors.end());

@@ -2,15 +2,26 @@
 
 #include <fmt/core.h>
 
+#include "base/system/processes.h"
+#include "client/session/console.h"
 #include "protocol/socket/local_socket.h"
 
 namespace evenkeel {
 
-Channel& Client::connection() {
+std::optional<std::string> whyStopped(const CommandChannel& channel) {
+  const auto process = processInfo(peerProcess(channel.descriptor()));
+  if (!process || !process->stopped) return std::nullopt;
+  return fmt::format("the coordinator is stopped, and answers nothing; 'kill -CONT {}' lets it go on",
+                     process->id);
+}
+
+CommandChannel& Client::connection() {
   if (channel_) return *channel_;
   Descriptor socket = starts_ == Starts::Never ? tryConnect(home_) : connectOrStart(home_);
   if (!socket) throw Error("the coordinator is not running");
-  return channel_.emplace(std::move(socket));
+  channel_.emplace(std::move(socket));
+  noticeIfStopped();
+  return *channel_;
 }
 
 Records& Client::records() {
@@ -19,13 +30,39 @@ Records& Client::records() {
   return records_.emplace(home_.database());
 }
 
-message::Any Client::exchange(const message::Any& request, const std::function<void(Channel&)>& preamble) {
+void Client::noticeIfStopped() {
+  const auto cause = whyStopped(*channel_);
+  if (cause && ifStopped_ == IfStopped::Fail) throw Error(*cause);
+  if (!std::exchange(saidStopped_, cause.has_value()) && cause) tell(*cause);
+}
+
+bool Client::awaitReply(const message::Request& request) {
+  constexpr Seconds kLook{0.25};
+  constexpr Seconds kQuiet{1.5};
+  const auto* watch = std::get_if<message::Watch>(&request);
+  const bool interruptible = watch != nullptr && watch->seenEnded && interruption() == 0;
+  for (Seconds due = awakeTime() + kQuiet + (watch != nullptr ? watch->patience : Seconds{});
+       !channel_->await(kLook);) {
+    if (interruptible && interruption() != 0) return false;
+    if (awakeTime() < due) continue;
+    noticeIfStopped();
+    due += kQuiet;
+  }
+  return true;
+}
+
+message::Reply Client::exchange(const message::Request& request,
+                                const std::function<void(CommandChannel&)>& preamble) {
   constexpr int kMostTries = 200;
   for (int tries = 0; tries < kMostTries; ++tries) {
-    Channel& channel = connection();
+    CommandChannel& channel = connection();
     if (preamble) preamble(channel);
     channel.send(request);
-    std::optional<message::Any> reply = channel.receive();
+    if (!awaitReply(request)) {
+      channel_.reset();
+      return progress(std::get<message::Watch>(request).batch, false);
+    }
+    std::optional<message::Reply> reply = channel.receive();
     if (reply && std::holds_alternative<message::Refused>(*reply))
       throw Error(std::get<message::Refused>(*reply).cause);
     if (reply && !std::holds_alternative<message::Goodbye>(*reply)) return std::move(*reply);

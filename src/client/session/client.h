@@ -5,22 +5,31 @@
 
 #include "base/domain/error.h"
 #include "base/system/home.h"
+#include "protocol/messages/client_messages.h"
 #include "protocol/socket/channel.h"
 #include "record/store/records.h"
 
 namespace evenkeel {
+
+using CommandChannel = Channel<message::Reply, message::Request>;
+
+/// Empty unless the coordinator at the other end has been stopped by a signal.
+std::optional<std::string> whyStopped(const CommandChannel& channel);
 
 /// A command's way to the coordinator and the record. It starts the coordinator when there is none,
 /// and repeats a request whose coordinator died before answering.
 class Client {
  public:
   enum class Starts { IfNeeded, Never };
-  explicit Client(Starts starts = Starts::IfNeeded) : starts_(starts) {}
+  /// What to do, besides saying so, when the coordinator has been stopped by a signal.
+  enum class IfStopped { Wait, Fail };
+  explicit Client(Starts starts = Starts::IfNeeded, IfStopped ifStopped = IfStopped::Wait)
+      : starts_(starts), ifStopped_(ifStopped) {}
 
   /// Throws an Error if the request is refused. `preamble` sends what must come just before it.
   template <class Reply>
-  Reply ask(const message::Any& request, const std::function<void(Channel&)>& preamble = {}) {
-    message::Any reply = exchange(request, preamble);
+  Reply ask(const message::Request& request, const std::function<void(CommandChannel&)>& preamble = {}) {
+    message::Reply reply = exchange(request, preamble);
     if (!std::holds_alternative<Reply>(reply))
       throw Error("the coordinator's reply makes no sense; run 'evenkeel shutdown' and try again");
     return std::get<Reply>(std::move(reply));
@@ -34,13 +43,19 @@ class Client {
   [[nodiscard]] const Home& home() const { return home_; }
 
  private:
-  message::Any exchange(const message::Any& request, const std::function<void(Channel&)>& preamble);
-  Channel& connection();
+  message::Reply exchange(const message::Request& request,
+                          const std::function<void(CommandChannel&)>& preamble);
+  CommandChannel& connection();
+  /// Returns false if an interrupt has cut a Watch short.
+  bool awaitReply(const message::Request& request);
+  void noticeIfStopped();
 
   Starts starts_;
+  IfStopped ifStopped_;
   Home home_ = Home::fromEnvironment();
-  std::optional<Channel> channel_;
+  std::optional<CommandChannel> channel_;
   std::optional<Records> records_;
+  bool saidStopped_ = false;
 };
 
 }  // namespace evenkeel

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/report/json.h"
-#include "protocol/messages/messages.h"
+#include "protocol/messages/client_messages.h"
 
 namespace evenkeel {
 

@@ -18,6 +18,9 @@
 namespace evenkeel {
 namespace {
 
+constexpr Seconds kBriefestWatch{0.25};
+constexpr Seconds kLongestWatch{4};
+
 /// The progress line: redrawn on a terminal, and elsewhere a new line now and then.
 class ProgressDisplay {
  public:
@@ -103,9 +106,14 @@ class Follower {
   }
 
   int follow() {
+    const Seconds submitted = awakeTime() - batch_.elapsed;
+    Seconds patience = kBriefestWatch;
     for (std::optional<std::uint32_t> seen;;) {
       const bool due = display_.due();
-      const auto progress = client_.ask<message::Progress>(message::Watch{batch_.id, seen, due});
+      const auto progress = client_.ask<message::Progress>(
+          message::Watch{batch_.id, seen, due, patience, options_.printsOutput});
+      // Ends and notices come at once. Only a change in what the batch waits for has to be asked about.
+      if (!options_.showsProgress) patience = std::min(patience * 1.5, kLongestWatch);
       if (interruption() != 0) throw OutputAbandoned{interruption()};
       // A split gains jobs as it goes.
       batch_.counts = progress.counts;
@@ -115,7 +123,7 @@ class Follower {
       if (progress.obstacle != obstacle_ && !progress.obstacle.empty()) say(progress.obstacle);
       obstacle_ = progress.obstacle;
       if (progress.ended) return conclude(progress);
-      if (due) display_.update(progress, currentTime() - batch_.submitted);
+      if (due) display_.update(progress, awakeTime() - submitted);
       display_.draw();
     }
   }
@@ -155,10 +163,10 @@ class Follower {
     const AttemptResult result = attempt.result.value_or(AttemptResult{});
     if (result.stdoutSize.value + result.stderrSize.value > 0 || joblog_ || !attempt.follows.empty())
       display_.clear();
-    printOutput(client_.home(), attempt, batch_.spec.tagged ? std::optional(job.spec.tag) : std::nullopt);
+    printOutput(client_, attempt, batch_.spec.tagged ? std::optional(job.spec.tag) : std::nullopt);
     ++shown_;
     if (joblog_)
-      writeFully(joblog_.get(), joblogRow(job.spec.sequence, attempt.devices.at(0), attempt.started, result,
+      writeFully(joblog_.get(), joblogRow(job.spec.sequence, attempt.devices.at(0), attempt.startDate, result,
                                           job.commandOf(attempt)));
   }
 

@@ -1,7 +1,5 @@
 #include "client/session/job_json.h"
 
-#include "base/system/clock.h"
-
 namespace evenkeel {
 namespace {
 
@@ -11,8 +9,8 @@ Json attemptJson(const AttemptRecord& attempt) {
                             {"predicted_s", attempt.prediction.median},
                             {"low_s", attempt.prediction.low()},
                             {"high_s", attempt.prediction.high()},
-                            {"started_at", attempt.started.time_since_epoch()},
-                            {"elapsed_s", elapsedOf(attempt)},
+                            {"started_at", attempt.startDate.time_since_epoch()},
+                            {"elapsed_s", attempt.elapsed},
                             {"outcome", attempt.result ? outcomeName(attempt.result->outcome) : "running"}});
   if (!attempt.follows.empty()) json.set("resumed", true);
   if (attempt.devices.size() > 1) json.set("devices", attempt.devices);
@@ -24,10 +22,6 @@ Json attemptJson(const AttemptRecord& attempt) {
 
 }  // namespace
 
-Seconds elapsedOf(const AttemptRecord& attempt) {
-  return attempt.result ? attempt.result->elapsed : std::max(currentTime() - attempt.started, Seconds{0});
-}
-
 Json batchJson(const BatchRecord& batch, const message::Progress& progress) {
   const JobCounts& counts = progress.counts;
   return Json::object(
@@ -37,8 +31,8 @@ Json batchJson(const BatchRecord& batch, const message::Progress& progress) {
        {"ended", progress.ended},
        {"exit_status", progress.ended ? Json(progress.exitStatus) : Json()},
        {"policy", batch.spec.policy},
-       {"submitted_at", batch.submitted.time_since_epoch()},
-       {"elapsed_s", batch.ended.value_or(currentTime()) - batch.submitted},
+       {"submitted_at", batch.submitDate.time_since_epoch()},
+       {"elapsed_s", batch.elapsed},
        {"waiting_for", progress.obstacle.empty() ? Json() : Json(progress.obstacle)},
        {"counts", Json::object({{"queued", counts.queued},
                                 {"running", counts.running},

@@ -1,10 +1,8 @@
 #include "client/session/job_output.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 
@@ -13,9 +11,11 @@
 
 namespace evenkeel {
 
-OutputCopier::OutputCopier(const Home& home, const AttemptRecord& attempt, Stream stream,
+constexpr Bytes kBuffer{256 << 10};
+
+OutputCopier::OutputCopier(Client& client, const AttemptRecord& attempt, Stream stream,
                            std::optional<std::string> tag)
-    : home_(home),
+    : client_(client),
       stream_(stream),
       target_(stream == Stream::Out ? STDOUT_FILENO : STDERR_FILENO),
       tag_(std::move(tag)) {
@@ -23,10 +23,7 @@ OutputCopier::OutputCopier(const Home& home, const AttemptRecord& attempt, Strea
 }
 
 void OutputCopier::goOnWith(const AttemptRecord& attempt) {
-  paths_.clear();
-  for (const AttemptId earlier : attempt.follows)
-    paths_.push_back(home_.output(attempt.job, earlier, stream_));
-  paths_.push_back(home_.output(attempt.job, attempt.id, stream_));
+  source_.emplace(client_.records(), client_.home(), attempt, stream_);
 }
 
 void OutputCopier::write(std::string_view bytes) const {
@@ -52,42 +49,30 @@ void OutputCopier::write(std::string_view bytes) const {
 }
 
 void OutputCopier::copy() {
-  std::uint64_t start = 0;
-  for (const std::string& path : paths_) {
-    const Descriptor file = tryOpen(path, O_RDONLY);
-    if (!file) continue;
-    copyFrom(file.get(), start);
-    start += static_cast<std::uint64_t>(::lseek(file.get(), 0, SEEK_END));
+  for (std::string bytes; !(bytes = source_->read(offset_, kBuffer)).empty(); offset_ += {bytes.size()})
+    tag_ ? writeTagged(bytes) : write(bytes);
+}
+
+void OutputCopier::writeTagged(std::string_view bytes) {
+  std::string lines;
+  while (!bytes.empty()) {
+    const std::string_view line = bytes.substr(0, std::min(bytes.find('\n'), bytes.size() - 1) + 1);
+    if (atLineStart_) lines.append(*tag_) += '\t';
+    lines += line;
+    atLineStart_ = line.back() == '\n';
+    bytes.remove_prefix(line.size());
+    if (bytes.empty() || lines.size() > kBuffer.value) write(std::exchange(lines, {}));
   }
 }
 
-void OutputCopier::copyFrom(int file, std::uint64_t start) {
-  std::array<char, 65536> buffer;
-  for (ssize_t count = 0;
-       (count = ::pread(file, buffer.data(), buffer.size(), static_cast<off_t>(offset_ - start))) > 0;) {
-    offset_ += static_cast<std::uint64_t>(count);
-    std::string_view rest(buffer.data(), static_cast<std::size_t>(count));
-    if (!tag_) write(rest);
-    std::string lines;
-    while (tag_ && !rest.empty()) {
-      const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
-      if (atLineStart_) lines.append(*tag_) += '\t';
-      lines += line;
-      atLineStart_ = line.back() == '\n';
-      rest.remove_prefix(line.size());
-      if (rest.empty() || lines.size() > buffer.size()) write(std::exchange(lines, {}));
-    }
-  }
-}
-
-void printOutput(const Home& home, const AttemptRecord& attempt, const std::optional<std::string>& tag) {
+void printOutput(Client& client, const AttemptRecord& attempt, const std::optional<std::string>& tag) {
   // An attempt that was cut off may have written more than was recorded.
   const bool sizesKnown =
       attempt.result && attempt.result->outcome != Outcome::Interrupted && attempt.follows.empty();
   if (!sizesKnown || attempt.result->stdoutSize.value > 0)
-    OutputCopier(home, attempt, Stream::Out, tag).copy();
+    OutputCopier(client, attempt, Stream::Out, tag).copy();
   if (!sizesKnown || attempt.result->stderrSize.value > 0)
-    OutputCopier(home, attempt, Stream::Err, tag).copy();
+    OutputCopier(client, attempt, Stream::Err, tag).copy();
 }
 
 }  // namespace evenkeel

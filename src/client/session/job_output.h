@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "base/system/home.h"
-#include "record/store/records.h"
+#include "client/session/client.h"
+#include "record/store/attempt_output.h"
 
 namespace evenkeel {
 
@@ -13,10 +13,10 @@ struct OutputAbandoned {
   int signal = 0;
 };
 
-/// Copies one stream of an attempt from its file to ours, a buffer at a time.
+/// Copies one stream of an attempt to ours, a buffer at a time.
 class OutputCopier {
  public:
-  OutputCopier(const Home& home, const AttemptRecord& attempt, Stream stream, std::optional<std::string> tag);
+  OutputCopier(Client& client, const AttemptRecord& attempt, Stream stream, std::optional<std::string> tag);
   /// Copies what has been added since the last call.
   void copy();
   /// The next attempt resumes a checkpoint, so what has been copied already is not copied again.
@@ -24,18 +24,18 @@ class OutputCopier {
 
  private:
   void write(std::string_view bytes) const;
-  void copyFrom(int file, std::uint64_t start);
+  void writeTagged(std::string_view bytes);
 
-  Home home_;
+  Client& client_;
   Stream stream_;
-  std::vector<std::string> paths_;  ///< Of the attempts that it follows, and its own.
+  std::optional<AttemptOutput> source_;
   int target_;
   std::optional<std::string> tag_;
-  std::uint64_t offset_ = 0;
+  Bytes offset_;
   bool atLineStart_ = true;
 };
 
 /// All of an attempt's standard output, and then its standard error.
-void printOutput(const Home& home, const AttemptRecord& attempt, const std::optional<std::string>& tag);
+void printOutput(Client& client, const AttemptRecord& attempt, const std::optional<std::string>& tag);
 
 }  // namespace evenkeel

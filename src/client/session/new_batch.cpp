@@ -11,6 +11,7 @@
 
 #include "base/domain/quantities.h"
 #include "base/domain/text.h"
+#include "base/system/text_file.h"
 #include "client/grammar/job_list.h"
 #include "client/inspect/command_inspector.h"
 #include "client/session/batch_options.h"
@@ -106,8 +107,11 @@ void applyJoblog(const Arguments& arguments, NewBatch& batch) {
     batch.spec.joblog = absolutePath(path);
   }
   if (resumes && batch.spec.joblog.empty()) throw Error("--resume and --resume-failed need --joblog FILE");
-  if (resumes && exists)
-    dropFinished(batch.jobs, parseJoblog(readFile(path), path), arguments.has("resume-failed"));
+  if (!resumes || !exists) return;
+  // A coordinator that was killed may have recorded results that it had yet to write there.
+  if (Client client; fileExists(client.home().database()) && !arguments.has("dry-run"))
+    client.ask<message::Done>(message::SettleJoblog{batch.spec.joblog});
+  dropFinished(batch.jobs, parseJoblog(readText(path), path), arguments.has("resume-failed"));
 }
 
 /// The coordinator takes an output for a folder only if it is one. Returns the new ones, inner first.
@@ -130,7 +134,7 @@ void inspect(NewBatch& batch) {
   if (inspection.cutShort) tell(kInspectionCutShort);
 }
 
-void sendJobs(Channel& channel, const std::vector<JobSpec>& jobs) {
+void sendJobs(CommandChannel& channel, const std::vector<JobSpec>& jobs) {
   constexpr std::size_t kBytesPerMessage = 256 << 10;
   constexpr std::size_t kBytesPerDetail = 32;
   message::Jobs part;
@@ -195,8 +199,8 @@ BatchId submitBatch(Client& client, NewBatch batch) {
   const auto newFolders = makeOutputFolders(batch);
   const message::Submit request{randomToken(), batch.spec, batch.appendsToJoblog};
   try {
-    const auto accepted =
-        client.ask<message::Accepted>(request, [&](Channel& channel) { sendJobs(channel, batch.jobs); });
+    const auto accepted = client.ask<message::Accepted>(
+        request, [&](CommandChannel& channel) { sendJobs(channel, batch.jobs); });
     for (const std::string& hint : accepted.hints) tell(hint);
     return accepted.batch;
   } catch (const Error&) {

@@ -43,7 +43,7 @@ std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
                         endingText(*attempt.result), toString(attempt.result->cpuTime),
                         toString(attempt.result->peakMemory));
   } else {
-    text += fmt::format("  running for {}\n", toString(elapsedOf(attempt)));
+    text += fmt::format("  running for {}\n", toString(attempt.elapsed));
   }
   if (reason.batchEndsIn)
     text += fmt::format("  the plan then had the batch end in {}\n", toString(*reason.batchEndsIn));

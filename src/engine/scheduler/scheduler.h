@@ -62,6 +62,8 @@ class Scheduler {
   [[nodiscard]] bool dispatchDue() const {
     return news_ || world_.now >= wakeTime().value_or(Instant{kForever});
   }
+  /// For news that it cannot see, such as a new model.
+  void reconsider() { news_ = true; }
   void dispatch();
   /// When dispatch() should next be called if nothing happens.
   [[nodiscard]] std::optional<Instant> wakeTime() const { return dispatcher_.wakeTime(); }

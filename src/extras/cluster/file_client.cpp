@@ -2,6 +2,7 @@
 // cannot spoil them for the next.
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include "base/system/files.h"
 #include "file_messages.h"
 #include "nats.h"
+#include "protocol/cluster/input_cache.h"
 #include "protocol/cluster/staged_paths.h"
 #include "roles.h"
 
@@ -70,24 +72,6 @@ class FileClient {
   std::optional<Nats> nats_;
 };
 
-/// Drops the least recently used, but none that is being fetched or copied.
-void trimCache(const std::string& cache, std::uintmax_t limit) {
-  std::vector<std::tuple<fs::file_time_type, std::uintmax_t, std::string>> entries;
-  std::uintmax_t total = 0;
-  std::error_code gone;
-  for (const auto& entry : fs::directory_iterator(cache)) {
-    const std::uintmax_t size = entry.file_size(gone);
-    if (gone) continue;
-    entries.emplace_back(entry.last_write_time(gone), size, entry.path());
-    total += size;
-  }
-  std::sort(entries.begin(), entries.end());
-  for (const auto& [used, size, path] : entries) {
-    if (total <= limit) return;
-    if (const Descriptor lock = lockFile(path, false); lock && ::unlink(path.c_str()) == 0) total -= size;
-  }
-}
-
 /// An entry that is shorter than its file is a transfer to go on with. Returns how much was fetched.
 std::uint64_t complete(FileClient& client, AttemptId attempt, const FileEntry& file,
                        const std::string& entry) {
@@ -131,12 +115,48 @@ Descriptor lockEntry(const std::string& entry) {
   }
 }
 
+/// With too little room for two, the job gets the cache's own.
+void copyOut(const std::string& entry, const std::string& target) {
+  makeParentFolders(target);
+  const Descriptor from = openFile(entry, O_RDONLY);
+  const Descriptor to = openFile(target, O_WRONLY | O_CREAT | O_TRUNC);
+  // The standard library's copy reports a full disk as an I/O error.
+  ssize_t count = 0;
+  while ((count = ::sendfile(to.get(), from.get(), nullptr, std::size_t{1} << 30)) > 0) {
+  }
+  if (count < 0 && (!isLackOfRoom(errno) || ::rename(entry.c_str(), target.c_str()) != 0))
+    throwSystemError("cannot write " + target);
+}
+
+/// Returns how much came over the link, and in what time.
+std::pair<std::uint64_t, Seconds> bring(FileClient& client, const Home& home, AttemptId attempt,
+                                        const FileEntry& file) {
+  const std::string entry = fmt::format("{}/{}", cacheFolder(home), file.digest);
+  const std::string target = home.scratch(attempt) + "/" + file.path;
+  const Seconds start = awakeTime();
+  for (bool evicted = false;; evicted = true) {
+    try {
+      const Descriptor lock = lockEntry(entry);
+      const std::uint64_t added = complete(client, attempt, file, entry);
+      const Seconds time = added > 0 ? awakeTime() - start : Seconds{};
+      ::futimens(lock.get(), nullptr);
+      copyOut(entry, target);
+      ::chmod(target.c_str(), file.executable ? 0755 : 0644);
+      return {added, time};
+    } catch (const NoRoom&) {
+      trimCache(home, {});
+      if (evicted)
+        throw NoRoom(fmt::format("the disk that holds {} has no room for the input {}", home.state,
+                                 printable(file.path, 200)));
+    }
+  }
+}
+
 }  // namespace
 
 int fetchInputs(const Home& home, AttemptId attempt) {
   FileClient client(home);
-  const std::string cache = home.state + "/cache";
-  makeFolders(cache);
+  makeFolders(cacheFolder(home));
   std::uint64_t fetched = 0;
   Seconds time{};
   std::string manifest;
@@ -148,22 +168,14 @@ int fetchInputs(const Home& home, AttemptId attempt) {
           file.digest.find_first_not_of("0123456789abcdef") != std::string::npos)
         throw Error(
             fmt::format("the input {} would lie outside the job's folder", printable(file.path, 200)));
-      const std::string entry = fmt::format("{}/{}", cache, file.digest);
-      const Descriptor lock = lockEntry(entry);
-      const Seconds start = awakeTime();
-      const std::uint64_t added = complete(client, attempt, file, entry);
+      const auto [added, took] = bring(client, home, attempt, file);
       fetched += added;
-      if (added > 0) time += awakeTime() - start;
-      ::futimens(lock.get(), nullptr);
-      const std::string target = home.scratch(attempt) + "/" + file.path;
-      makeParentFolders(target);
-      fs::copy_file(entry, target, fs::copy_options::overwrite_existing);
-      ::chmod(target.c_str(), file.executable ? 0755 : 0644);
+      time += took;
       manifest.append(file.digest).append(file.path) += '\0';
     }
   }
   writeFileOfParts(home.manifest(attempt), {manifest});
-  if (fetched > 0) trimCache(cache, std::stoull(environmentValue("EVENKEEL_CACHE_BYTES")));
+  if (fetched > 0) trimCache(home, {std::stoull(environmentValue("EVENKEEL_CACHE_BYTES"))});
   fmt::print("{} {}", fetched, time.count());
   return 0;
 }

@@ -10,6 +10,7 @@
 #include "base/system/supervised.h"
 #include "file_server.h"
 #include "nats.h"
+#include "protocol/messages/agent_messages.h"
 #include "protocol/socket/channel.h"
 #include "protocol/socket/local_socket.h"
 #include "roles.h"
@@ -137,7 +138,7 @@ class Hub {
     makeRoomForDescriptors(sessions_.size());
     Descriptor socket = tryConnect(home_);
     if (!socket) return;
-    Channel(Descriptor(::dup(socket.get()))).send(message::Joined{name});
+    Channel<message::Order, message::Report>(Descriptor(::dup(socket.get()))).send(message::Joined{name});
     sessions_.try_emplace(
         key, loop_, key.second, std::move(socket),
         [this, orders](std::string_view bytes) { nats_->publish(orders, bytes); },
@@ -149,7 +150,7 @@ class Hub {
   Access access_ = files_.ownAccess();
   FileServer fileServer_;
   EventLoop loop_;
-  EventLoop::Timer connectTimer_{loop_, [this] { connect(); }};
+  Timer connectTimer_{loop_, [this] { connect(); }};
   std::optional<Supervised> server_;
   std::optional<Nats> nats_;
   std::optional<Nats> fileConnection_;

@@ -7,7 +7,9 @@
 
 #include "base/system/clock.h"
 #include "base/system/processes.h"
+#include "base/system/subprocess.h"
 #include "nats.h"
+#include "protocol/messages/agent_messages.h"
 #include "protocol/socket/channel.h"
 #include "roles.h"
 #include "session.h"
@@ -58,10 +60,10 @@ int runSpoke(const Home& home) {
   try {
     nats.emplace(access, Nats::Callbacks{.closed = [] { ::_exit(0); }});
   } catch (const AccessRefused& refusal) {
-    Channel(std::move(socket)).send(message::Refused{refusal.what()});
+    Channel<message::Report, message::Order>(std::move(socket)).send(message::Refused{refusal.what()});
     return 1;
   } catch (const Error& failure) {
-    Channel(std::move(socket)).send(message::Unreachable{failure.what()});
+    Channel<message::Report, message::Order>(std::move(socket)).send(message::Unreachable{failure.what()});
     return 1;
   }
   Session session(
@@ -88,10 +90,5 @@ int main(int count, char** words) {
   // transfers.
   ::setenv("SSL_CERT_FILE", "/dev/null", 1);
   ::setenv("SSL_CERT_DIR", "/dev/null", 1);
-  try {
-    return evenkeel::relay::runRole({words + 1, words + count});
-  } catch (const std::exception& failure) {
-    evenkeel::writeFully(STDERR_FILENO, fmt::format("{}\n", failure.what()));
-    return 1;
-  }
+  return evenkeel::statusOf([&] { return evenkeel::relay::runRole({words + 1, words + count}); });
 }

@@ -1,8 +1,6 @@
 #include "views.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -10,6 +8,7 @@
 #include "client/session/device_json.h"
 #include "client/session/job_json.h"
 #include "client/session/why_text.h"
+#include "record/store/attempt_output.h"
 
 namespace evenkeel {
 namespace {
@@ -17,7 +16,7 @@ namespace {
 constexpr std::size_t kLatestBatches = 15;
 constexpr std::size_t kMostUnfinished = 100;
 constexpr std::size_t kJobsOnAPage = 50;
-constexpr off_t kLogTail = 32 << 10;
+constexpr Bytes kLogTail{32 << 10};
 
 std::vector<BatchId> batchesShown(Records& records) {
   std::vector<BatchId> ids = records.unfinishedBatches();
@@ -29,16 +28,14 @@ std::vector<BatchId> batchesShown(Records& records) {
   return ids;
 }
 
-std::string tailOf(const Home& home, const AttemptRecord& attempt, Stream stream) {
-  std::vector<AttemptId> parts = attempt.follows;
-  parts.push_back(attempt.id);
+std::string tailOf(Client& client, const AttemptRecord& attempt, Stream stream) {
+  AttemptOutput output(client.records(), client.home(), attempt, stream);
+  const Bytes end = output.size();
   std::string tail;
-  for (auto part = parts.rbegin(); part != parts.rend() && std::ssize(tail) < kLogTail; ++part) {
-    const Descriptor file = tryOpen(home.output(attempt.job, *part, stream), O_RDONLY);
-    const off_t size = file ? ::lseek(file.get(), 0, SEEK_END) : 0;
-    std::string bytes(std::min(size, kLogTail - std::ssize(tail)), '\0');
-    if (::pread(file.get(), bytes.data(), bytes.size(), size - std::ssize(bytes)) > 0) tail.insert(0, bytes);
-  }
+  Bytes offset = end - std::min(end, kLogTail);
+  for (std::string bytes; offset < end && !(bytes = output.read(offset, end - offset)).empty();
+       offset += {bytes.size()})
+    tail += bytes;
   return tail;
 }
 
@@ -99,7 +96,7 @@ std::string jobsView(Client& client, JobId first) {
 std::string jobView(Client& client, JobId id) {
   const JobRecord job = client.records().job(id);
   const auto tail = [&](Stream stream) {
-    return job.attempts.empty() ? "" : tailOf(client.home(), job.attempts.back(), stream);
+    return job.attempts.empty() ? "" : tailOf(client, job.attempts.back(), stream);
   };
   return Json::object({{"why", whyText(client, job)}, {"out", tail(Stream::Out)}, {"err", tail(Stream::Err)}})
       .text();

@@ -13,6 +13,7 @@
 #include "base/system/processes.h"
 #include "base/system/service_log.h"
 #include "base/system/subprocess.h"
+#include "protocol/messages/client_messages.h"
 #include "protocol/socket/channel.h"
 #include "protocol/socket/local_socket.h"
 
@@ -135,7 +136,7 @@ int runSlurmService(const Home& home) {
   enterService();
   const ClusterFiles files(home);
   Provider provider(files, files.slurm().value());
-  Channel coordinator(tryConnect(home));
+  Channel<message::Reply, message::Request> coordinator(tryConnect(home));
   while (coordinator.send(message::AskDemand{provider.trouble})) {
     const auto reply = coordinator.receive();
     const auto* demand = reply ? std::get_if<message::Demand>(&*reply) : nullptr;

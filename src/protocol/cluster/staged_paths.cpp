@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/domain/error.h"
 #include "base/domain/paths.h"
 #include "base/domain/text.h"
+#include "base/system/disk.h"
 #include "base/system/files.h"
 
 namespace evenkeel {
@@ -61,22 +63,27 @@ std::pair<Bytes, Seconds> parseTransfer(const std::string& text) {
 void deliverOutputs(const BatchSpec& spec, AttemptId attempt, const std::vector<std::string>& outputs) {
   const std::string& folder = spec.launch.folder;
   const std::string arrived = arrivalFolder(spec, attempt);
+  std::set<std::string> changed;
   for (const std::string& output : outputs) {
     if (!fileExists(fmt::format("{}/{}", arrived, output))) continue;
     for (const InputFile& file : filesOf(arrived, output)) {
       const std::string from = fmt::format("{}/{}", arrived, file.path);
       const std::string to = fmt::format("{}/{}", folder, file.path);
       makeParentFolders(to);
+      for (fs::path above = fs::path(file.path).parent_path(); changed.insert(folder / above).second;)
+        above = above.parent_path();
       if (struct stat old{}; ::stat(to.c_str(), &old) == 0) ::chmod(from.c_str(), old.st_mode & 0777);
       if (::rename(from.c_str(), to.c_str()) == 0) continue;
       // Another file system, mounted or linked below the folder.
       const std::string draft = fmt::format("{}.{}.part", to, attempt.value);
       std::error_code failure;
-      if (errno != EXDEV || !fs::copy_file(from, draft, fs::copy_options::overwrite_existing, failure) ||
-          ::rename(draft.c_str(), to.c_str()) != 0)
+      if (errno != EXDEV || !fs::copy_file(from, draft, fs::copy_options::overwrite_existing, failure))
         throwSystemError("cannot write " + to);
+      systemDisk().sync(draft);
+      if (::rename(draft.c_str(), to.c_str()) != 0) throwSystemError("cannot write " + to);
     }
   }
+  for (const std::string& path : changed) systemDisk().sync(path);
 }
 
 }  // namespace evenkeel

@@ -17,7 +17,7 @@ std::vector<InputFile> filesOf(const std::string& folder, const std::string& pat
 
 /// Where an attempt's outputs gather, in the batch's folder so that they can be renamed into place.
 std::string arrivalFolder(const BatchSpec& spec, AttemptId attempt);
-/// Moves what has gathered into place. Doing it again is harmless.
+/// Moves what has gathered into place, and syncs the new names. Doing it again is harmless.
 void deliverOutputs(const BatchSpec& spec, AttemptId attempt, const std::vector<std::string>& outputs);
 
 /// What the relay prints after a transfer. Zeros if it failed.

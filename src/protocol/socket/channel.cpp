@@ -16,13 +16,12 @@ constexpr std::size_t kLargestMessage = std::size_t{256} << 20;
 
 }  // namespace
 
-void Channel::queue(const message::Any& message) {
-  const std::string bytes = message::encode(message);
+void Frames::queueFrame(std::string_view bytes) {
   for (std::size_t i = 0; i < kLengthBytes; ++i) outgoing_ += static_cast<char>(bytes.size() >> (8 * i));
   outgoing_ += bytes;
 }
 
-bool Channel::flush() {
+bool Frames::flush() {
   while (!flushed()) {
     const ssize_t count =
         ::send(socket_.get(), outgoing_.data() + sent_, outgoing_.size() - sent_, MSG_NOSIGNAL);
@@ -35,7 +34,7 @@ bool Channel::flush() {
   return true;
 }
 
-bool Channel::fill() {
+bool Frames::fill() {
   incoming_.erase(0, std::exchange(taken_, 0));
   std::array<char, 65536> buffer;
   const ssize_t count = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
@@ -43,7 +42,7 @@ bool Channel::fill() {
   return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
-std::optional<message::Any> Channel::next() {
+std::optional<std::string_view> Frames::nextFrame() {
   const std::string_view unread = std::string_view(incoming_).substr(taken_);
   if (unread.size() < kLengthBytes) return std::nullopt;
   std::size_t length = 0;
@@ -52,17 +51,12 @@ std::optional<message::Any> Channel::next() {
   if (length > kLargestMessage) throw Error("a message is damaged");
   if (unread.size() < kLengthBytes + length) return std::nullopt;
   taken_ += kLengthBytes + length;
-  return message::decode(unread.substr(kLengthBytes, length));
+  return unread.substr(kLengthBytes, length);
 }
 
-std::optional<message::Any> Channel::receive() {
-  for (;;) {
-    if (auto message = next()) return message;
-    // A recv that blocks is also woken, for nothing, when the other side reads.
-    pollfd socket{socket_.get(), POLLIN, 0};
-    ::poll(&socket, 1, -1);
-    if (!fill()) return std::nullopt;
-  }
+bool Frames::await(std::optional<Seconds> patience) const {
+  pollfd socket{socket_.get(), POLLIN, 0};
+  return ::poll(&socket, 1, patience ? static_cast<int>(patience->count() * 1000) : -1) > 0;
 }
 
 }  // namespace evenkeel

@@ -4,23 +4,17 @@
 
 namespace evenkeel {
 
-Link::Link(EventLoop& loop, Descriptor socket, std::function<void(message::Any)> onMessage,
-           std::function<void()> onClosed)
-    : channel_(std::move(socket)),
-      onMessage_(std::move(onMessage)),
+Link::Link(EventLoop& loop, Descriptor socket, Reader reader, Closer onClosed)
+    : frames_(std::move(socket)),
+      reader_(std::move(reader)),
       onClosed_(std::move(onClosed)),
-      watch_(loop, channel_.descriptor(), [this] { read(); }) {
-  setBlocking(channel_.descriptor(), false);
-}
-
-void Link::send(const message::Any& message) {
-  channel_.queue(message);
-  flush();
+      watch_(loop, frames_.descriptor(), [this] { read(); }) {
+  setBlocking(frames_.descriptor(), false);
 }
 
 void Link::flush() {
   // If the other side is gone, reading finds that out and reports it.
-  if (awaitingRoom_ || !channel_.flush() || channel_.flushed()) return;
+  if (awaitingRoom_ || !frames_.flush() || frames_.flushed()) return;
   awaitingRoom_ = true;
   watch_.onceWritable([this] {
     awaitingRoom_ = false;
@@ -31,19 +25,18 @@ void Link::flush() {
 void Link::read() {
   // Copies, because a callback may destroy this object.
   const auto alive = alive_;
-  const auto onMessage = onMessage_;
   const auto onClosed = onClosed_;
-  if (!channel_.fill()) return onClosed();
+  if (!frames_.fill()) return onClosed("");
   while (*alive) {
-    std::optional<message::Any> received;
+    Loop::Action react;
     try {
-      received = channel_.next();
+      const auto frame = frames_.nextFrame();
+      if (!frame) return;
+      react = reader_(*frame);
     } catch (const Error& failure) {
-      send(message::Refused{failure.what()});
-      return onClosed();
+      return onClosed(failure.what());
     }
-    if (!received) return;
-    onMessage(std::move(*received));
+    react();
   }
 }
 

@@ -37,13 +37,18 @@ Descriptor newSocket() {
   return socket;
 }
 
-bool peerIsThisUser(int socket) {
-  ucred peer{};
+ucred peerOf(int socket) {
+  ucred peer{.uid = static_cast<uid_t>(-1)};
   socklen_t size = sizeof peer;
-  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == ::geteuid();
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
 }
 
+bool peerIsThisUser(int socket) { return peerOf(socket).uid == ::geteuid(); }
+
 }  // namespace
+
+pid_t peerProcess(int socket) { return peerOf(socket).pid; }
 
 Descriptor listenAt(const Home& home) {
   removeSocket(home);

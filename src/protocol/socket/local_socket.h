@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <utility>
 
 #include "base/system/files.h"
@@ -15,6 +17,9 @@ Descriptor listenAt(const Home& home);
 void removeSocket(const Home& home);
 /// Empty if nobody is waiting, or if it was another user.
 Descriptor acceptOwnUser(int listener);
+
+/// Of the process at the other end.
+pid_t peerProcess(int socket);
 
 /// Empty if no coordinator is listening.
 Descriptor tryConnect(const Home& home);

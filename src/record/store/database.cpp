@@ -3,10 +3,30 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <cstring>
+#include <filesystem>
 #include <utility>
+
+#include "base/system/files.h"
 
 namespace evenkeel {
 namespace {
+
+constexpr int kReadersPatienceMs = 60'000;
+constexpr int kWritersPatienceMs = 2'000;
+
+/// SQLite itself says only "unable to open database file".
+std::string whyNotOpened(sqlite3* database, const std::string& path, const char* vfs) {
+  constexpr int kJournalEnding = 8;
+  const auto most = static_cast<std::size_t>(sqlite3_vfs_find(vfs)->mxPathname - kJournalEnding);
+  std::error_code unresolved;
+  const std::size_t length = std::filesystem::weakly_canonical(path, unresolved).native().size();
+  if (length > most)
+    return fmt::format("its path has {} bytes, and SQLite allows {}; set EVENKEEL_HOME to a shorter one",
+                       length, most);
+  const int cause = sqlite3_system_errno(database);
+  return cause == 0 ? sqlite3_errmsg(database) : std::strerror(cause);
+}
 
 [[noreturn]] void fail(sqlite3* database) {
   const int code = sqlite3_errcode(database);
@@ -14,7 +34,11 @@ namespace {
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
     throw DamagedDatabase(fmt::format("the database {} is damaged ({})", path, sqlite3_errmsg(database)));
   }
-  throw Error(fmt::format("cannot use the database {}: {}", path, sqlite3_errmsg(database)));
+  const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(database) : 0;
+  const std::string text = fmt::format("cannot use the database {}: {}{}{}", path, sqlite3_errmsg(database),
+                                       cause == 0 ? "" : ": ", cause == 0 ? "" : std::strerror(cause));
+  if (code == SQLITE_FULL || isLackOfRoom(cause)) throw NoRoom(text);
+  throw Error(text);
 }
 
 }  // namespace
@@ -55,14 +79,14 @@ void Query::bind(Blob blob) {
                       SQLITE_TRANSIENT);
 }
 
-Database::Database(const std::string& path, Access access) {
+Database::Database(const std::string& path, Access access, const char* vfs) {
   const int mode = access == Access::Read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
-  if (sqlite3_open_v2(path.c_str(), &handle_, mode | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK) {
-    const std::string cause = sqlite3_errmsg(handle_);
+  if (sqlite3_open_v2(path.c_str(), &handle_, mode | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK) {
+    const std::string cause = whyNotOpened(handle_, path, vfs);
     sqlite3_close(handle_);
     throw Error(fmt::format("cannot open the database {}: {}", path, cause));
   }
-  sqlite3_busy_timeout(handle_, access == Access::Read ? 60'000 : 2'000);
+  sqlite3_busy_timeout(handle_, access == Access::Read ? kReadersPatienceMs : kWritersPatienceMs);
 }
 
 Database::~Database() {
@@ -99,6 +123,13 @@ void Database::transaction(const std::function<void()>& work) {
   }
 }
 
-std::size_t Database::rowsChanged() const { return static_cast<std::size_t>(sqlite3_changes64(handle_)); }
+bool Database::checkpoint(Log log) {
+  sqlite3_busy_timeout(handle_, 0);
+  const int code = sqlite3_wal_checkpoint_v2(
+      handle_, nullptr, log == Log::Keep ? SQLITE_CHECKPOINT_RESTART : SQLITE_CHECKPOINT_TRUNCATE, nullptr,
+      nullptr);
+  sqlite3_busy_timeout(handle_, kWritersPatienceMs);
+  return code == SQLITE_OK;
+}
 
 }  // namespace evenkeel

@@ -79,7 +79,7 @@ class Query {
 class Database {
  public:
   enum class Access { Read, Write };
-  Database(const std::string& path, Access access);
+  Database(const std::string& path, Access access, const char* vfs = nullptr);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -99,7 +99,11 @@ class Database {
   void runScript(const std::string& sql);
   /// All or nothing.
   void transaction(const std::function<void()>& work);
-  [[nodiscard]] std::size_t rowsChanged() const;
+  /// Whether the file of the write-ahead log keeps its size, to be written over.
+  enum class Log { Keep, Empty };
+  /// Copies the log into the database, and syncs both. Returns false if a reader or the disk prevents that.
+  /// It waits for no reader.
+  bool checkpoint(Log log);
 
  private:
   sqlite3_stmt* compiled(const char* sql);

@@ -13,12 +13,16 @@ namespace {
 
 constexpr std::size_t kPageSize = 2048;
 
-// Both listings select these columns, so that one pair of functions reads them.
-#define EVENKEEL_JOB_AND_ATTEMPT                                                                         \
-  "SELECT j.number, j.state, j.failures, j.sequence, j.command, j.details, a.id, a.devices, a.kind, "    \
-  "a.variant, a.slot, a.started, a.predicted, a.spread, a.runs_known, a.cancelling, a.outcome, "         \
-  "a.exit_code, a.signal, a.elapsed, a.cpu_time, a.peak_memory, a.stdout_size, a.stderr_size, a.watts, " \
+// Both listings select these columns, so that one pair of functions reads them. See
+// Store::cancelQueuedJobs().
+#define EVENKEEL_JOB_AND_ATTEMPT                                                                             \
+  "SELECT j.number, iif(j.state = 0 AND j.round < b.cancelled_before, 4, j.state), j.failures, j.sequence, " \
+  "j.command, j.details, a.id, a.devices, a.kind, "                                                          \
+  "a.variant, a.slot, a.started, a.predicted, a.spread, a.runs_known, a.cancelling, a.outcome, "             \
+  "a.exit_code, a.signal, a.elapsed, a.cpu_time, a.peak_memory, a.stdout_size, a.stderr_size, a.watts, "     \
   "a.follows, a.lean "
+
+static_assert(JobState::Queued == JobState{0} && JobState::Cancelled == JobState{4});
 
 JobRecord readJob(const Query& row, BatchId batch) {
   JobRecord job{
@@ -29,7 +33,7 @@ JobRecord readJob(const Query& row, BatchId batch) {
   return job;
 }
 
-void readAttempt(const Query& row, JobRecord& job) {
+void readAttempt(const Query& row, const Calendar& calendar, JobRecord& job) {
   if (row.isNull(6)) return;
   AttemptRecord& attempt =
       job.attempts.emplace_back(AttemptRecord{.id = {row.as<std::uint64_t>(6)},
@@ -47,6 +51,8 @@ void readAttempt(const Query& row, JobRecord& job) {
   for (const std::string& earlier : split(row.bytes(25), ',')) {
     if (!earlier.empty()) attempt.follows.push_back({std::strtoull(earlier.c_str(), nullptr, 10)});
   }
+  attempt.startDate = calendar.dateOf(attempt.started);
+  attempt.elapsed = row.isNull(16) ? std::max(calendar.now() - attempt.started, Seconds{0}) : row.seconds(19);
   if (row.isNull(16)) {
     // A start costs one write less by leaving the job's own row as it is.
     job.state = JobState::Running;
@@ -64,13 +70,13 @@ void readAttempt(const Query& row, JobRecord& job) {
                     {row.real(24)}};
 }
 
-std::vector<BatchId> readIds(Query rows) {
+}  // namespace
+
+std::vector<BatchId> Records::readIds(Query rows) {
   std::vector<BatchId> ids;
   while (rows.step()) ids.push_back({rows.as<std::uint32_t>(0)});
   return ids;
 }
-
-}  // namespace
 
 int BatchRecord::exitStatus() const {
   return haltStatus.value_or(static_cast<int>(std::min(counts.failed + counts.cancelled, 101U)));
@@ -84,15 +90,25 @@ std::string JobRecord::command() const {
   return attempts.empty() ? displayCommand(spec.command.text) : commandOf(attempts.back());
 }
 
-Records::Records(const std::string& path) : Records(path, Database::Access::Read) {
+Records::Records(const std::string& path, const Disk& disk, const Clock& clock)
+    : Records(path, Database::Access::Read, disk, clock) {
   if (database_.number("PRAGMA user_version") != schemaVersion())
     throw Error("another version of evenkeel is running; run 'evenkeel shutdown --wait' and try again");
+}
+
+Calendar Records::calendar() {
+  Query rows = database_.query("SELECT since, shift, boot, origin FROM epochs ORDER BY rowid");
+  std::vector<Epoch> epochs;
+  while (rows.step())
+    epochs.push_back(
+        {Instant{rows.seconds(0)}, rows.seconds(1), std::string(rows.bytes(2)), Instant{rows.seconds(3)}});
+  return {clock_, std::move(epochs)};
 }
 
 std::optional<BatchRecord> Records::findBatch(BatchId id) {
   Query row = database_.query(
       "SELECT spec, submitted, ended, jobs, done, failed, halt_status, joblog_offset, joblog_results FROM "
-      "batches WHERE id = ?",
+      "batches WHERE id = ? AND presence = 0",
       id);
   if (!row.step()) return std::nullopt;
   BatchRecord batch{.id = id,
@@ -100,6 +116,10 @@ std::optional<BatchRecord> Records::findBatch(BatchId id) {
                     .submitted = Instant{row.seconds(1)},
                     .joblogOffset = {row.as<std::uint64_t>(7)},
                     .resultsBeforeJoblog = row.as<std::size_t>(8)};
+  const Calendar dates = calendar();
+  batch.submitDate = dates.dateOf(batch.submitted);
+  batch.elapsed =
+      std::max((row.isNull(2) ? dates.now() : Instant{row.seconds(2)}) - batch.submitted, Seconds{0});
   if (!row.isNull(6)) batch.haltStatus = row.as<int>(6);
   if (row.isNull(2)) {
     batch.counts.queued = row.as<std::uint32_t>(3);
@@ -113,6 +133,8 @@ std::optional<BatchRecord> Records::findBatch(BatchId id) {
 
 BatchRecord Records::batch(BatchId id) {
   if (auto found = findBatch(id)) return std::move(*found);
+  if (database_.query("SELECT 1 FROM batches WHERE id = ? AND presence = ?", id, Presence::Arriving).step())
+    throw Error(fmt::format("batch {} is still being submitted", id.value));
   const std::int64_t last = database_.number("SELECT seq FROM sqlite_sequence WHERE name = 'batches'");
   if (id.value <= last) throw Error(fmt::format("batch {} has been pruned", id.value));
   throw Error(fmt::format("there is no batch {}{}", id.value,
@@ -120,12 +142,13 @@ BatchRecord Records::batch(BatchId id) {
 }
 
 std::vector<BatchId> Records::unfinishedBatches() {
-  return readIds(database_.query("SELECT id FROM batches WHERE ended IS NULL ORDER BY id"));
+  return readIds(database_.query("SELECT id FROM batches WHERE ended IS NULL AND presence = 0 ORDER BY id"));
 }
 
 std::vector<BatchId> Records::latestBatches(std::size_t count) {
-  return readIds(
-      database_.query("SELECT id FROM (SELECT id FROM batches ORDER BY id DESC LIMIT ?) ORDER BY id", count));
+  return readIds(database_.query(
+      "SELECT id FROM (SELECT id FROM batches WHERE presence = 0 ORDER BY id DESC LIMIT ?) ORDER BY id",
+      count));
 }
 
 std::vector<Device> Records::devicesOf(BatchId id) {
@@ -139,14 +162,16 @@ Device Records::deviceSeen(const std::string& name, const std::string& kind) {
 }
 
 std::vector<JobRecord> Records::jobsFrom(JobId first, std::size_t count) {
-  Query rows = database_.query(EVENKEEL_JOB_AND_ATTEMPT
-                               "FROM jobs j LEFT JOIN attempts a USING (batch, number) "
-                               "WHERE j.batch = ? AND j.number >= ? AND j.number < ? ORDER BY j.number, a.id",
-                               first.batch, first.number, first.number + count);
+  Query rows = database_.query(
+      EVENKEEL_JOB_AND_ATTEMPT
+      "FROM batches b JOIN jobs j ON j.batch = b.id LEFT JOIN attempts a USING (batch, number) "
+      "WHERE b.id = ? AND b.presence = 0 AND j.number >= ? AND j.number < ? ORDER BY j.number, a.id",
+      first.batch, first.number, first.number + count);
+  const Calendar dates = calendar();
   std::vector<JobRecord> jobs;
   while (rows.step()) {
     if (jobs.empty() || jobs.back().id.number != rows.integer(0)) jobs.push_back(readJob(rows, first.batch));
-    readAttempt(rows, jobs.back());
+    readAttempt(rows, dates, jobs.back());
   }
   return jobs;
 }
@@ -191,17 +216,24 @@ Reason Records::reasonFor(AttemptId attempt) {
 std::vector<JobRecord> Records::results(BatchId batch, std::size_t skipped) {
   Query rows = database_.query(EVENKEEL_JOB_AND_ATTEMPT
                                "FROM results r JOIN attempts a ON a.id = r.attempt JOIN jobs j ON j.batch = "
-                               "a.batch AND j.number = a.number "
+                               "a.batch AND j.number = a.number JOIN batches b ON b.id = r.batch "
                                "WHERE r.batch = ? AND r.position > ? ORDER BY r.position LIMIT ?",
                                batch, skipped, kPageSize);
   std::vector<JobRecord> jobs;
-  while (rows.step()) readAttempt(rows, jobs.emplace_back(readJob(rows, batch)));
+  const Calendar dates = calendar();
+  while (rows.step()) readAttempt(rows, dates, jobs.emplace_back(readJob(rows, batch)));
   return jobs;
 }
 
 std::size_t Records::resultCount(BatchId batch) {
   Query row = database_.query("SELECT max(position) FROM results WHERE batch = ?", batch);
   return row.step() ? row.as<std::size_t>(0) : 0;
+}
+
+std::optional<OutputText> Records::outputOf(AttemptId attempt) {
+  Query row = database_.query("SELECT out, err FROM outputs WHERE attempt = ?", attempt);
+  if (!row.step()) return std::nullopt;
+  return OutputText{std::string(row.bytes(0)), std::string(row.bytes(1))};
 }
 
 std::vector<std::string> Records::notices(BatchId batch, std::int64_t& seen) {
@@ -215,20 +247,30 @@ std::vector<std::string> Records::notices(BatchId batch, std::int64_t& seen) {
   return texts;
 }
 
-void Records::forEachExample(const std::function<void(const Example&)>& visit) {
+std::vector<Example> Records::examplesAfter(ExampleId last) {
   Query rows = database_.query(
       "SELECT id, command, inputs, kind, width, elapsed, lower_bound, watts, user_share, system_share, "
-      "features, clues FROM lessons ORDER BY id");
+      "features, clues FROM lessons WHERE id > ? ORDER BY id LIMIT ?",
+      last, kPageSize);
+  std::vector<Example> examples;
   while (rows.step()) {
-    visit({{rows.as<std::uint64_t>(0)},
-           {std::string(rows.bytes(1)), decodeInputs(rows.bytes(2)), std::string(rows.bytes(10)),
-            decodeClues(rows.bytes(11))},
-           std::string(rows.bytes(3)),
-           rows.as<int>(4),
-           rows.seconds(5),
-           rows.as<bool>(6),
-           {rows.real(7)},
-           rows.isNull(8) ? std::nullopt : std::optional(CpuShares{rows.real(8), rows.real(9)})});
+    examples.push_back(
+        {{rows.as<std::uint64_t>(0)},
+         {std::string(rows.bytes(1)), decodeInputs(rows.bytes(2)), std::string(rows.bytes(10)),
+          decodeClues(rows.bytes(11))},
+         std::string(rows.bytes(3)),
+         rows.as<int>(4),
+         rows.seconds(5),
+         rows.as<bool>(6),
+         {rows.real(7)},
+         rows.isNull(8) ? std::nullopt : std::optional(CpuShares{rows.real(8), rows.real(9)})});
+  }
+  return examples;
+}
+
+void Records::forEachExample(const std::function<void(const Example&)>& visit) {
+  for (auto page = examplesAfter({}); !page.empty(); page = examplesAfter(page.back().id)) {
+    for (const Example& example : page) visit(example);
   }
 }
 

@@ -13,9 +13,15 @@
 #include "base/domain/load.h"
 #include "base/domain/move_state.h"
 #include "base/domain/prediction.h"
+#include "base/system/disk.h"
+#include "record/store/calendar.h"
 #include "record/store/database.h"
 
 namespace evenkeel {
+
+/// A batch is written and removed in many transactions, and meanwhile readers do not see it. The numbers are
+/// stored.
+enum class Presence { Whole = 0, Arriving = 1, Leaving = 2 };
 
 struct BatchRecord {
   BatchId id;
@@ -27,6 +33,9 @@ struct BatchRecord {
   /// The joblog's size, and the number of results, when the batch was submitted or last retried.
   Bytes joblogOffset;
   std::size_t resultsBeforeJoblog = 0;
+  /// Worked out when it is read.
+  Instant submitDate;
+  Seconds elapsed{};
 
   /// As GNU parallel's: the number of jobs that did not succeed, and 101 for more than 100.
   [[nodiscard]] int exitStatus() const;
@@ -45,6 +54,9 @@ struct AttemptRecord {
   std::optional<AttemptResult> result;  ///< Empty while it runs.
   std::vector<AttemptId>
       follows;  ///< The attempts whose work it goes on with, and whose output comes before its own.
+  /// Worked out when it is read.
+  Instant startDate;
+  Seconds elapsed{};
 };
 
 /// Another machine, as it last was.
@@ -72,7 +84,10 @@ struct JobRecord {
 class Records {
  public:
   /// Throws an Error if it has the format of another version, whose coordinator must still be running.
-  explicit Records(const std::string& path);
+  explicit Records(const std::string& path, const Disk& disk = systemDisk(),
+                   const Clock& clock = systemClock());
+
+  Calendar calendar();
 
   std::optional<BatchRecord> findBatch(BatchId id);
   /// Throws an Error if there is none.
@@ -97,9 +112,13 @@ class Records {
   /// The jobs that have ended after the first `skipped`, in that order, each with the deciding attempt alone.
   std::vector<JobRecord> results(BatchId batch, std::size_t skipped);
   std::size_t resultCount(BatchId batch);
+  /// Empty if it has none, or keeps it in files.
+  std::optional<OutputText> outputOf(AttemptId attempt);
 
   /// Advances `seen` past those returned.
   std::vector<std::string> notices(BatchId batch, std::int64_t& seen);
+  /// A page of them, oldest first.
+  std::vector<Example> examplesAfter(ExampleId last);
   void forEachExample(const std::function<void(const Example&)>& visit);
   void forEachDelayExample(const std::function<void(const DelayExample&)>& visit);
   std::map<std::string, Speeds> speeds();
@@ -111,8 +130,14 @@ class Records {
   std::map<std::uint32_t, MoveState> moveStates(BatchId batch);
 
  protected:
-  Records(const std::string& path, Database::Access access) : database_(path, access) {}
+  Records(const std::string& path, Database::Access access, const Disk& disk, const Clock& clock)
+      : database_(path, access, disk.sqliteVfs()), clock_(clock) {}
+  static std::vector<BatchId> readIds(Query rows);
+
   Database database_;
+
+ private:
+  const Clock& clock_;
 };
 
 }  // namespace evenkeel

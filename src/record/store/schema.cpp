@@ -1,8 +1,6 @@
 #include "record/store/schema.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <array>
 
@@ -10,8 +8,9 @@ namespace evenkeel {
 namespace {
 
 constexpr std::int64_t kApplicationId = 0x45564B4C;  // "EVKL"
+constexpr std::int64_t kVersionWithPresence = 3;
 // Checking reads the whole file; in a larger one, damage is reported when it is met.
-constexpr off_t kLargestChecked = off_t{512} << 20;
+constexpr Bytes kLargestChecked{std::uint64_t{512} << 20};
 
 // Step N turns version N into N + 1. A released step is never edited: add another, and add a
 // database written by the released version to tests/data.
@@ -128,9 +127,20 @@ CREATE TABLE devices_seen (
                             R"sql(
 ALTER TABLE lessons ADD COLUMN clues BLOB NOT NULL DEFAULT x'';
 ALTER TABLE attempts ADD COLUMN lean REAL NOT NULL DEFAULT 0;
+)sql",
+                            R"sql(
+CREATE TABLE outputs (attempt INTEGER PRIMARY KEY, out BLOB NOT NULL, err BLOB NOT NULL);
+CREATE TABLE epochs (since REAL NOT NULL, shift REAL NOT NULL, boot TEXT NOT NULL, origin REAL NOT NULL);
+CREATE TABLE attempt_ceiling (id INTEGER NOT NULL);
+INSERT INTO attempt_ceiling SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'attempts';
+ALTER TABLE batches ADD COLUMN presence INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE batches ADD COLUMN joblog_owed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE batches ADD COLUMN round INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE batches ADD COLUMN cancelled_before INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE jobs ADD COLUMN round INTEGER NOT NULL DEFAULT 0;
 )sql"};
 
-void inspect(Database& database, const std::string& path, off_t size) {
+void inspect(Database& database, const std::string& path, Bytes size) {
   const std::int64_t version = database.number("PRAGMA user_version");
   const bool blank = version == 0 && database.number("SELECT count(*) FROM sqlite_schema") == 0;
   if (!blank && database.number("PRAGMA application_id") != kApplicationId) {
@@ -152,12 +162,11 @@ void inspect(Database& database, const std::string& path, off_t size) {
 
 int schemaVersion() { return static_cast<int>(kSteps.size()); }
 
-void inspectDatabase(const std::string& path) {
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0 || status.st_size == 0) return;
+void inspectDatabase(const std::string& path, const Disk& disk) {
+  if (disk.size(path) == Bytes{}) return;
   try {
-    Database database(path, Database::Access::Read);
-    inspect(database, path, status.st_size);
+    Database database(path, Database::Access::Read, disk.sqliteVfs());
+    inspect(database, path, disk.size(path));
   } catch (const DamagedDatabase& damage) {
     throw Error(fmt::format(
         "{}. It was left untouched; restore a copy, or move it and its -wal file away to start afresh",
@@ -166,19 +175,21 @@ void inspectDatabase(const std::string& path) {
 }
 
 std::string examineDatabase(const std::string& path) {
-  if (::access(path.c_str(), F_OK) != 0) return "there is none yet";
-  inspectDatabase(path);
+  if (!systemDisk().exists(path)) return "there is none yet";
+  inspectDatabase(path, systemDisk());
   Database database(path, Database::Access::Read);
   const std::int64_t version = database.number("PRAGMA user_version");
   if (version == 0) return "it is empty";
   if (Query check = database.query("PRAGMA integrity_check(1)"); !check.step() || check.bytes(0) != "ok")
     throw Error(fmt::format("the database {} fails SQLite's check; restore a copy", path));
+  database.runScript(fmt::format("CREATE TEMP VIEW whole AS SELECT * FROM batches {}",
+                                 version < kVersionWithPresence ? "" : "WHERE presence = 0"));
   const std::int64_t torn = database.number(
-      "SELECT min(id) FROM batches b WHERE jobs != (SELECT count(*) FROM jobs WHERE batch = b.id)");
+      "SELECT min(id) FROM whole b WHERE jobs != (SELECT count(*) FROM jobs WHERE batch = b.id)");
   if (torn != 0)
     throw Error(fmt::format("the database {} lacks some jobs of batch {}; restore a copy", path, torn));
   return fmt::format("format {}, sound; batches: {}, runs learned from: {}", version,
-                     database.number("SELECT count(*) FROM batches"),
+                     database.number("SELECT count(*) FROM whole"),
                      database.number("SELECT count(*) FROM lessons"));
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/system/disk.h"
 #include "record/store/database.h"
 
 namespace evenkeel {
@@ -9,7 +10,7 @@ namespace evenkeel {
 int schemaVersion();
 
 /// Reads the file, if there is one, and throws an Error if it is damaged, foreign or too new.
-void inspectDatabase(const std::string& path);
+void inspectDatabase(const std::string& path, const Disk& disk);
 
 /// The same but thorough, however large it is. Returns a summary.
 std::string examineDatabase(const std::string& path);

@@ -1,5 +1,7 @@
 #include "record/store/store.h"
 
+#include <fmt/core.h>
+
 #include "base/domain/text.h"
 #include "record/codec/stored.h"
 #include "record/store/schema.h"
@@ -7,27 +9,45 @@
 namespace evenkeel {
 namespace {
 
-const std::string& inspected(const std::string& path) {
-  inspectDatabase(path);
+constexpr int kPagesFreedAtOnce = 500;
+
+const std::string& inspected(const std::string& path, const Disk& disk) {
+  // A crash while it was being made leaves a journal, which only a writer can roll back.
+  if (disk.exists(path + "-journal"))
+    Database(path, Database::Access::Write, disk.sqliteVfs()).runScript("PRAGMA user_version");
+  inspectDatabase(path, disk);
   return path;
 }
 
 }  // namespace
 
-Store::Store(const std::string& path)
-    : Records(inspected(path), Database::Access::Write), syncer_(path + "-wal") {
+Store::Store(const std::string& path, const Disk& disk, const Clock& clock)
+    : Records(inspected(path, disk), Database::Access::Write, disk, clock) {
   // Small pages, because every start and end of a job rewrites a handful of them.
+  if (database_.number("PRAGMA user_version") == 0)
+    database_.runScript("PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL");
   database_.runScript(
-      "PRAGMA page_size = 2048; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
       "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 16777216");
   migrate(database_);
+  try {
+    if (database_.number("PRAGMA auto_vacuum") == 0)
+      database_.runScript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM");
+  } catch (const Error&) {
+    // There is no room for a copy. Until a start when there is, freed pages are only used again.
+  }
 }
 
-bool Store::commit(Durability durability, const std::function<void()>& work) {
-  database_.transaction(work);
-  if (durability == Durability::AtOnce) return syncer_.syncNow();
-  syncer_.syncSoon();
-  return true;
+Instant Store::latestTime() {
+  Query row = database_.query(
+      "SELECT max(time) FROM (SELECT coalesce(ended, submitted) AS time FROM batches UNION ALL "
+      "SELECT since FROM epochs UNION ALL "
+      "SELECT started FROM attempts WHERE id = (SELECT max(id) FROM attempts))");
+  return Instant{row.step() ? row.seconds(0) : Seconds{}};
+}
+
+void Store::addEpoch(const Epoch& epoch) {
+  database_.run("INSERT INTO epochs VALUES (?, ?, ?, ?)", epoch.since, epoch.shift, epoch.boot, epoch.origin);
 }
 
 std::optional<BatchId> Store::batchWithToken(const std::string& token) {
@@ -35,17 +55,22 @@ std::optional<BatchId> Store::batchWithToken(const std::string& token) {
   return row.step() ? std::optional(BatchId{row.as<std::uint32_t>(0)}) : std::nullopt;
 }
 
-BatchId Store::addBatch(const std::string& token, const BatchRecord& batch,
-                        const std::vector<Device>& devices) {
+BatchId Store::addBatch(const BatchRecord& batch, const std::vector<Device>& devices) {
   database_.run(
-      "INSERT INTO batches (token, submitted, jobs, joblog_offset, devices, spec) VALUES (?, ?, ?, ?, ?, ?)",
-      token, batch.submitted, batch.counts.total(), batch.joblogOffset, Blob{encodeDevices(devices)},
-      Blob{encodeSpec(batch.spec)});
+      "INSERT INTO batches (token, submitted, jobs, joblog_offset, devices, spec, presence) "
+      "VALUES (hex(randomblob(16)), ?, ?, 0, ?, ?, ?)",
+      batch.submitted, batch.counts.total(), Blob{encodeDevices(devices)}, Blob{encodeSpec(batch.spec)},
+      Presence::Arriving);
   return {static_cast<std::uint32_t>(database_.number("SELECT last_insert_rowid()"))};
 }
 
+void Store::sealBatch(const BatchRecord& batch, const std::string& token) {
+  database_.run("UPDATE batches SET token = ?, joblog_offset = ?, presence = ? WHERE id = ?", token,
+                batch.joblogOffset, Presence::Whole, batch.id);
+}
+
 void Store::addJob(JobId id, const JobSpec& job) {
-  database_.run("INSERT INTO jobs VALUES (?, ?, 0, 0, ?, ?, ?)", id.batch, id.number, job.sequence,
+  database_.run("INSERT INTO jobs VALUES (?, ?, 0, 0, ?, ?, ?, 0)", id.batch, id.number, job.sequence,
                 Blob{job.command.text}, Blob{encodeDetails(job)});
 }
 
@@ -65,27 +90,44 @@ void Store::cutJob(JobId id, const JobSpec& piece, const JobSpec& rest) {
   database_.run("UPDATE jobs SET command = ?, details = ? WHERE batch = ? AND number = ?",
                 Blob{piece.command.text}, Blob{encodeDetails(piece)}, id.batch, id.number);
   addJob({id.batch, id.number + 1}, rest);
+  setJobState({id.batch, id.number + 1}, JobState::Queued, 0);
   database_.run("UPDATE batches SET jobs = jobs + 1 WHERE id = ?", id.batch);
 }
 
 void Store::setJobState(JobId id, JobState state, int failures) {
-  database_.run("UPDATE jobs SET state = ?, failures = ? WHERE batch = ? AND number = ?", state, failures,
-                id.batch, id.number);
+  database_.run(
+      "UPDATE jobs SET state = ?, failures = ?, round = (SELECT round FROM batches WHERE id = jobs.batch) "
+      "WHERE batch = ? AND number = ?",
+      state, failures, id.batch, id.number);
 }
 
+/// A job notes the round in which it was queued, so this takes one row however long the queue, and fits on a
+/// disk that is all but full.
 void Store::cancelQueuedJobs(BatchId batch, std::optional<int> haltStatus) {
   database_.run(
-      "UPDATE jobs SET state = ?2 WHERE batch = ?1 AND state = ?3 AND number NOT IN "
-      "(SELECT number FROM attempts WHERE batch = ?1 AND outcome IS NULL)",
-      batch, JobState::Cancelled, JobState::Queued);
-  database_.run("UPDATE batches SET halt_status = ? WHERE id = ?", haltStatus, batch);
+      "UPDATE batches SET halt_status = ?, round = round + 1, cancelled_before = round + 1 WHERE id = ?",
+      haltStatus, batch);
 }
 
-void Store::endBatch(BatchId batch, Instant at) {
-  database_.run(
-      "UPDATE batches SET ended = ?2, (done, failed) = "
-      "(SELECT total(state = ?3), total(state = ?4) FROM jobs WHERE batch = ?1) WHERE id = ?1",
-      batch, at, JobState::Done, JobState::Failed);
+void Store::endBatch(BatchId batch, Instant at, const JobCounts& counts) {
+  database_.run("UPDATE batches SET ended = ?, done = ?, failed = ? WHERE id = ?", at, counts.done,
+                counts.failed, batch);
+}
+
+JobCounts Store::countEndedJobs(BatchId batch) {
+  Query row = database_.query("SELECT total(state = ?), total(state = ?) FROM jobs WHERE batch = ?",
+                              JobState::Done, JobState::Failed, batch);
+  row.step();
+  return {.done = row.as<std::uint32_t>(0), .failed = row.as<std::uint32_t>(1)};
+}
+
+void Store::setJoblogOwed(BatchId batch, bool owed) {
+  database_.run("UPDATE batches SET joblog_owed = ? WHERE id = ?", owed, batch);
+}
+
+std::vector<BatchId> Store::batchesOwingJoblogs() {
+  return readIds(
+      database_.query("SELECT id FROM batches WHERE joblog_owed AND ended IS NOT NULL AND presence = 0"));
 }
 
 void Store::reopenBatch(const BatchRecord& batch) {
@@ -96,16 +138,21 @@ void Store::reopenBatch(const BatchRecord& batch) {
       Blob{encodeSpec(batch.spec)}, batch.joblogOffset, batch.resultsBeforeJoblog, batch.id);
 }
 
-std::size_t Store::requeue(JobId id) {
+void Store::requeue(JobId id) {
+  if (id.number != 0) return setJobState(id, JobState::Queued, 0);
   database_.run(
-      "UPDATE jobs SET state = ?3, failures = 0 WHERE batch = ?1 AND ?2 IN (0, number) AND state IN (?4, ?5)",
-      id.batch, id.number, JobState::Queued, JobState::Failed, JobState::Cancelled);
-  return database_.rowsChanged();
+      "UPDATE jobs SET state = ?2, failures = 0 WHERE batch = ?1 AND (state IN (?3, ?4) OR (state = ?2 AND "
+      "failures > 0 AND round < (SELECT cancelled_before FROM batches WHERE id = ?1)))",
+      id.batch, JobState::Queued, JobState::Failed, JobState::Cancelled);
+  database_.run("UPDATE batches SET cancelled_before = 0 WHERE id = ?", id.batch);
 }
 
-AttemptId Store::lastAttempt() {
-  return {static_cast<std::uint64_t>(
-      database_.number("SELECT seq FROM sqlite_sequence WHERE name = 'attempts'"))};
+AttemptId Store::attemptCeiling() {
+  return {static_cast<std::uint64_t>(database_.number("SELECT id FROM attempt_ceiling"))};
+}
+
+void Store::setAttemptCeiling(AttemptId ceiling) {
+  database_.run("UPDATE attempt_ceiling SET id = ?", ceiling);
 }
 
 void Store::addAttempt(const AttemptRecord& attempt, const Reason& reason) {
@@ -133,6 +180,10 @@ void Store::closeAttempt(AttemptId attempt, const AttemptResult& result) {
       "stdout_size = ?, stderr_size = ?, watts = ? WHERE id = ?",
       result.outcome, result.exitCode, result.signal, result.elapsed, result.cpuTime, result.peakMemory,
       result.stdoutSize, result.stderrSize, result.power.value, attempt);
+}
+
+void Store::addOutput(AttemptId attempt, const OutputText& output) {
+  database_.run("REPLACE INTO outputs VALUES (?, ?, ?)", attempt, Blob{output[0]}, Blob{output[1]});
 }
 
 void Store::addResult(BatchId batch, AttemptId attempt) {
@@ -211,21 +262,47 @@ void Store::setDrained(const std::string& device, bool drained) {
                 device);
 }
 
-std::vector<BatchId> Store::batchesEndedBefore(Instant time) {
-  Query rows = database_.query("SELECT id FROM batches WHERE ended <= ?", time);
+std::vector<BatchId> Store::batchesEndedBefore(Instant date) {
+  const Calendar dates = calendar();
+  Query rows = database_.query("SELECT id, ended FROM batches WHERE ended IS NOT NULL AND presence = 0");
   std::vector<BatchId> ids;
-  while (rows.step()) ids.push_back({rows.as<std::uint32_t>(0)});
+  while (rows.step()) {
+    if (dates.dateOf(Instant{rows.seconds(1)}) <= date) ids.push_back({rows.as<std::uint32_t>(0)});
+  }
   return ids;
 }
 
-void Store::removeBatch(BatchId batch) {
-  for (const char* sql : {"DELETE FROM results WHERE batch = ?", "DELETE FROM attempts WHERE batch = ?",
-                          "DELETE FROM jobs WHERE batch = ?", "DELETE FROM notices WHERE batch = ?",
-                          "DELETE FROM journeys WHERE batch = ?", "DELETE FROM batches WHERE id = ?"}) {
-    database_.run(sql, batch);
-  }
+std::vector<BatchId> Store::hiddenBatches() {
+  return readIds(database_.query("SELECT id FROM batches WHERE presence != 0"));
 }
 
-void Store::shrink() { database_.runScript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"); }
+void Store::hideBatch(BatchId batch) {
+  database_.run("UPDATE batches SET presence = ? WHERE id = ?", Presence::Leaving, batch);
+}
+
+bool Store::removePartOf(BatchId batch, std::size_t jobs) {
+  std::size_t last = 0;
+  if (Query first = database_.query("SELECT number FROM jobs WHERE batch = ? ORDER BY number", batch);
+      first.step())
+    last = first.as<std::size_t>(0) + jobs - 1;
+  for (const char* sql :
+       {"DELETE FROM outputs WHERE attempt IN (SELECT id FROM attempts WHERE batch = ? AND number <= ?)",
+        "DELETE FROM attempts WHERE batch = ? AND number <= ?",
+        "DELETE FROM results WHERE batch = ? AND position <= ?",
+        "DELETE FROM jobs WHERE batch = ? AND number <= ?"})
+    database_.run(sql, batch, last);
+  if (database_.query("SELECT 1 FROM jobs WHERE batch = ?", batch).step()) return true;
+  for (const char* sql : {"DELETE FROM results WHERE batch = ?", "DELETE FROM notices WHERE batch = ?",
+                          "DELETE FROM journeys WHERE batch = ?", "DELETE FROM batches WHERE id = ?"})
+    database_.run(sql, batch);
+  return false;
+}
+
+bool Store::shrinkALittle() {
+  const std::int64_t before = database_.number("PRAGMA freelist_count");
+  database_.runScript(fmt::format("PRAGMA incremental_vacuum({})", kPagesFreedAtOnce));
+  const std::int64_t left = database_.number("PRAGMA freelist_count");
+  return left > 0 && left < before;
+}
 
 }  // namespace evenkeel

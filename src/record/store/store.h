@@ -1,8 +1,5 @@
 #pragma once
 
-#include <span>
-
-#include "record/store/log_syncer.h"
 #include "record/store/records.h"
 
 namespace evenkeel {
@@ -11,18 +8,20 @@ namespace evenkeel {
 class Store : public Records {
  public:
   /// Throws an Error, and changes nothing, if the file is damaged or from a newer version.
-  explicit Store(const std::string& path);
+  Store(const std::string& path, const Disk& disk, const Clock& clock);
 
-  enum class Durability {
-    WithinASecond,  ///< It survives a crash of any process at once, and a power cut a moment later.
-    AtOnce,
-  };
-  /// The writes below belong inside `work`. Returns false if they were made, but the disk failed to sync
-  /// them.
-  bool commit(Durability durability, const std::function<void()>& work);
+  /// The writes below belong inside `work`. They then survive a crash of any process, and a power cut once
+  /// the file of the log has been synced.
+  void commit(const std::function<void()>& work) { database_.transaction(work); }
+  bool checkpoint(Database::Log log) { return database_.checkpoint(log); }
+
+  Instant latestTime();
+  void addEpoch(const Epoch& epoch);
 
   std::optional<BatchId> batchWithToken(const std::string& token);
-  BatchId addBatch(const std::string& token, const BatchRecord& batch, const std::vector<Device>& devices);
+  /// It is Arriving until sealBatch().
+  BatchId addBatch(const BatchRecord& batch, const std::vector<Device>& devices);
+  void sealBatch(const BatchRecord& batch, const std::string& token);
   void addJob(JobId id, const JobSpec& job);
   void reviseClues(BatchId id, const std::vector<Clue>& clues);
   void reviseJob(JobId id, const JobSpec& job);
@@ -30,16 +29,24 @@ class Store : public Records {
   void cutJob(JobId id, const JobSpec& piece, const JobSpec& rest);
   void setJobState(JobId id, JobState state, int failures);
   void cancelQueuedJobs(BatchId batch, std::optional<int> haltStatus);
-  void endBatch(BatchId batch, Instant at);
+  void endBatch(BatchId batch, Instant at, const JobCounts& counts);
+  /// For one whose jobs cannot be read, and so were never counted.
+  JobCounts countEndedJobs(BatchId batch);
+  /// Whether the joblog of a batch that has ended may lack rows.
+  void setJoblogOwed(BatchId batch, bool owed);
+  std::vector<BatchId> batchesOwingJoblogs();
   /// Makes the batch unfinished, with no halt. It does not queue any job.
   void reopenBatch(const BatchRecord& batch);
-  /// Queues the failed and cancelled jobs of the batch, or that one job, and returns how many.
-  std::size_t requeue(JobId id);
+  /// Queues the failed and cancelled jobs of the batch, or that one job.
+  void requeue(JobId id);
 
-  AttemptId lastAttempt();
+  /// No attempt with a higher id was ever started, even if a power cut has lost the record of some.
+  AttemptId attemptCeiling();
+  void setAttemptCeiling(AttemptId ceiling);
   void addAttempt(const AttemptRecord& attempt, const Reason& reason);
   void markCancelling(AttemptId attempt);
   void closeAttempt(AttemptId attempt, const AttemptResult& result);
+  void addOutput(AttemptId attempt, const OutputText& output);
   void addResult(BatchId batch, AttemptId attempt);
 
   ExampleId lastExample();
@@ -57,13 +64,14 @@ class Store : public Records {
   void noteDevice(const Device& device);
   void setDrained(const std::string& device, bool drained);
 
-  std::vector<BatchId> batchesEndedBefore(Instant time);
-  void removeBatch(BatchId batch);
-  /// Gives the freed space back. Not inside commit().
-  void shrink();
-
- private:
-  LogSyncer syncer_;
+  std::vector<BatchId> batchesEndedBefore(Instant date);
+  /// Those that are Arriving or Leaving.
+  std::vector<BatchId> hiddenBatches();
+  void hideBatch(BatchId batch);
+  /// Returns whether more of it is left.
+  bool removePartOf(BatchId batch, std::size_t jobs);
+  /// Gives some freed space back to the disk. Returns whether there is more.
+  bool shrinkALittle();
 };
 
 }  // namespace evenkeel

@@ -1,24 +1,52 @@
 #pragma once
 
-#include "base/domain/units.h"
-#include "base/system/home.h"
+#include "worker/agent/keeper_pool.h"
+#include "worker/agent/membership.h"
 
 namespace evenkeel {
 
-/// `evenkeel agent`: reports this machine's devices and runs attempts on them.
-///
-/// It keeps each result until the coordinator has recorded it, and starts a new coordinator if the
-/// old one dies. It is passed the lock that makes it the home's only agent.
-int runAgent(const Home& home);
+/// Runs what the coordinator orders, and keeps each result until that has been recorded. It has no socket,
+/// file, process or clock of its own.
+class Agent {
+ public:
+  /// With a profile, its coordinator is on another machine.
+  Agent(const Home& home, Loop& loop, Disk& disk, AgentHost& host, std::optional<MemberProfile> profile);
 
-struct JoinOptions {
-  std::string name;
-  Bytes cacheSize;
-  Seconds idleLife = kForever;
+  void obey(message::Order order);
+  void loseContact();
+  void hear(KeeperId keeper, const message::KeeperReport& report);
+  void lose(KeeperId keeper) { keepers_.lose(keeper); }
+  /// A member saves or ends its jobs, and says so first, so that they need not wait for their leases. Asked
+  /// again, it ends them all.
+  void resign();
+
+  [[nodiscard]] bool idle() const { return keepers_.running().empty(); }
+
+ private:
+  void reconnect();
+  void greet(bool answersRescan);
+  void hearBeat(const message::Beat& beat);
+  void lookAround();
+  void start(message::Launch launch);
+  void report(const message::Ended& ended);
+  void leave() { context_.host.exit(""); }
+
+  AgentContext context_;
+  KeeperPool keepers_;
+  std::optional<Membership> membership_;
+  std::map<AttemptId, message::Ended> unrecorded_;
+  bool connected_ = false;
+  Seconds lostContact_ = context_.awake();
+  Timer reconnectTimer_;
+
+  // Only for a member.
+  Timer lookTimer_;
+  Timer leaveTimer_;
+  Timer savingTimer_;
+  Seconds lastBusy_ = context_.awake();
+  bool inTouch_ = false;
+  bool resigning_ = false;
+  std::string trouble_;
 };
-
-/// `evenkeel agent --join`: the same for a coordinator on another machine, whose invitation is in the home.
-/// Throws an Error if it is refused.
-int runJoinedAgent(const Home& home, const JoinOptions& options);
 
 }  // namespace evenkeel

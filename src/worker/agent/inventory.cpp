@@ -1,6 +1,5 @@
 #include "worker/agent/inventory.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -15,7 +14,8 @@
 namespace evenkeel {
 namespace {
 
-constexpr int kPatienceMilliseconds = 20'000;
+constexpr Seconds kPatience{20};
+using DiscoveryChannel = Channel<message::Report, message::Report>;
 
 std::optional<Inventory> discoverApart(bool withGpus) {
   auto [ours, theirs] = makeSocketPair();
@@ -25,7 +25,7 @@ std::optional<Inventory> discoverApart(bool withGpus) {
     // A child that hangs in a driver must not hold the agent's locks.
     ::dup2(theirs.get(), STDOUT_FILENO);
     ::closefrom(STDERR_FILENO + 1);
-    Channel report(Descriptor(::dup(STDOUT_FILENO)));
+    DiscoveryChannel report(Descriptor(::dup(STDOUT_FILENO)));
     ::dup2(STDERR_FILENO, STDOUT_FILENO);
     // hwloc's plugins would load OpenCL drivers and open displays, for nothing that is used here.
     ::setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 0);
@@ -33,9 +33,8 @@ std::optional<Inventory> discoverApart(bool withGpus) {
     ::_exit(0);
   }
   theirs = {};
-  Channel report(std::move(ours));
-  pollfd readable{report.descriptor(), POLLIN, 0};
-  const auto received = ::poll(&readable, 1, kPatienceMilliseconds) > 0 ? report.receive() : std::nullopt;
+  DiscoveryChannel report(std::move(ours));
+  const auto received = report.await(kPatience) ? report.receive() : std::nullopt;
   ::kill(child, SIGKILL);
   return received ? std::optional(std::get<message::Hello>(*received).inventory) : std::nullopt;
 }

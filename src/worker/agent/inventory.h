@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/system/home.h"
-#include "protocol/messages/messages.h"
+#include "protocol/messages/agent_messages.h"
 
 namespace evenkeel {
 

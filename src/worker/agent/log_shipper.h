@@ -1,11 +1,9 @@
 #pragma once
 
 #include <array>
-#include <functional>
 #include <map>
 
-#include "base/system/home.h"
-#include "protocol/messages/messages.h"
+#include "worker/agent/agent_host.h"
 
 namespace evenkeel {
 
@@ -13,8 +11,7 @@ namespace evenkeel {
 /// Only so much is unconfirmed at a time, which keeps memory flat and heartbeats prompt.
 class LogShipper {
  public:
-  LogShipper(Home home, std::function<void(const message::Any&)> send)
-      : home_(std::move(home)), send_(std::move(send)) {}
+  explicit LogShipper(const AgentContext& context) : context_(context) {}
 
   void follow(AttemptId attempt, JobId job);
   void finish(const message::Ended& ended);
@@ -28,6 +25,7 @@ class LogShipper {
   void confirm(std::uint64_t mark);
   /// After a new connection, what was not confirmed is sent again.
   void rewind();
+  void resend(const message::Gap& gap);
 
  private:
   struct Entry {
@@ -41,9 +39,9 @@ class LogShipper {
 
   /// Returns whether it reached the end of all of its streams.
   bool ship(AttemptId attempt, Entry& entry);
+  void sendEnd(const Entry& entry) const;
 
-  Home home_;
-  std::function<void(const message::Any&)> send_;
+  const AgentContext& context_;
   std::map<AttemptId, Entry> entries_;
   std::uint64_t sentInAll_ = 0;
   std::uint64_t confirmedInAll_ = 0;

@@ -2,61 +2,55 @@
 
 #include <deque>
 
-#include "base/system/event_loop.h"
-#include "base/system/files.h"
-#include "worker/agent/agent.h"
 #include "worker/agent/log_shipper.h"
 
 namespace evenkeel {
 
-/// What an agent does because its coordinator is on another machine: heartbeats, leases, logs, scratch
-/// folders.
+/// How an agent presents itself to a coordinator on another machine.
+struct MemberProfile {
+  std::string instance;
+  Bytes cacheSize;
+  std::optional<Seconds> leaves;  ///< When its allocation ends, in the time since boot.
+  Seconds idleLife = kForever;
+};
+
+/// What an agent does because its coordinator is on another machine: heartbeats, leases, logs, and room on
+/// its disk.
 class Membership {
  public:
-  struct Hooks {
-    std::function<void(const message::Any&)> send;
-    std::function<void()> silence;  ///< The coordinator has not answered for long.
-    std::function<void()> renewal;  ///< Leases end later now.
-  };
+  /// `silence` is called when the coordinator has not answered for long.
+  Membership(const AgentContext& context, MemberProfile profile, Loop::Action silence);
 
-  Membership(const Home& home, const JoinOptions& options, EventLoop& loop, Hooks hooks);
-
-  /// Starts a relay for a new session.
-  Descriptor connect();
-  void disconnect();
   void describe(message::Hello& hello) const;
-  /// After the Hello.
+  /// After the Hello of a new session.
   void begin();
+  void end() { inSession_ = false; }
   void answered(const message::Beat& beat);
 
-  /// Gives the job this machine's variables and, if it is staged, a scratch folder. Returns how it ends if it
-  /// cannot start.
+  /// Returns how the attempt ends if it cannot start. Throws an Error if the machine is at fault.
   std::optional<AttemptResult> admit(message::Launch& launch);
   [[nodiscard]] Seconds leaseEnd(AttemptId attempt) const;
   void report(const message::Ended& ended);
-  void forget(AttemptId attempt);
+  void forget(AttemptId attempt) { logs_.forget(attempt); }
+  [[nodiscard]] const MemberProfile& profile() const { return profile_; }
 
  private:
   void beat();
   void ship();
+  void watchDisk();
 
-  Home home_;
-  JoinOptions options_;
-  Hooks hooks_;
-  LogShipper logs_;
-  std::string instance_;
-  std::string environment_ = ownEnvironment();
-  std::optional<Seconds> leaves_;
+  const AgentContext& context_;
+  MemberProfile profile_;
+  LogShipper logs_{context_};
   std::map<AttemptId, Seconds> started_;
   /// The latest that was answered. All times are since boot.
   message::Beat terms_{.sent = -kForever, .leastLease = Seconds{4}};
   std::deque<std::pair<Seconds, std::uint64_t>> unanswered_;
-  pid_t relay_ = 0;
+  bool inSession_ = false;
   Seconds lastAnswer_{};
-  EventLoop::Timer beatTimer_;
+  bool evicting_ = false;
+  std::string trouble_;
+  Timer beatTimer_;
 };
-
-/// Fills in whether this machine sees that file in that folder.
-message::CheckFolder checked(message::CheckFolder question);
 
 }  // namespace evenkeel

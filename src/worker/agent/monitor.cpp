@@ -1,6 +1,5 @@
 #include "worker/agent/monitor.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -20,6 +19,8 @@ namespace {
 
 /// On a machine with thousands of processes, samples are spaced out to stay within this share of a core.
 constexpr double kMostCpuShare = 0.0045;
+
+using AgentChannel = Channel<message::MonitorOrder, message::Report>;
 
 class Monitor {
  public:
@@ -57,7 +58,7 @@ class Monitor {
 };
 
 /// Only an agent on another machine is asked to.
-void probeMachine(Channel& agent, const std::vector<Device>& devices) {
+void probeMachine(AgentChannel& agent, const std::vector<Device>& devices) {
   for (const auto& [kind, speeds] : probeKinds(devices)) agent.send(message::Probed{kind, speeds});
   const auto [size, time] =
       parseTransfer(runCaptured({{helperPath("evenkeel-relay"), "speed"}, {}, "", Seconds{4}}).out);
@@ -67,13 +68,11 @@ void probeMachine(Channel& agent, const std::vector<Device>& devices) {
 }  // namespace
 
 message::Telemetry briefMonitor(const Descriptor& socket, const Inventory& inventory) {
-  constexpr int kPatienceMilliseconds = 5000;
-  Channel monitor(Descriptor(::dup(socket.get())));
+  constexpr Seconds kPatience{5};
+  Channel<message::Report, message::MonitorOrder> monitor(Descriptor(::dup(socket.get())));
   monitor.send(message::Hello{.inventory = inventory});
   const auto isGpu = [](const Device& device) { return device.type == DeviceType::Gpu; };
-  pollfd answer{socket.get(), POLLIN, 0};
-  if (std::none_of(inventory.devices.begin(), inventory.devices.end(), isGpu) ||
-      ::poll(&answer, 1, kPatienceMilliseconds) <= 0)
+  if (std::none_of(inventory.devices.begin(), inventory.devices.end(), isGpu) || !monitor.await(kPatience))
     return {};
   const auto received = monitor.receive();
   return received ? std::get<message::Telemetry>(*received) : message::Telemetry{};
@@ -81,7 +80,7 @@ message::Telemetry briefMonitor(const Descriptor& socket, const Inventory& inven
 
 int runMonitor() {
   enterService();
-  Channel agent(passedDescriptor(0));
+  AgentChannel agent(passedDescriptor(0));
   const auto hello = agent.receive();
   if (!hello) return 0;
   const std::vector<Device>& devices = std::get<message::Hello>(*hello).inventory.devices;
@@ -92,9 +91,8 @@ int runMonitor() {
   if (const message::Telemetry first = monitor.sample(gpus, Seconds{1}); !gpus.empty()) agent.send(first);
   // The first full report comes early, since the first batch is probably waiting.
   Seconds pause{0.25};
-  pollfd orders{agent.descriptor(), POLLIN, 0};
   for (Seconds last = awakeTime();;) {
-    if (::poll(&orders, 1, static_cast<int>(pause.count() * 1000)) != 0) {
+    if (agent.await(pause)) {
       if (!agent.receive()) break;
       probeMachine(agent, devices);
     }

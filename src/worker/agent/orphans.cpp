@@ -11,11 +11,18 @@
 
 namespace evenkeel {
 
-bool killOrphans(const std::set<std::string>& markers, std::set<pid_t> sessions) {
+bool killOrphans(const Home& home, const std::set<AttemptId>& attempts, std::set<pid_t> sessions) {
+  std::set<std::string> markers;
+  std::set<std::uint64_t> marks;
+  for (const AttemptId attempt : attempts) {
+    markers.insert(home.marker(attempt));
+    marks.insert(home.mark(attempt));
+  }
   const std::vector<ProcessInfo> processes = allProcesses();
   for (const ProcessInfo& process : processes) {
     const auto entries = split(tryReadFile(fmt::format("/proc/{}/environ", process.id)).value_or(""), '\0');
-    const bool marked = std::any_of(entries.begin(), entries.end(),
+    const bool marked = marks.contains(ProcessMark::of(process.id)) ||
+                        std::any_of(entries.begin(), entries.end(),
                                     [&](const std::string& entry) { return markers.contains(entry); });
     if (marked && process.session != ::getsid(0)) sessions.insert(process.session);
   }

@@ -239,6 +239,7 @@ std::vector<Device> parseDevices(std::string text, const std::string& path) {
   std::vector<Device> devices;
   std::map<std::string, DeviceType> types;
   Cards cards;
+  std::int64_t slots = 0;
   for (const toml::table* section : sectionsOf(document)) {
     for (Device& device : Section(*section).devices()) {
       if (types.try_emplace(device.kind, device.type).first->second != device.type) {
@@ -249,8 +250,12 @@ std::vector<Device> parseDevices(std::string text, const std::string& path) {
              fmt::format("the GPU '{}' is listed twice; give it more slots to run several jobs on it",
                          printable(device.gpuId, 60)));
       }
+      slots += device.slots;
       devices.push_back(std::move(device));
     }
+    if (slots > limits::kSlotsOfAMachine)
+      fail(section->source(), fmt::format("the devices have more slots in all than the limit of {}",
+                                          withThousands(limits::kSlotsOfAMachine)));
     if (devices.size() > limits::kDevices)
       fail(section->source(),
            fmt::format("there are more devices than the limit of {}", withThousands(limits::kDevices)));

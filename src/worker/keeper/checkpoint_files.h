@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/system/home.h"
-#include "protocol/messages/messages.h"
+#include "protocol/messages/keeper_messages.h"
 #include "worker/keeper/folder_changes.h"
 
 namespace evenkeel {
@@ -20,10 +20,6 @@ class CheckpointFiles {
   /// A job goes on with the program that it began with, whatever becomes of that file.
   [[nodiscard]] std::string program() const { return folder_ + "/program"; }
 
-  /// On the coordinator's machine, in place of fetching them.
-  void linkInputs() const;
-  /// Those that are unchanged would undo what other jobs have written since.
-  void dropInputs() const;
   void noteSavedState();
   [[nodiscard]] bool savedStateChanged() const;
 

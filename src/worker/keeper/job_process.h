@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "protocol/messages/messages.h"
+#include "protocol/messages/keeper_messages.h"
 
 namespace evenkeel {
 

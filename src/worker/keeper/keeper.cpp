@@ -1,11 +1,9 @@
 #include "worker/keeper/keeper.h"
 
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
+#include <fcntl.h>
 #include <unistd.h>
 
-#include <csignal>
-
+#include "base/system/processes.h"
 #include "base/system/service_log.h"
 #include "worker/keeper/supervision.h"
 
@@ -13,15 +11,12 @@ namespace evenkeel {
 
 int runKeeper(const Home& home) {
   enterService();
-  KeeperState keeper;
+  KeeperState keeper(passedDescriptor(0));
+  Descriptor lock = passedDescriptor(1);
   // Its jobs share its session, by which the agent finds them if the keeper is killed.
   ::setsid();
-  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGTERM, SIGINT}) ::sigaddset(&signals, signal);
-  ::sigprocmask(SIG_BLOCK, &signals, nullptr);
-  keeper.signals = Descriptor(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  // An agent in the foreground has a terminal or a script there, which its jobs must not read.
+  ::dup2(openFile("/dev/null", O_RDWR).get(), STDIN_FILENO);
 
   while (const auto received = keeper.agent.receive()) {
     // Anything else is a Stop that crossed with the attempt's end.
@@ -33,8 +28,10 @@ int runKeeper(const Home& home) {
     const bool leftProcesses = ended.keeperRetires;
     ended.keeperRetires = leftProcesses || keeper.leaving;
     keeper.agent.send(ended);
+    if (!ended.keeperRetires) continue;
+    lock = {};
     if (leftProcesses) supervision.serveLeftovers();
-    if (ended.keeperRetires) break;
+    break;
   }
   return 0;
 }

@@ -1,120 +1,45 @@
 #pragma once
 
-#include <array>
-#include <functional>
-
-#include "base/system/clock.h"
-#include "base/system/processes.h"
-#include "protocol/socket/channel.h"
-#include "worker/keeper/checkpoint_files.h"
-#include "worker/keeper/event_counter.h"
-#include "worker/keeper/output_spool.h"
-#include "worker/keeper/program_link.h"
+#include "worker/keeper/checkpointer.h"
+#include "worker/keeper/pace_meter.h"
+#include "worker/keeper/stager.h"
 
 namespace evenkeel {
 
-/// What outlasts one attempt.
-struct KeeperState {
-  Channel agent{passedDescriptor(0)};
-  Descriptor lock = passedDescriptor(1);
-  Descriptor signals;
-  bool leaving = false;
-  bool hasCounters = EventCounter::available(EventCounter::kInstructions);
-};
-
-/// One attempt, from fetching its files to its last process's end.
+/// Takes one attempt through its steps, from fetching its files to its last process's end.
 class Supervision {
  public:
   Supervision(KeeperState& keeper, const Home& home, const message::Launch& launch);
 
   message::Ended run();
   /// A job may leave processes behind on purpose, as under GNU parallel. Their output is still kept.
-  void serveLeftovers();
+  void serveLeftovers() { loop_.serveLeftovers(); }
 
  private:
-  struct ChoreReport {
-    bool succeeded = false;
-    std::string text;
-    bool spoilt = false;
-  };
-
-  /// Does the work in a process of its own, so that orders and the lease are heeded meanwhile.
-  ChoreReport runChore(const std::function<void()>& work);
-  ChoreReport runRelay(const char* action, const std::vector<std::string>& words = {});
-  /// A chore that the attempt cannot do without.
-  bool require(const ChoreReport& report);
-  void handInOutputs();
-  /// Those that it made or changed in its scratch folder.
-  [[nodiscard]] std::vector<std::string> filesWritten() const;
+  /// Returns whether the attempt can go on.
   bool prepare();
-  bool noteInputs();
-  void start();
-  void fail(std::string_view cause, int exitCode);
   void runJob();
-  void watch();
-  void reportPace();
-  void keepToLease();
+  void start();
+  void watch(PaceMeter& pace);
+  void handIn();
+  void fail(std::string_view cause, int exitCode);
+  /// The machine could not run it, which is no fault of the job.
+  void standBack(const std::string& cause);
+  [[nodiscard]] AttemptResult ending() const;
+  [[nodiscard]] bool saved() const { return checkpointer_ && checkpointer_->saved(); }
 
-  [[nodiscard]] Seconds runTime() const { return awakeTime() - started_ - stalledFor_; }
-  /// Only an agent on another machine than the coordinator's gives leases.
-  [[nodiscard]] bool remote() const { return launch_.leaseEnd.has_value(); }
-  [[nodiscard]] bool stalled() const { return spools_[0].stalled() || spools_[1].stalled(); }
-  [[nodiscard]] bool outputFinished() const { return spools_[0].finished() && spools_[1].finished(); }
-  void awaitUntil(Seconds patience, const std::function<bool()>& done);
-  /// Returns whether `other` can be read.
-  bool await(Seconds most, int other = -1);
-  void leave();
-  void readAgent(bool readable);
-  void readSignals();
-  void endAllProcesses();
-  void collectOutput();
-
-  // In supervision_moves.cpp.
-  bool unpack();
-  void equip(message::Launch& launch);
-  void hearProgram();
-  void hearLastWords();
-  void resumeProgram();
-  void saveProgram(const std::string& identity);
-  /// Returns how soon to call it again.
-  Seconds askToSave();
-  /// After a job that saves itself has exited. Returns whether it must be started again here.
-  bool packItsFolder();
-  bool secure(const StateSource& state);
-  void giveUpSaving(const std::string& cause);
-  void refuseToResume(const std::string& cause, bool spoilt = false);
-
-  KeeperState& keeper_;
   const Home& home_;
   const message::Launch& launch_;
-  std::array<OutputSpool, 2> spools_;
-  Seconds leaseEnd_;
-  bool paused_ = false;
-  bool ran_ = false;
-  Seconds started_{};
-  Seconds stalledFor_{};
-  pid_t job_ = 0;  ///< Zero once it has exited.
-  pid_t chore_ = 0;
-  int choreStatus_ = 0;
-  bool anyProcess_ = false;
-  std::optional<Outcome> stopAs_;
-  AttemptResult result_;
-  Versions inputs_;
-
-  std::optional<EventCounter> counter_;
-  Seconds paceDue_ = kForever;
-  Seconds lastPace_{};
-  std::uint64_t lastCount_ = 0;
-
-  std::optional<CheckpointFiles> files_;
-  std::optional<ProgramLink> link_;
-  bool resuming_ = false;
-  bool greeted_ = false;
-  std::optional<Seconds> saveAsked_;
-  std::optional<Seconds> signalled_;  ///< When, in its run time.
-  bool signalDue_ = false;
-  bool statusHidden_ = false;  ///< The signal went to a process other than the one whose status we get.
-  bool saved_ = false;
+  RunClock clock_{systemClock()};
+  ProcessGroup processes_{clock_};
+  CapturedOutput output_{systemDisk(), home_, launch_};
+  AttemptLoop loop_;
+  Chores chores_{launch_, loop_, processes_};
+  Stager stager_{home_, launch_, loop_, chores_};
+  std::optional<Checkpointer> checkpointer_;
+  std::optional<int> failure_;  ///< The exit code, if a step of the keeper's own has failed.
+  std::string shortage_;
+  bool finished_ = false;  ///< The job ended in such a way that a Stop which comes later changes nothing.
 };
 
 }  // namespace evenkeel

@@ -9,11 +9,11 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <regex>
 
 #include "base/domain/error.h"
 #include "base/domain/quantities.h"
 #include "base/domain/text.h"
+#include "base/pattern/pattern.h"
 #include "base/system/files.h"
 
 namespace evenkeel::wavelet {
@@ -87,11 +87,11 @@ Header readHeader(int file, const std::string& name) {
   if (start + length > text.size()) throw Error(name + " is cut short, or its header is damaged");
   text = text.substr(start, length);
   const auto field = [&](const char* pattern, const char* fault) {
-    std::smatch match;
-    if (!std::regex_search(text, match, std::regex(pattern))) throw Error(name + fault);
-    return match;
+    const std::vector<std::string_view> match = Pattern(pattern).find(text);
+    if (match.empty()) throw Error(name + fault);
+    return std::vector<std::string>(match.begin(), match.end());
   };
-  const std::smatch shape =
+  const auto shape =
       field(R"('shape':\s*\((\d{1,9})L?,\s*(\d{1,9})L?,?\s*\))", " does not hold a two-dimensional array");
   return {field(R"('descr':\s*'([^']*)')", " does not hold plain numbers")[1],
           field(R"('fortran_order':\s*(True|False))", " has a damaged header")[1] == "True",

@@ -1,0 +1,59 @@
+#include "base/pattern/pattern.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/domain/error.h"
+
+namespace evenkeel {
+namespace {
+
+PCRE2_SPTR bytesOf(std::string_view text) {
+  return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
+}
+
+[[noreturn]] void fail(int code) {
+  std::array<PCRE2_UCHAR, 256> text{};
+  pcre2_get_error_message(code, text.data(), text.size());
+  throw Error(reinterpret_cast<const char*>(text.data()));
+}
+
+}  // namespace
+
+Pattern::Pattern(std::string_view expression) {
+  int failure = 0;
+  PCRE2_SIZE where = 0;
+  code_.reset(pcre2_compile(bytesOf(expression), expression.size(), 0, &failure, &where, nullptr),
+              pcre2_code_free);
+  if (!code_) fail(failure);
+}
+
+std::vector<std::string_view> Pattern::find(std::string_view text, std::size_t from, bool mustAdvance) const {
+  const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(
+      pcre2_match_data_create_from_pattern(code_.get(), nullptr), pcre2_match_data_free);
+  const int count = pcre2_match(code_.get(), bytesOf(text), text.size(), from,
+                                mustAdvance ? PCRE2_NOTEMPTY_ATSTART : 0, match.get(), nullptr);
+  if (count < 0 && count != PCRE2_ERROR_NOMATCH) fail(count);
+  std::vector<std::string_view> groups;
+  const PCRE2_SIZE* ends = pcre2_get_ovector_pointer(match.get());
+  for (int group = 0; group < count; ++group, ends += 2)
+    groups.push_back(ends[0] == PCRE2_UNSET ? std::string_view() : text.substr(ends[0], ends[1] - ends[0]));
+  return groups;
+}
+
+std::vector<std::string_view> Pattern::split(std::string_view text) const {
+  std::vector<std::string_view> parts;
+  std::size_t from = 0;
+  for (auto match = find(text); !match.empty(); match = find(text, from, match[0].empty())) {
+    const auto start = static_cast<std::size_t>(match[0].data() - text.data());
+    parts.push_back(text.substr(from, std::max(start, from) - from));
+    from = start + match[0].size();
+  }
+  parts.push_back(text.substr(from));
+  return parts;
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <limits>
+
+#include "base/domain/units.h"
+#include "base/system/home.h"
+
+namespace evenkeel {
+
+/// Where an agent keeps the inputs that it has fetched, by digest. An entry is locked while it is in use.
+inline std::string cacheFolder(const Home& home) { return home.state + "/cache"; }
+
+/// Drops the least recently used until the rest are within `limit` and the disk is not short of room.
+void trimCache(const Home& home, Bytes limit = {std::numeric_limits<std::uint64_t>::max()});
+
+}  // namespace evenkeel

@@ -1,0 +1,53 @@
+#include "server/agent_sessions.h"
+
+namespace evenkeel {
+
+const Attempt* attemptOn(const World& world, const std::string& machine, AttemptId id) {
+  const auto found = world.attempts.find(id);
+  return found != world.attempts.end() && machineOf(world, found->second) == machine ? &found->second
+                                                                                     : nullptr;
+}
+
+std::optional<PeerId> AgentSessions::peerOf(const std::string& machine) const {
+  const auto found = peers_.find(machine);
+  return found == peers_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void AgentSessions::send(const std::string& machine, const message::Order& order) {
+  if (const auto peer = peerOf(machine)) context_.host.order(*peer, order);
+}
+
+// Another machine outlives a power cut here, so what it is told must have been synced.
+
+void AgentSessions::launch(const std::string& machine, message::Launch launch) {
+  const AttemptId attempt = launch.attempt;
+  held_[attempt] = false;
+  auto sendIt = [this, machine, attempt, session = peerOf(machine),
+                 order = message::Order(std::move(launch))] {
+    const auto held = held_.extract(attempt);
+    if (held.empty() || peerOf(machine) != session) return;
+    send(machine, order);
+    if (held.mapped()) send(machine, message::Save{attempt});
+  };
+  const bool idIsSafe = journal_.claim(attempt);
+  machine.empty() && idIsSafe ? journal_.whenCommitted(std::move(sendIt))
+                              : journal_.whenSynced(std::move(sendIt));
+}
+
+void AgentSessions::release(const std::string& machine, AttemptId attempt) {
+  held_.erase(attempt);
+  const auto sendIt = [this, machine, attempt] { send(machine, message::Recorded{{attempt}}); };
+  machine.empty() ? journal_.whenCommitted(sendIt) : journal_.afterNextSync(sendIt);
+}
+
+void AgentSessions::stop(const std::string& machine, AttemptId attempt, Outcome outcome) {
+  held_.erase(attempt);
+  send(machine, message::Stop{attempt, outcome});
+}
+
+void AgentSessions::save(const std::string& machine, AttemptId attempt) {
+  const auto held = held_.find(attempt);
+  held == held_.end() ? send(machine, message::Save{attempt}) : void(held->second = true);
+}
+
+}  // namespace evenkeel

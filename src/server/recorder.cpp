@@ -1,0 +1,138 @@
+#include "server/recorder.h"
+
+#include <fmt/core.h>
+
+#include "protocol/cluster/slurm.h"
+#include "server/launch.h"
+
+namespace evenkeel {
+
+void Recorder::absorb() {
+  for (effect::Any& any : scheduler_.takeEffects()) std::visit([this](auto& one) { this->absorb(one); }, any);
+}
+
+void Recorder::notify(BatchId batch, const std::string& text) {
+  context_.host.log(fmt::format("batch {}: {}", batch.value, text));
+  to_.journal.add([batch, text](Store& store) { store.addNotice(batch, text); });
+  to_.subscriptions.noteNews(batch);
+}
+
+void Recorder::absorb(effect::Start& start) {
+  const World& world = scheduler_.world();
+  AttemptRecord attempt{.id = start.attempt,
+                        .job = start.job,
+                        .kind = world.fleet[start.devices[0]].device.kind,
+                        .variant = start.variant,
+                        .slotNumber = start.slotNumber,
+                        .started = start.at,
+                        .prediction = start.prediction,
+                        .follows = start.follows};
+  for (const DeviceId id : start.devices) {
+    const Device& device = world.fleet[id].device;
+    attempt.devices.push_back(device.name);
+    if (devicesNoted_.insert(id).second)
+      to_.journal.add([device](Store& store) { store.noteDevice(device); });
+  }
+  to_.journal.add([attempt = std::move(attempt), reason = std::move(start.reason)](Store& store) {
+    store.addAttempt(attempt, reason);
+  });
+  const Machine& machine = world.fleet.hostOf(start.devices[0]);
+  to_.agents.launch(machine.name, launchFor(world, start, context_.home));
+  if (SlurmJobs::isMember(machine.name)) ++slurmStarts_;
+  if (machine.attempts >= machine.mostAttempts) warnIfAtLimit(start.job.batch, machine);
+}
+
+void Recorder::warnIfAtLimit(BatchId batch, const Machine& machine) {
+  if (scheduler_.world().batches.at(batch).counts.queued == 0 ||
+      !warnedOfLimit_.emplace(batch, machine.name).second)
+    return;
+  notify(batch,
+         fmt::format("only {} jobs run at once on {}, because of the limit on open files that its agent "
+                     "started with ('ulimit -n')",
+                     machine.mostAttempts, machine.remote() ? machine.name : "this machine"));
+}
+
+void Recorder::absorb(const effect::Stop& stop) {
+  if (stop.outcome == Outcome::Cancelled)
+    to_.journal.add([stop](Store& store) { store.markCancelling(stop.attempt); });
+  const World& world = scheduler_.world();
+  if (const auto attempt = world.attempts.find(stop.attempt); attempt != world.attempts.end())
+    to_.agents.stop(machineOf(world, attempt->second), stop.attempt, stop.outcome);
+}
+
+void Recorder::absorb(const effect::Save& save) {
+  const World& world = scheduler_.world();
+  if (const auto attempt = world.attempts.find(save.attempt); attempt != world.attempts.end())
+    to_.agents.save(machineOf(world, attempt->second), save.attempt);
+}
+
+void Recorder::absorb(const effect::AttemptClosed& closed) {
+  to_.journal.add([closed](Store& store) {
+    store.closeAttempt(closed.attempt, closed.result);
+    if (closed.settlesJob) store.addResult(closed.job.batch, closed.attempt);
+  });
+  if (closed.settlesJob) to_.joblogs.noteResult(closed.job.batch);
+}
+
+void Recorder::absorb(const effect::JobChanged& changed) {
+  to_.journal.add(
+      [changed](Store& store) { store.setJobState(changed.job, changed.state, changed.failures); });
+  to_.subscriptions.noteEndOfJob(changed.job.batch);
+}
+
+void Recorder::absorb(const effect::QueueCancelled& cancelled) {
+  to_.journal.add(
+      [cancelled](Store& store) { store.cancelQueuedJobs(cancelled.batch, cancelled.haltStatus); });
+  to_.subscriptions.noteEndOfJob(cancelled.batch);
+}
+
+void Recorder::absorb(const effect::Retried& retried) {
+  to_.journal.add([retried](Store& store) {
+    store.requeue(retried.job);
+    store.reopenBatch(store.batch(retried.job.batch));
+  });
+}
+
+void Recorder::absorb(const effect::BatchEnded& ended) {
+  to_.journal.add([ended](Store& store) { store.endBatch(ended.batch, ended.at, ended.counts); });
+  warnedOfLimit_.erase(warnedOfLimit_.lower_bound({ended.batch, ""}),
+                       warnedOfLimit_.lower_bound({{ended.batch.value + 1}, ""}));
+  closeBatch(ended.batch, ended.counts);
+}
+
+void Recorder::closeBatch(BatchId batch, const JobCounts& counts) {
+  to_.subscriptions.beginClosing(batch, counts);
+  to_.joblogs.finish(batch, [this, batch] { to_.subscriptions.endClosing(batch); });
+}
+
+void Recorder::absorb(effect::Learned& learned) {
+  to_.journal.add([example = std::move(learned.example)](Store& store) { store.addExample(example); });
+}
+
+void Recorder::absorb(const effect::LearnedDelay& learned) {
+  to_.journal.add([learned](Store& store) {
+    store.addDelayExample(learned.example, underLoad(learned.example), DelayModels::kExamplesKept);
+  });
+}
+
+void Recorder::absorb(const effect::LearnedPace& learned) {
+  to_.journal.add([learned](Store& store) { store.addPaceExample(learned.example); });
+}
+
+void Recorder::absorb(const effect::LearnedAbility& learned) {
+  to_.journal.add(
+      [learned](Store& store) { store.addAbilityExample(learned.example, AbilityExample::kKept); });
+}
+
+void Recorder::absorb(const effect::Cut& cut) {
+  to_.journal.add([cut](Store& store) { store.cutJob(cut.job, cut.piece, cut.rest); });
+}
+
+void Recorder::absorb(const effect::MoveStateChanged& changed) {
+  to_.journal.add([changed](Store& store) { store.setMoveState(changed.job, changed.moveState); });
+  to_.journal.whenSynced([this, job = changed.job, obsolete = changed.obsolete] {
+    if (obsolete) context_.removeInBackground(context_.home.output(job, *obsolete, Stream::Checkpoint));
+  });
+}
+
+}  // namespace evenkeel

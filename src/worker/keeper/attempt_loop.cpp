@@ -1,0 +1,160 @@
+#include "worker/keeper/attempt_loop.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+
+#include "base/domain/overloaded.h"
+
+namespace evenkeel {
+namespace {
+
+/// Between asking a job to end and killing it.
+constexpr Seconds kGrace{2};
+constexpr Seconds kStallRetry{0.25};
+/// Nobody watches a job that is over sooner, so its output need never be in a file.
+constexpr Seconds kUnwatched{0.2};
+constexpr std::array kStreams{Stream::Out, Stream::Err};
+
+}  // namespace
+
+KeeperState::KeeperState(Descriptor socket) : agent(std::move(socket)) {
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  sigset_t taken;
+  ::sigemptyset(&taken);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT}) ::sigaddset(&taken, signal);
+  ::sigprocmask(SIG_BLOCK, &taken, nullptr);
+  signals = Descriptor(::signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+AttemptLoop::AttemptLoop(KeeperState& keeper, const message::Launch& launch, RunClock& clock,
+                         ProcessGroup& processes, CapturedOutput& output)
+    : keeper_(keeper),
+      attempt_(launch.attempt),
+      clock_(clock),
+      processes_(processes),
+      output_(output),
+      showOutputAt_(awakeTime() + kUnwatched),
+      leaseEnd_(launch.leaseEnd.value_or(kForever)) {
+  for (const Pipe& pipe : pipes_) setBlocking(pipe.reader.get(), false);
+  readOrders();
+}
+
+bool AttemptLoop::await(Seconds most, int other) {
+  const bool stalled = output_.stalled();
+  std::array<pollfd, 5> sources{{{keeper_.signals.get(), POLLIN, 0},
+                                 {keeper_.leaving ? -1 : keeper_.agent.descriptor(), POLLIN, 0},
+                                 {stalled ? -1 : pipes_[0].reader.get(), POLLIN, 0},
+                                 {stalled ? -1 : pipes_[1].reader.get(), POLLIN, 0},
+                                 {other, POLLIN, 0}}};
+  const Seconds worked = clock_.elapsed();
+  // A poll does not count time suspended, and a lease does.
+  if (leaseEnd_ < kForever && !paused_)
+    most = std::min({most, leaseEnd_ - systemClock().sinceBoot(), Seconds{0.5}});
+  if (output_.hidden()) most = std::min(most, showOutputAt_ - awakeTime());
+  most = std::clamp(most, Seconds{0}, stalled || paused_ ? kStallRetry : Seconds{86400});
+  ::poll(sources.data(), sources.size(), static_cast<int>(std::ceil(most.count() * 1000)));
+  if (stalled || paused_) clock_.setTo(worked);
+
+  if (sources[0].revents != 0) readSignals();
+  if (sources[1].revents != 0) keeper_.agent.fill() ? readOrders() : leave();
+  if (leaseEnd_ < kForever) keepToLease();
+  if (stalled || (output_.hidden() && processes_.job() != 0 && awakeTime() >= showOutputAt_)) output_.show();
+  if (awakeTime() >= showOutputAt_ && processes_.job() == 0) showOutputAt_ = awakeTime() + kUnwatched;
+  for (std::size_t i = 0; i < kStreams.size(); ++i) {
+    if (sources.at(2 + i).revents != 0) readOutput(kStreams.at(i));
+  }
+  return sources[4].revents != 0;
+}
+
+void AttemptLoop::awaitUntil(Seconds patience, const std::function<bool()>& done) {
+  for (const Seconds end = awakeTime() + patience; !done() && awakeTime() < end;) await(end - awakeTime());
+}
+
+bool AttemptLoop::readOutput(Stream stream) {
+  Descriptor& reader = pipes_.at(static_cast<std::size_t>(stream)).reader;
+  if (!reader) return false;
+  std::array<char, 65536> buffer;
+  const ssize_t count = ::read(reader.get(), buffer.data(), buffer.size());
+  if (count == 0) reader = {};
+  if (count > 0) output_.append(stream, {buffer.data(), static_cast<std::size_t>(count)});
+  return count > 0;
+}
+
+void AttemptLoop::closeWriters() {
+  for (Pipe& pipe : pipes_) pipe.writer = {};
+}
+
+void AttemptLoop::drainOutput() {
+  // Enough for a full pipe of the largest size, without being held by a process that writes on.
+  constexpr int kMostBuffers = 17;
+  const auto awaitRoom = [&] {
+    while (output_.stalled() && !stopping_) await(kStallRetry);
+  };
+  for (const Stream stream : kStreams) {
+    for (int buffers = 0; buffers < kMostBuffers && readOutput(stream); ++buffers) awaitRoom();
+  }
+  if (processes_.anyLeft() && (pipes_[0].reader || pipes_[1].reader)) output_.keepInFiles();
+  awaitRoom();
+}
+
+void AttemptLoop::serveLeftovers() {
+  leaseEnd_ = kForever;
+  while (!outputFinished()) await(kForever);
+}
+
+/// The coordinator gives the job to another machine only after this, so two never run at once.
+void AttemptLoop::keepToLease() {
+  const bool expired = systemClock().sinceBoot() >= leaseEnd_;
+  if (expired == std::exchange(paused_, expired)) return;
+  // Again, for any process that was being forked.
+  for (int pass = 0; pass < (expired ? 3 : 1); ++pass) ProcessGroup::signalAll(expired ? SIGSTOP : SIGCONT);
+}
+
+void AttemptLoop::leave() {
+  keeper_.leaving = true;
+  stop(Outcome::Interrupted);
+}
+
+void AttemptLoop::readOrders() {
+  while (const auto order = keeper_.agent.next()) {
+    std::visit(
+        Overloaded{
+            [&](const message::Lease& lease) { leaseEnd_ = stopping_ ? leaseEnd_ : lease.end; },
+            [&](const message::Save& save) { saveRequested_ = saveRequested_ || save.attempt == attempt_; },
+            [&](const message::Stop& given) { given.attempt == attempt_ ? stop(given.outcome) : void(); },
+            [](const message::Launch&) {}},
+        *order);
+  }
+}
+
+void AttemptLoop::readSignals() {
+  std::array<signalfd_siginfo, 4> received{};
+  const ssize_t size = ::read(keeper_.signals.get(), received.data(), sizeof received);
+  for (const signalfd_siginfo& signal : received) {
+    if (size > 0 && (signal.ssi_signo == SIGTERM || signal.ssi_signo == SIGINT)) leave();
+  }
+  processes_.reap();
+}
+
+void AttemptLoop::endAllProcesses() {
+  processes_.stopTiming();
+  const auto allGone = [&] { return !processes_.anyLeft(); };
+  // One whose lease has ended gets no last chance to write.
+  if (!paused_) {
+    ProcessGroup::signalAll(SIGTERM);
+    ProcessGroup::signalAll(SIGCONT);
+    awaitUntil(kGrace, allGone);
+  }
+  for (Seconds pause{0.005}; !allGone(); pause = std::min(pause * 2, Seconds{1})) {
+    ProcessGroup::signalAll(SIGKILL);
+    awaitUntil(pause, allGone);
+  }
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,120 @@
+#include "worker/keeper/stager.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/domain/paths.h"
+#include "base/domain/text.h"
+#include "protocol/cluster/staged_paths.h"
+
+namespace evenkeel {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMostUploads = 20;
+constexpr Seconds kBetweenUploads{0.25};
+
+bool isOutput(const std::string& path, const message::Launch& launch) {
+  return std::any_of(launch.outputs.begin(), launch.outputs.end(),
+                     [&](const std::string& output) { return isAtOrBelow(path, output); });
+}
+
+}  // namespace
+
+void Stager::prepare() {
+  if (!launch_.outputFolders.empty()) {
+    chores_.run([&] {
+      for (const std::string& folder : launch_.outputFolders)
+        makeParentFolders(fmt::format("{}/{}/", launch_.context.folder, folder));
+    });
+  }
+  if (launch_.hasInputs) transfer_ = parseTransfer(chores_.runRelay("fetch"));
+  if (launch_.moving && !launch_.moving->source.empty()) chores_.run([&] { linkInputs(); });
+  if (launch_.staged) inputs_ = versionsIn(launch_.context.folder);
+}
+
+/// On the coordinator's machine, in place of fetching them.
+void Stager::linkInputs() const {
+  const std::string& scratch = launch_.context.folder;
+  const message::Moving& moving = *launch_.moving;
+  makeParentFolders(scratch + "/");
+  for (const std::string& input : moving.inputs) {
+    for (const InputFile& file : filesOf(moving.source, input)) {
+      const std::string from = fmt::format("{}/{}", moving.source, file.path);
+      const std::string to = fmt::format("{}/{}", scratch, file.path);
+      makeParentFolders(to);
+      if (isOutput(file.path, launch_) ||
+          ::linkat(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), AT_SYMLINK_FOLLOW) != 0)
+        fs::copy_file(from, to, fs::copy_options::skip_existing);
+    }
+  }
+}
+
+/// Those that are unchanged would undo what other jobs have written since.
+void Stager::dropInputs() const {
+  for (const auto& [path, version] : versionsIn(launch_.context.folder)) {
+    if (inputs_.contains(path) && inputs_.at(path) == version)
+      ::unlink(fmt::format("{}/{}", launch_.context.folder, path).c_str());
+  }
+}
+
+std::vector<std::string> Stager::filesWritten() const {
+  const std::string& folder = launch_.context.folder;
+  try {
+    std::vector<std::string> paths = changesIn(folder, inputs_).paths;
+    std::erase_if(paths, [&](const std::string& path) {
+      return !fs::is_regular_file(fmt::format("{}/{}", folder, path));
+    });
+    return paths;
+  } catch (const fs::filesystem_error&) {
+    // They serve only messages.
+    return {};
+  }
+}
+
+void Stager::checkOutputs() {
+  std::vector<std::string> strays = launch_.staged ? filesWritten() : std::vector<std::string>{};
+  const std::size_t kept =
+      std::erase_if(strays, [&](const std::string& path) { return isOutput(path, launch_); });
+  const std::string stray = strays.empty() ? "" : printable(strays[0], 200);
+  for (const std::string& output : launch_.outputs) {
+    if (!fileExists(fmt::format("{}/{}", launch_.context.folder, output)))
+      throw Error(fmt::format("the job did not make its output {}{}{}", printable(output),
+                              stray.empty() ? "" : "; it made ", stray));
+  }
+  // Beside real outputs, others are taken for temporary files.
+  if (kept == 0) droppedFile_ = stray;
+}
+
+void Stager::handIn() {
+  checkOutputs();
+  const bool remote = launch_.leaseEnd.has_value();
+  if (launch_.outputs.empty() || !(remote || launch_.staged)) return;
+  // The job's work is done, and is not to be lost with a helper.
+  for (int tries = 1;; ++tries) {
+    try {
+      remote ? chores_.runRelay("send", launch_.outputs) : chores_.run([&] { dropInputs(); });
+      return;
+    } catch (const HelperKilled&) {
+      if (loop_.stopping() || tries == kMostUploads) throw;
+    } catch (const Shortage&) {
+      if (tries == kMostUploads) throw;
+    }
+    loop_.awaitUntil(kBetweenUploads, [&] { return loop_.stopping().has_value(); });
+  }
+}
+
+void Stager::finish(AttemptResult& result) const {
+  std::tie(result.fetched, result.fetching) = transfer_;
+  result.droppedFile = droppedFile_;
+  if (!launch_.staged) return;
+  for (const std::string& path : {home_.scratch(launch_.attempt), home_.manifest(launch_.attempt)})
+    removeTree(path);
+}
+
+}  // namespace evenkeel

@@ -1,0 +1,182 @@
+#include "users.h"
+
+#include <array>
+#include <csignal>
+
+#include "coordinator_process.h"
+
+namespace evenkeel::faults {
+namespace {
+
+using namespace message;
+
+bool refused(const Reply& reply) { return std::holds_alternative<Refused>(reply); }
+
+}  // namespace
+
+void User::next() {
+  if (chance_.oneIn(2) || steps_.empty()) command_.hangUp();
+  finished_ = steps_.empty();
+  if (finished_) return;
+  command_.after(chance_.upTo(chance_.oneIn(3) ? 0.01 : 3), std::move(steps_.front()));
+  steps_.pop_front();
+}
+
+void User::insist(const std::vector<Request>& requests, const Command::Then& done) {
+  command_.ask(requests, [=, this](const Reply& reply) {
+    if (!refused(reply)) return done(reply);
+    lab_.trace("user", std::get<Refused>(reply).cause);
+    command_.after(Seconds{1}, [=, this] { insist(requests, done); });
+  });
+}
+
+void User::ask(const Request& request, const std::function<void(bool)>& done) {
+  command_.ask({request}, [=, this](const Reply& reply) {
+    if (const auto* summary = std::get_if<Done>(&reply)) lab_.trace("user", summary->summary);
+    if (refused(reply)) lab_.trace("user", std::get<Refused>(reply).cause);
+    done(!refused(reply));
+    next();
+  });
+}
+
+std::string User::someDevice() {
+  SimulatedMachine& machine = chance_.of(lab_.machines);
+  return machine.name + (machine.name.empty() ? "" : "/") + chance_.of(machine.devices).name;
+}
+
+void User::runBatch() {
+  BatchStory& story = promises_.batches.emplace_back();
+  invent(story);
+  then([&] { submit(story); });
+  for (std::size_t moves = story.spec.checkpointSignal == 0 ? 0 : chance_.below(4); moves > 0; --moves) {
+    then([&] {
+      ask(Move{{*story.id, static_cast<std::uint32_t>(1 + chance_.below(story.jobs.size()))}, someDevice()},
+          [](bool) {});
+    });
+  }
+  if (chance_.oneIn(3)) then([&] { cancel(story); });
+  if (chance_.oneIn(8)) then([&] { retry(story); });
+  then([&] { await(story, std::nullopt); });
+  if (chance_.oneIn(4)) {
+    then([&] { retry(story); });
+    then([&] { await(story, std::nullopt); });
+  }
+  next();
+}
+
+void User::invent(BatchStory& story) {
+  story.name = fmt::format("b{}", promises_.batches.size());
+  story.spec = {.needs = {.folder = "/work"},
+                .tries = 1 + static_cast<int>(chance_.below(2)),
+                .launch = {.folder = "/work"}};
+  const bool movable = chance_.oneIn(3);
+  if (movable) story.spec.checkpointSignal = SIGUSR1;
+  if (chance_.oneIn(2)) lab_.here().disk.put(story.spec.joblog = "/logs/" + story.name, "");
+  static constexpr std::array<std::size_t, 5> kSizes{0, 20, 20, 700, 18'000};
+  for (std::size_t count = 1 + chance_.below(movable ? 3 : 9); count > 0; --count) {
+    const std::size_t steps = 1 + chance_.below(movable ? 50 : chance_.oneIn(4) ? 20 : 3);
+    story.jobs.push_back({fmt::format("{}j{}", story.name, story.jobs.size() + 1), static_cast<int>(steps),
+                          chance_.of(kSizes) / (movable ? 4 : 1), chance_.oneIn(8) ? 3 : 0});
+  }
+}
+
+void User::submit(BatchStory& story) {
+  if (const BatchStory& other = chance_.of(promises_.batches);
+      other.id && !promises_.pruneAsked && chance_.oneIn(2))
+    story.spec.after = {*other.id};
+  message::Jobs jobs;
+  for (const Work& work : story.jobs)
+    jobs.jobs.push_back(
+        {.command = {work.command()}, .sequence = static_cast<std::uint32_t>(jobs.jobs.size() + 1)});
+  const Instant before = lab_.here().clock.date();
+  command_.ask({jobs, Submit{"token-" + story.name, story.spec}},
+               [&, before, steps = faults_.past().clockSteps](const Reply& reply) {
+                 lab_.trace("user", story.name + (refused(reply) ? ": " + std::get<Refused>(reply).cause
+                                                                 : " is accepted"));
+                 // The warning about a disk that cannot sync takes the promise back.
+                 const auto* accepted = std::get_if<Accepted>(&reply);
+                 if (accepted == nullptr ||
+                     (!accepted->hints.empty() && accepted->hints.back().starts_with("this batch may not"))) {
+                   steps_.clear();
+                   return next();
+                 }
+                 story.id = accepted->batch;
+                 if (faults_.past().clockSteps == steps) story.dates = {before, lab_.here().clock.date()};
+                 next();
+               });
+}
+
+void User::cancel(BatchStory& story) {
+  const auto number = static_cast<std::uint32_t>(chance_.oneIn(2) ? 0 : 1 + chance_.below(story.jobs.size()));
+  story.perhapsCancelled.insert(number);
+  ask(Cancel{{*story.id, number}}, [&, number](bool acknowledged) {
+    if (acknowledged) story.cancelled.insert(number);
+  });
+}
+
+void User::retry(BatchStory& story) {
+  story.cancelled.clear();
+  // A job that is being stopped is not yet cancelled, and so is not retried.
+  const bool allEnded = std::exchange(story.endedWith, std::nullopt).has_value();
+  ask(Retry{{*story.id, 0}}, [&, allEnded](bool acknowledged) {
+    if (acknowledged && allEnded) story.perhapsCancelled.clear();
+  });
+}
+
+void User::await(BatchStory& story, std::optional<std::uint32_t> seen) {
+  command_.ask({Watch{*story.id, seen, chance_.oneIn(20), Seconds{4}, chance_.oneIn(2)}},
+               [&](const Reply& reply) {
+                 if (refused(reply)) {
+                   require(promises_.pruneAsked, "batch {} was acknowledged, and now: {}", story.id->value,
+                           std::get<Refused>(reply).cause);
+                   steps_.clear();
+                   return next();
+                 }
+                 const auto& progress = std::get<Progress>(reply);
+                 if (!progress.ended) return await(story, progress.counts.ended());
+                 lab_.trace("user", story.name + " has ended");
+                 story.endedWith = progress.counts;
+                 next();
+               });
+}
+
+void User::administer() {
+  if (chance_.oneIn(3)) drain();
+  if (chance_.oneIn(4)) then([this] { import(); });
+  if (chance_.oneIn(4)) then([this] { ask(Shutdown{chance_.oneIn(2)}, [](bool) {}); });
+  if (chance_.oneIn(5)) then([this] { command_.after(chance_.upTo(10), [this] { prune(); }); });
+  next();
+}
+
+void User::drain() {
+  const std::string device = chance_.of(lab_.here().devices).name;
+  then([this, device] {
+    ask(Drain{device, true}, [this, device](bool acknowledged) {
+      if (acknowledged) promises_.drained.insert(device);
+    });
+  });
+  then([this, device] {
+    promises_.drained.clear();
+    insist({Drain{device, false}}, [this](const Reply&) { next(); });
+  });
+}
+
+void User::import() {
+  Examples runs;
+  for (int run = 1; run <= 6; ++run)
+    runs.examples.push_back(
+        {.command = {fmt::format("old {}", run)}, .kind = "imported", .elapsed = Seconds{run}});
+  insist({runs, Import{}}, [this, count = runs.examples.size()](const Reply&) {
+    promises_.runsImported = count;
+    next();
+  });
+}
+
+void User::prune() {
+  promises_.pruneAsked = true;
+  ask(Prune{}, [this](bool acknowledged) {
+    if (acknowledged && lab_.coordinator && lab_.coordinator->listens(false)) promises_.notePrune();
+  });
+}
+
+}  // namespace evenkeel::faults
