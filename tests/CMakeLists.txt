@@ -1,18 +1,5 @@
-find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 # Debian's own, which has Debian's NumPy and PyWavelets.
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
-
-set_target_properties(fault_simulator PROPERTIES EXCLUDE_FROM_ALL OFF)
-add_test(NAME faults COMMAND fault_simulator 1 400)
-
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE evenkeel_cli simulated_lab Evenkeel::evenkeel fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
-# The code under test is optimised in its own libraries; the tests only need to compile quickly.
-target_compile_options(unit_tests PRIVATE -O0)
-include(GoogleTest)
-gtest_discover_tests(unit_tests PROPERTIES TIMEOUT 300)
 
 find_package(OpenCL REQUIRED)
 add_executable(opencl_user programs/opencl_user.cpp)

@@ -1,4 +1,4 @@
-"""Runs each fuzz target for a while, from a few sound inputs. `./dev fuzz` calls it."""
+"""Runs each fuzz target from a few sound inputs, with the options given. `./dev fuzz` and `check` call it."""
 import os
 import subprocess
 import sys
@@ -13,7 +13,8 @@ SEEDS = {
     "commands": [b"cd x && conda run -n e bash -c 'X=$(ls *.fq) python -m t --n=1 a' <<E | tee b.fq\nE\n"],
     "configs": [b"a: &x {b: [1, c]}\nd: *x\n", b'{"a": [1, {"b": null}]}', b"[a]\nb = 1\nc = 'd'\n"],
     "tables": [b'command,seconds:a\n"x, y",1.5\n', "title\n\ncommand;n\nx;1.234,5\n".encode("utf-16")],
-    "messages": [bytes([1, kind, 0x81, 0xA4]) + b"jobs\x91\x93\xa1x\x01\xa0" for kind in range(48)],
+    **{name: [bytes([version, kind, 0x81, 0xA4]) + b"jobs\x91\x93\xa1x\x01\xa0" for kind in range(48)]
+       for name, version in (("requests", 2), ("replies", 2), ("orders", 1), ("reports", 1))},
     "models": [MODEL, MODEL.split(b"\n", 2)[2]],
     "checkpoints": [path.read_bytes() for path in DATA.glob("*checkpoint-*")],
     "npy": [b"\x93NUMPY\x01\x00\x3c\x00{'descr': '<f8', 'fortran_order': False, 'shape': (2, 2), }\n" + bytes(32)],
@@ -26,12 +27,12 @@ SEEDS = {
     "invitations": [(DATA / "invitation-1").read_bytes()]}
 
 
-def fuzz(program: Path, name: str, seconds: str) -> bool:
+def fuzz(program: Path, name: str, options: str) -> bool:
     folder = program.parent.parent / "fuzz" / name
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(SEEDS[name]):
         (folder / "corpus" / f"seed-{index}").write_bytes(seed)
-    result = subprocess.run([program, "corpus", f"-max_total_time={seconds}", "-timeout=10", "-max_len=16384"],
+    result = subprocess.run([program, "corpus", *options.split(), "-timeout=10", "-max_len=16384"],
                             cwd=folder,
                             env=os.environ | {"FUZZ_TARGET": name, "FUZZ_FOLDER": str(folder)}, stderr=subprocess.PIPE,
                             text=True, errors="replace")

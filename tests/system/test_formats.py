@@ -1,8 +1,11 @@
 """What users have stored opens in every later version. A sample is never rewritten."""
 import shutil
+import socket
 import sqlite3
+import tarfile
 from contextlib import closing
 
+from cluster_support import ClusterCase
 from support import ROOT, Case, until
 
 DATA = ROOT / "tests" / "data"
@@ -39,6 +42,12 @@ class StoredSamples(Case):
         history = self.output("history", "export")
         self.assertRegex(history, r"\ntrain,.*,script:1:2 setting:3:4:40\n")
         self.assertRegex(history, r"\necho \$EPOCHS,.*,setting:\w+:\w+:3\n")
+
+    def test_output_and_a_cancelled_queue_are_kept(self):
+        with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
+            database.executescript((DATA / "format-3.sql").read_text())
+        logs = self.evenkeel("logs", "6")
+        self.assertEqual((self.states("5"), logs.stdout, logs.stderr), (["cancelled"] * 2, b"out\n", b"err\n"))
 
     def restore(self, dump, checkpoint):
         with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
@@ -80,3 +89,34 @@ class StoredSamples(Case):
         until(lambda: b"trying again" in agent.stderr.readline() or self.assertIsNone(agent.poll()))
         agent.terminate()
         self.assertEqual(agent.wait(), 0)
+
+
+class FirstRelease(ClusterCase):
+    """home-1.tar.gz is a home as the first release left it. Its keys serve only this test."""
+
+    def make_cluster(self):
+        with tarfile.open(DATA / "home-1.tar.gz") as archive:
+            archive.extractall(self.home)
+        for path in (self.home / "cluster.toml", self.home / "cluster" / "access", self.home / "far.invite"):
+            path.write_text(path.read_text().replace(":42701", f":{self.port}"))
+        (self.home / "far.invite").rename(self.folder / "far.invite")
+
+    def test_its_home_opens_whole(self):
+        logs = self.evenkeel("logs", "1")
+        self.assertEqual((len(logs.stdout.split()), logs.stderr), (20003, b"said 3\nsaid 20000\n"))
+        self.evenkeel("wait", "3")
+        self.assertEqual(self.output("logs", "2"), "started\nresumed with 42\n")
+        self.assertEqual(self.output("logs", "3"), "queued a\nqueued b\n")
+        self.assertEqual(self.json("predict", "--on", "here", "seq 3; echo said 3 >&2")[0]["runs"], 2)
+        self.assertIn("gaussian-process", self.output("doctor"))
+        self.assertEqual([device["kind"] for device in self.json("devices")], ["here", "there"])
+        self.join("far")
+        self.assertEqual(self.output("run", "--on", "far", ":::", "echo $EVENKEEL_DEVICE"), "far/there-0\n")
+        self.assertEqual(self.json("history", "prune")["batches_removed"], 4)
+
+    def test_its_commands_are_told_what_to_do(self):
+        self.evenkeel("devices")
+        with socket.socket(socket.AF_UNIX) as command:
+            command.connect(str(self.home / "socket"))
+            command.sendall(b"\x03\0\0\0\x01\x0d\xc0")
+            self.assertIn(b"run 'evenkeel shutdown --wait'", command.recv(4096))

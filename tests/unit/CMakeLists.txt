@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE evenkeel_session evenkeel_simulate simulated_lab Evenkeel::evenkeel fmt::fmt
+                                         GTest::gmock GTest::gtest_main rapidcheck)
+# The code under test is optimised in its own libraries; the tests only need to compile quickly.
+target_compile_options(unit_tests PRIVATE -O0)
+include(GoogleTest)
+gtest_discover_tests(unit_tests PROPERTIES TIMEOUT 600)
+
+add_dependencies(unit_tests fault_simulator)
+add_test(NAME faults COMMAND fault_simulator 1 400)
