@@ -22,11 +22,7 @@ void Admission::submit(const BatchRecord& batch, Submission submission,
   submission.submitted = batch.submitted;
   submission.haltStatus = batch.haltStatus;
   std::vector<BatchId> failed = batch.spec.after;
-  std::erase_if(failed, [&](BatchId earlier) {
-    if (scheduler_.world().batches.contains(earlier)) return true;
-    const auto outcome = journal_.store().findBatch(earlier);
-    return !outcome || (outcome->ended && outcome->exitStatus() == 0);
-  });
+  std::erase_if(failed, [&](BatchId earlier) { return !hasFailed(earlier); });
   joblogs_.follow(batch);
   scheduler_.advanceTo(journal_.now());
   scheduler_.submit(std::move(submission), openAttempts);
@@ -35,11 +31,27 @@ void Admission::submit(const BatchRecord& batch, Submission submission,
   recorder_.absorb();
 }
 
+bool Admission::hasFailed(BatchId id) {
+  if (scheduler_.world().batches.contains(id)) return false;
+  // Its end may be among the changes that wait.
+  journal_.commit();
+  try {
+    const auto batch = journal_.store().findBatch(id);
+    return batch && (!batch->ended || batch->exitStatus() != 0);
+  } catch (const Spoilt&) {
+    return true;
+  }
+}
+
 void Admission::restoreAll() {
   for (const BatchId id : journal_.store().batchesOwingJoblogs()) {
-    const BatchRecord batch = journal_.store().batch(id);
-    joblogs_.follow(batch);
-    recorder_.closeBatch(id, batch.counts);
+    try {
+      const BatchRecord batch = journal_.store().batch(id);
+      joblogs_.follow(batch);
+      recorder_.closeBatch(id, batch.counts);
+    } catch (const Spoilt& damage) {
+      context_.host.log(fmt::format("the joblog of batch {} is not completed: {}", id.value, damage.what()));
+    }
   }
   for (const BatchId id : journal_.store().unfinishedBatches()) {
     for (Loading loading{id}; restoreSome(loading);) {
@@ -50,7 +62,12 @@ void Admission::restoreAll() {
 void Admission::restore(BatchId id, const Loop::Action& done) {
   restoring_ = true;
   context_.inSlices([this, done, loading = std::make_shared<Loading>(Loading{id})] {
-    restoring_ = restoreSome(*loading);
+    try {
+      restoring_ = restoreSome(*loading);
+    } catch (const Error& failure) {
+      abandon(loading->id, failure.what());
+      restoring_ = false;
+    }
     if (!restoring_) done();
     return restoring_;
   });
@@ -69,15 +86,19 @@ bool Admission::restoreSome(Loading& loading) {
     loading.submission.moveStates = store.moveStates(id);
   } catch (const Spoilt& damage) {
     // One damaged batch must not keep the others from running.
-    journal_.add([id, now = journal_.now()](Store& record) {
-      record.cancelQueuedJobs(id, std::nullopt);
-      record.endBatch(id, now, record.countEndedJobs(id));
-    });
-    recorder_.notify(id, fmt::format("batch {} is cancelled, because {}", id.value, damage.what()));
+    abandon(id, damage.what());
     return false;
   }
   submit(*loading.batch, std::move(loading.submission), loading.openAttempts);
   return false;
+}
+
+void Admission::abandon(BatchId id, const std::string& cause) {
+  journal_.add([id, now = journal_.now()](Store& store) {
+    store.cancelQueuedJobs(id, std::nullopt);
+    store.endBatch(id, now, store.countEndedJobs(id));
+  });
+  recorder_.notify(id, fmt::format("batch {} is cancelled, because {}", id.value, cause));
 }
 
 void Admission::take(JobRecord& job, Loading& loading) const {

@@ -35,6 +35,8 @@ class Admission {
   };
   struct Revision;
 
+  bool hasFailed(BatchId id);
+  void abandon(BatchId id, const std::string& cause);
   bool restoreSome(Loading& loading);
   void take(JobRecord& job, Loading& loading) const;
   void submit(const BatchRecord& batch, Submission submission, std::span<const OpenAttempt> openAttempts);

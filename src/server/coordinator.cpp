@@ -12,7 +12,7 @@ constexpr Seconds kAgentRetry{0.1};
 constexpr Seconds kAgentPatience{60};
 constexpr Seconds kSavingPatience{45};
 /// For a disk or a joblog's file server that hangs.
-constexpr Seconds kClosingPatience{55};
+constexpr Seconds kClosingPatience{20};
 
 }  // namespace
 
@@ -190,7 +190,8 @@ void Coordinator::setTurnTimer() {
 }
 
 void Coordinator::shutDown(bool patient) {
-  stopping_ = {patient && (!stopping_ || stopping_->patient), context_.awake()};
+  stopping_ = stopping_.value_or(Stopping{});
+  stopping_->patient = stopping_->patient && patient;
   scheduler_.startOnlyNested(true);
   if (!stopping_->patient) {
     machines_.interruptAll(context_.host.ownsHome());
@@ -203,8 +204,9 @@ void Coordinator::finishShutdownIfDue() {
   const bool troubled = !journal_.trouble().empty();
   const bool waitsForRoom = stopping_->patient && journal_.behind();
   if ((machines_.anyReachableAttempt() || waitsForRoom) && !agentOverdue()) return;
-  if (!troubled && (!journal_.synced() || !subscriptions_.closing().empty()) &&
-      context_.awake() - stopping_->since < kClosingPatience)
+  stopping_->jobsEnded = std::min(stopping_->jobsEnded, context_.awake());
+  const bool written = journal_.synced() && subscriptions_.closing().empty() && !joblogs_.behind();
+  if (!troubled && !written && context_.awake() - stopping_->jobsEnded < kClosingPatience)
     return journal_.synced() ? void() : journal_.whenSynced([] {});
   // An agent that is still starting would otherwise start a new coordinator.
   if (!hasAgent() && !agentOverdue() && context_.host.ownsHome() && context_.host.agentLives())

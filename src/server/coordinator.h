@@ -28,8 +28,8 @@ class Coordinator {
 
  private:
   struct Stopping {
-    bool patient = false;
-    Seconds since{};
+    bool patient = true;
+    Seconds jobsEnded = kForever;
   };
 
   void hearLocal(PeerId peer, const message::Report& report);

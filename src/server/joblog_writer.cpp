@@ -88,6 +88,12 @@ bool JoblogWriter::finishing(const std::string& path) const {
   return writer != nullptr && writer->second.done;
 }
 
+bool JoblogWriter::behind() const {
+  return std::any_of(logs_.begin(), logs_.end(), [](const auto& entry) {
+    return !entry.second.failing && entry.second.written.value_or(0) < entry.second.results;
+  });
+}
+
 void JoblogWriter::requireUnused(const std::string& path) const {
   if (const auto* writer = writerOf(path)) {
     throw Error(
@@ -106,7 +112,12 @@ void JoblogWriter::advance(BatchId batch) {
   if (found == logs_.end() || found->second.busy) return;
   Log& log = found->second;
   if (!log.written) return countRows(batch, log);
-  if (*log.written < log.syncedResults) return appendRows(batch, log);
+  try {
+    if (*log.written < log.syncedResults) return appendRows(batch, log);
+  } catch (const Error& unreadable) {
+    context_.wake();
+    return fail(batch, unreadable.what());
+  }
   if (log.endSynced)
     run(
         batch, [&disk = context_.disk, path = log.path] { disk.sync(path); },
@@ -146,12 +157,18 @@ void JoblogWriter::run(BatchId batch, Loop::Action work, const std::function<voi
   context_.inBackground(std::move(work), [this, batch, then](const Loop::Failure& failure) {
     Log& log = logs_.at(batch);
     log.busy = false;
-    const bool wasFailing = std::exchange(log.failing, failure.has_value());
-    if (failure && !wasFailing) notify_(batch, "--joblog: " + *failure);
-    if (failure && wasFailing && log.endSynced) return close(batch);
-    writeSoon(batch, failure ? kRetry : Seconds{});
-    if (!failure) then(log);
+    if (failure) return fail(batch, *failure);
+    log.failing = false;
+    writeSoon(batch);
+    then(log);
   });
+}
+
+void JoblogWriter::fail(BatchId batch, const std::string& cause) {
+  Log& log = logs_.at(batch);
+  const bool again = std::exchange(log.failing, true);
+  if (!again) notify_(batch, "--joblog: " + cause);
+  again&& log.endSynced ? close(batch) : writeSoon(batch, kRetry);
 }
 
 /// Synced, or after a power cut its rows could be added to the log of a later batch.

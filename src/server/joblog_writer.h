@@ -23,6 +23,8 @@ class JoblogWriter {
   /// Calls back once the batch's end has been synced and its log, if it has one, is whole or given up.
   void finish(BatchId batch, Loop::Action done);
 
+  /// Whether a log that can be written lacks rows.
+  [[nodiscard]] bool behind() const;
   /// Throws an Error if a batch is writing there.
   void requireUnused(const std::string& path) const;
   [[nodiscard]] bool inUse(const std::string& path) const { return writerOf(path) != nullptr; }
@@ -49,6 +51,7 @@ class JoblogWriter {
   void advance(BatchId batch);
   void countRows(BatchId batch, Log& log);
   void appendRows(BatchId batch, Log& log);
+  void fail(BatchId batch, const std::string& cause);
   void run(BatchId batch, Loop::Action work, const std::function<void(Log&)>& then);
   void close(BatchId batch);
 

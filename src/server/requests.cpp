@@ -69,7 +69,7 @@ bool Requests::awaitsClosing(const message::Request& request) const {
                  [&](const message::SettleJoblog& r) { return to_.joblogs.finishing(r.path); },
                  [&](const message::Retry& r) { return to_.subscriptions.closing().contains(r.job.batch); },
                  [&](const message::Prune&) {
-                   return !to_.subscriptions.closing().empty() && to_.journal.trouble().empty();
+                   return to_.subscriptions.closingBriefly() && to_.journal.trouble().empty();
                  },
                  [](const auto&) { return false; }},
       request);

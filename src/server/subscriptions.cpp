@@ -77,6 +77,13 @@ void Subscriptions::endClosing(BatchId batch) {
   noteNews(batch);
 }
 
+bool Subscriptions::closingBriefly() {
+  const Seconds left = lastClosing_ + Seconds{3} - context_.awake();
+  if (closing_.empty() || left <= Seconds{0}) return false;
+  timer_.fireWithin(left);
+  return true;
+}
+
 std::set<BatchId> Subscriptions::inUse() const {
   std::set<BatchId> batches;
   for (const auto& [peer, watcher] : watchers_) batches.insert(watcher.request.batch);

@@ -29,9 +29,14 @@ class Subscriptions {
   void noteNewsForAll();
 
   /// A batch that has ended is said to have only once that is on disk, with its joblog.
-  void beginClosing(BatchId batch, const JobCounts& counts) { closing_[batch] = counts; }
+  void beginClosing(BatchId batch, const JobCounts& counts) {
+    closing_[batch] = counts;
+    lastClosing_ = context_.awake();
+  }
   void endClosing(BatchId batch);
   [[nodiscard]] const std::map<BatchId, JobCounts>& closing() const { return closing_; }
+  /// Whether some batch has only just ended, and is worth a moment's wait.
+  [[nodiscard]] bool closingBriefly();
   [[nodiscard]] std::set<BatchId> inUse() const;
 
  private:
@@ -53,6 +58,7 @@ class Subscriptions {
   Index waiting_;
   Index wantingEnds_;
   std::map<BatchId, JobCounts> closing_;
+  Seconds lastClosing_{};
   Timer timer_;
 };
 

@@ -94,6 +94,14 @@ class Crashes(Case):
         self.assertEqual(shutdown.wait(), 0)
         self.assertTrue((self.folder / "inner").exists())
 
+    def test_a_patient_shutdown_leaves_the_joblog_whole(self):
+        self.submit("-j", "1", "--joblog", "log", GATED, ":::", "a", "b")
+        self.await_files("started-a")
+        shutdown = self.start("shutdown", "--wait")
+        until(lambda: self.evenkeel("submit", ":::", "true", status=None).returncode == 255)
+        self.open_gate()
+        self.assertEqual((shutdown.wait(), len(self.lines("log"))), (0, 2))
+
     def test_a_job_that_keeps_ending_its_keeper_fails_and_leaves_nothing(self):
         for name in ("TERM", "KILL"):
             job = f"exec env -i /bin/sh -c 'echo $$ >>pids; kill -{name} $PPID; exec /bin/sleep 600'"
@@ -183,3 +191,21 @@ class Databases(Case):
         self.evenkeel("wait", "3")
         self.assertEqual(self.states("2"), ["cancelled"])
         self.assertIn("batch 1 is cancelled, because a stored record is damaged", self.lines("home/evenkeel.log")[0])
+
+    def test_a_damaged_batch_that_another_comes_after_holds_up_nothing_else(self):
+        self.evenkeel("devices", "drain", "core")
+        for words in ([], ["--after", "1"]):
+            self.submit(*words, ":::", "true")
+        self.evenkeel("shutdown")
+        with closing(sqlite3.connect(self.home / "evenkeel.db")) as database, database:
+            database.execute("UPDATE batches SET spec = x'c1' WHERE id = 1")
+        self.evenkeel("devices", "resume", "core")
+        self.assertEqual(self.states("2"), ["cancelled"])
+
+    def test_a_damaged_job_costs_only_its_joblog(self):
+        self.submit("--joblog", "log", GATED, ":::", "a")
+        self.await_files("started-a")
+        with closing(sqlite3.connect(self.home / "evenkeel.db")) as database, database:
+            database.execute("UPDATE jobs SET details = x'c1'")
+        self.open_gate()
+        self.assertIn(b"--joblog: a stored record is damaged", self.evenkeel("wait", "1").stderr)

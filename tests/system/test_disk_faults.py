@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from cluster_support import ClusterCase
-from support import BUILD, GATED, PROGRAM, Case, until
+from support import BUILD, GATED, PATIENCE, PROGRAM, Case, until
 
 WATCHED = {"LD_PRELOAD": str(BUILD / "fakes" / "libwatched-disk.so")}
 
@@ -107,7 +107,8 @@ class FullDisk(Case):
 
     def evenkeel(self, *words, status=0):
         inside = ["nsenter", "-t", str(self.holder.pid), "-U", "-m", "--preserve-credentials", f"-w{self.folder}"]
-        result = subprocess.run([*inside, PROGRAM, *words], env=self.env, capture_output=True, stdin=subprocess.DEVNULL)
+        result = subprocess.run([*inside, PROGRAM, *words], env=self.env, capture_output=True, stdin=subprocess.DEVNULL,
+                                timeout=PATIENCE)
         self.assertEqual(result.returncode, status, result.stderr)
         return result
 

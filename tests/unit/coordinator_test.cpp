@@ -85,6 +85,17 @@ TEST_F(TheRequests, StopAJobAtOnceButAcknowledgeNoCancelThatIsNotRecorded) {
   EXPECT_THAT(take<message::Refused>(replies).at(0).cause, HasSubstr("a restart may undo that"));
 }
 
+TEST_F(TheRequests, ToShutDownWaitForTheRecordHoweverLongTheJobsTook) {
+  say(kLocal, hello("here"));
+  submit("here");
+  ask(message::Shutdown{true}, 600);
+  coordinator.hear(kLocal, message::Ended{{1}});
+  pass(0);
+  EXPECT_TRUE(take<message::Done>(replies).empty());
+  pass();
+  EXPECT_FALSE(take<message::Done>(replies).empty());
+}
+
 using TheMachines = WithAgents;
 
 TEST_F(TheMachines, TurnAwayAStrangerAndASecondAgentOfOneName) {

@@ -37,6 +37,7 @@ TEST(Text, Utf16IsReadInBothOrdersAndDespiteDamage) {
 TEST(Pattern, SplitsAtEachMatchHoweverLongOrEmpty) {
   const std::string line = "a" + std::string(100'000, ' ') + "b ";
   EXPECT_THAT(Pattern(" +").split(line), testing::ElementsAre("a", "b", ""));
+  EXPECT_THAT(Pattern("\\u0009").split("a\tb"), testing::ElementsAre("a", "b"));
   EXPECT_THAT(Pattern("(?=b)").split("abab"), testing::ElementsAre("a", "ba", "b"));
   EXPECT_THAT([] { Pattern("(a"); }, ThrowsMessage<Error>(HasSubstr("parenthesis")));
 }

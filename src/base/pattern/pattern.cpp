@@ -24,9 +24,11 @@ PCRE2_SPTR bytesOf(std::string_view text) {
 }  // namespace
 
 Pattern::Pattern(std::string_view expression) {
+  // Perl has no \uXXXX, which JavaScript has and scripts may use.
+  const std::uint32_t options = expression.find("\\u") == std::string_view::npos ? 0 : PCRE2_ALT_BSUX;
   int failure = 0;
   PCRE2_SIZE where = 0;
-  code_.reset(pcre2_compile(bytesOf(expression), expression.size(), 0, &failure, &where, nullptr),
+  code_.reset(pcre2_compile(bytesOf(expression), expression.size(), options, &failure, &where, nullptr),
               pcre2_code_free);
   if (!code_) fail(failure);
 }
