@@ -62,7 +62,8 @@ def crowded(program: str) -> None:
         home.run("devices", "drain", "held")
         batch = home.run("submit", "--on", "held", "true", text="1").strip()
         alone = dispatch()
-        waits = [subprocess.Popen([program, "wait", batch], env=home.env, stderr=subprocess.DEVNULL) for _ in range(300)]
+        waits = [subprocess.Popen([program, "wait", batch], env=home.env, stderr=subprocess.DEVNULL)
+                 for _ in range(300)]
         time.sleep(10)
         report("dispatch beside 300 idle waits, over that without", dispatch() / alone, most=1.1)
         home.run("cancel", batch)

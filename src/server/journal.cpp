@@ -58,11 +58,11 @@ void Journal::withReserve(const Loop::Action& write) {
   for (bool first = true;; first = false) {
     try {
       return write();
-    } catch (const NoRoom&) {
+    } catch (const Error& failure) {
       // The log is then written from its start again, where it has room already.
       if (first && store_ && store_->checkpoint(Database::Log::Keep)) continue;
       const Bytes left = context_.disk.size(reserve_);
-      if (left == Bytes{}) throw;
+      if (left == Bytes{} || dynamic_cast<const NoRoom*>(&failure) == nullptr) throw;
       context_.disk.truncate(reserve_, left - std::min(left, kReserveStep));
     }
   }

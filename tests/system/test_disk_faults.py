@@ -21,9 +21,11 @@ class FailedWrites(Case):
         self.check_never_done_without_output(result, "Not a directory")
 
     def test_a_limit_on_the_size_of_files(self):
-        subprocess.run(["prlimit", "--fsize=2000000", PROGRAM, "devices"], env=self.env, capture_output=True, check=True)
+        subprocess.run(["prlimit", "--fsize=2000000", PROGRAM, "devices"], env=self.env, capture_output=True,
+                       check=True)
         result = self.evenkeel("run", "head -c {} /dev/zero; true", ":::", "10", "2000100", status=1)
         self.check_never_done_without_output(result, "File too large")
+        self.evenkeel("run", "true", ":::", *map(str, range(500)))
 
     def test_the_output_is_removed_while_the_job_runs(self):
         self.submit(f"head -c 60000 /dev/zero; {GATED}", ":::", "a")
@@ -151,8 +153,8 @@ class FullAgent(ClusterCase):
     def measure(self, sizes, *options, **details):
         for number, size in enumerate(sizes):
             (self.folder / f"in{number}").write_bytes(bytes([number]) * size)
-        return self.evenkeel("run", *options, "-k", "--input", "in{}", "wc -c <in{}", ":::", *map(str, range(len(sizes))),
-                             **details)
+        return self.evenkeel("run", *options, "-k", "--input", "in{}", "wc -c <in{}", ":::",
+                             *map(str, range(len(sizes))), **details)
 
     def test_its_cache_makes_room(self):
         sizes = [3_000_000, 3_000_000, 3_000_000, 6_000_000]

@@ -13,7 +13,8 @@ class Discovered(Case):
 
     def setUp(self):
         super().setUp()
-        self.env |= {"LD_LIBRARY_PATH": str(BUILD / "fakes"), "EVENKEEL_FAKE_GPUS": ",".join(["Tesla V100-SXM2-16GB"] * 4)}
+        self.env |= {"LD_LIBRARY_PATH": str(BUILD / "fakes"),
+                     "EVENKEEL_FAKE_GPUS": ",".join(["Tesla V100-SXM2-16GB"] * 4)}
 
     def gpus(self, **env):
         return [(device["name"], device["gpu"]) for device in self.json("devices", env=env) if device["type"] == "gpu"]

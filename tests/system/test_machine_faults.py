@@ -133,8 +133,8 @@ class OtherMachines(ClusterCase):
     def test_an_upload_that_is_killed_is_tried_again(self):
         self.set_terms(lease_seconds=60, silence_seconds=60)
         self.join("a")
-        self.submit("--on", "a", "--output", "out", f"cd {self.folder}; {GATED}; echo ran >>ran; echo {{}} >$OLDPWD/out",
-                    ":::", "a")
+        job = f"cd {self.folder}; {GATED}; echo ran >>ran; echo {{}} >$OLDPWD/out"
+        self.submit("--on", "a", "--output", "out", job, ":::", "a")
         self.await_files("started-a")
         server = self.server()
         self.addCleanup(kill, server, signal.SIGCONT)
