@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/domain/text.h"
 #include "protocol/cluster/slurm.h"
 #include "server/launch.h"
 
@@ -47,9 +48,9 @@ void Recorder::warnIfAtLimit(BatchId batch, const Machine& machine) {
       !warnedOfLimit_.emplace(batch, machine.name).second)
     return;
   notify(batch,
-         fmt::format("only {} jobs run at once on {}, because of the limit on open files that its agent "
-                     "started with ('ulimit -n')",
-                     machine.mostAttempts, machine.remote() ? machine.name : "this machine"));
+         fmt::format("only {} can run at once on {}, which is short of open files, processes or disk space "
+                     "(see 'ulimit -a')",
+                     counted(machine.mostAttempts, "job"), machine.remote() ? machine.name : "this machine"));
 }
 
 void Recorder::absorb(const effect::Stop& stop) {

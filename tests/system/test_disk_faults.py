@@ -57,6 +57,15 @@ class Storage(Case):
         self.assertEqual(self.output("logs", "1").split(), [*map(str, range(300))])
         self.assertEqual(self.output("logs", "2"), "a\nlater\n")
 
+    def test_what_a_job_leaves_behind_may_print_until_its_batch_is_pruned(self):
+        self.evenkeel("run", f"({GATED}; echo late; until [ -e again ]; do sleep 0.01; done; yes; echo $? >rc) &",
+                      ":::", "a")
+        self.open_gate()
+        until(lambda: self.output("logs", "1") == "late\n")
+        self.evenkeel("history", "prune")
+        (self.folder / "again").touch()
+        self.assertEqual(until(lambda: self.lines("rc")), ["141"])
+
     def test_a_prune_gives_the_room_back(self):
         self.evenkeel("run", "head -c 30000 /dev/zero; :", ":::", *map(str, range(300)))
         self.evenkeel("history", "prune")

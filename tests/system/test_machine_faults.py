@@ -16,7 +16,7 @@ class Processes(Case):
     def test_a_low_limit_on_open_files_means_fewer_jobs_at_once(self):
         subprocess.run(["prlimit", "--nofile=64", PROGRAM, "devices"], env=self.env, capture_output=True, check=True)
         self.submit("-j", "100", "flock -s lock echo {}", ":::", *map(str, range(150)))
-        self.assertIn(b"only 32 jobs run at once", self.evenkeel("wait", "1").stderr)
+        self.assertIn(b"only 32 jobs can run at once", self.evenkeel("wait", "1").stderr)
         self.assertEqual([len(job["attempts"]) for job in self.jobs()], [1] * 150)
 
     def test_an_orphan_without_its_variables_is_gone_before_it_runs_again(self):

@@ -23,7 +23,7 @@ class AgentRig : public testing::Test, public AgentHost {
     return outOfProcesses ? throw Shortage("no process") : KeeperId{++keepers};
   }
   void order(KeeperId /*keeper*/, const message::KeeperOrder& order) override { ordered.push_back(order); }
-  void dismiss(KeeperId /*keeper*/) override {}
+  void dismiss(KeeperId /*keeper*/) override { ++dismissed; }
   Loop::Action orphanHunt(std::set<AttemptId> attempts, std::set<KeeperId> /*keepers*/) override {
     return [this, attempts] { hunted.insert(attempts.begin(), attempts.end()); };
   }
@@ -57,13 +57,14 @@ class AgentRig : public testing::Test, public AgentHost {
   std::vector<message::KeeperOrder> ordered;
   std::set<AttemptId> hunted;
   int keepers = 0;
+  int dismissed = 0;
   int evictions = 0;
   bool outOfProcesses = false;
 };
 
 class TheKeeperPool : public AgentRig {
  protected:
-  KeeperPool pool{context, [this](const message::Ended& ended) { tell(ended); }};
+  KeeperPool pool{context, [this](const message::Ended& ended) { tell(ended); }, [] {}};
 };
 
 TEST_F(TheKeeperPool, ReportsAJobWhoseKeeperDiedOnlyAfterItsProcessesAndFailsItTheThirdTime) {
@@ -94,6 +95,17 @@ TEST_F(TheKeeperPool, HandsAJobBackWithTheCauseWhenNoKeeperStarts) {
   const AttemptResult result = all<message::Ended>().at(0).result;
   EXPECT_EQ(std::pair(result.outcome, result.fault),
             std::pair(Outcome::Interrupted, std::string("no process")));
+}
+
+TEST_F(TheKeeperPool, ShrinksForAWhileWhenJobsFindNoProcessLeft) {
+  for (std::uint32_t job = 1; job <= 8; ++job) pool.start({.attempt = {job}, .job = {{1}, job}});
+  for (int job = 1; job <= 8; ++job)
+    pool.hearEnd(
+        {job}, {{static_cast<std::uint64_t>(job)}, {.outcome = Outcome::Interrupted, .fault = "no process"}});
+  EXPECT_EQ(dismissed, 8);
+  EXPECT_EQ(pool.mostAttempts(), 4);
+  pass(100);
+  EXPECT_FALSE(pool.mostAttempts());
 }
 
 using TheAgent = AgentRig;

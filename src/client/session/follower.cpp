@@ -161,9 +161,10 @@ class Follower {
     if (interruption() != 0 && !cancelled_) throw OutputAbandoned{interruption()};
     const AttemptRecord& attempt = job.attempts.back();
     const AttemptResult result = attempt.result.value_or(AttemptResult{});
-    if (result.stdoutSize.value + result.stderrSize.value > 0 || joblog_ || !attempt.follows.empty())
-      display_.clear();
-    printOutput(client_, attempt, batch_.spec.tagged ? std::optional(job.spec.tag) : std::nullopt);
+    const bool printed = result.stdoutSize + result.stderrSize > Bytes{} || !attempt.follows.empty();
+    if (printed || joblog_) display_.clear();
+    if (printed)
+      printOutput(client_, attempt, batch_.spec.tagged ? std::optional(job.spec.tag) : std::nullopt);
     ++shown_;
     if (joblog_)
       writeFully(joblog_.get(), joblogRow(job.spec.sequence, attempt.devices.at(0), attempt.startDate, result,

@@ -66,13 +66,7 @@ void OutputCopier::writeTagged(std::string_view bytes) {
 }
 
 void printOutput(Client& client, const AttemptRecord& attempt, const std::optional<std::string>& tag) {
-  // An attempt that was cut off may have written more than was recorded.
-  const bool sizesKnown =
-      attempt.result && attempt.result->outcome != Outcome::Interrupted && attempt.follows.empty();
-  if (!sizesKnown || attempt.result->stdoutSize.value > 0)
-    OutputCopier(client, attempt, Stream::Out, tag).copy();
-  if (!sizesKnown || attempt.result->stderrSize.value > 0)
-    OutputCopier(client, attempt, Stream::Err, tag).copy();
+  for (const Stream stream : {Stream::Out, Stream::Err}) OutputCopier(client, attempt, stream, tag).copy();
 }
 
 }  // namespace evenkeel

@@ -106,12 +106,11 @@ void upload(FileClient& client, AttemptId attempt, const std::string& folder, co
   client.ask({finish, attempt, file});
 }
 
-/// The entry may be dropped between opening and locking it.
+/// The entry may be dropped or taken between opening and locking it.
 Descriptor lockEntry(const std::string& entry) {
   for (;;) {
     Descriptor lock = lockFile(entry, true);
-    struct stat status {};
-    if (::fstat(lock.get(), &status) != 0 || status.st_nlink > 0) return lock;
+    if (fileIdentity(entry) == fileIdentity(fmt::format("/proc/self/fd/{}", lock.get()))) return lock;
   }
 }
 

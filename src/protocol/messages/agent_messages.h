@@ -14,7 +14,7 @@ struct Hello {
   std::string devicesStamp;
   std::vector<AttemptId> attempts;
   bool answersRescan = false;  ///< Then launches may be on their way, and `attempts` proves nothing.
-  std::optional<std::size_t> mostAttempts;  ///< That its limit on open files allows at once.
+  std::optional<std::size_t> mostAttempts;  ///< That it can keep at once.
   // From other machines only.
   std::string instance;  ///< Differs between two agents that use one invitation.
   std::optional<Seconds> leavesIn;

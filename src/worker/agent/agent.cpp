@@ -19,7 +19,9 @@ constexpr Seconds kSavingPatience{45};
 
 Agent::Agent(const Home& home, Loop& loop, Disk& disk, AgentHost& host, std::optional<MemberProfile> profile)
     : context_{home, loop, disk, host},
-      keepers_(context_, [this](const message::Ended& ended) { report(ended); }),
+      keepers_(
+          context_, [this](const message::Ended& ended) { report(ended); },
+          [this] { connected_ && !resigning_ ? greet(true) : void(); }),
       reconnectTimer_(loop, [this] { reconnect(); }),
       lookTimer_(loop, [this] { lookAround(); }),
       leaveTimer_(loop, [this] { leave(); }),
@@ -60,7 +62,9 @@ void Agent::loseContact() {
 }
 
 void Agent::greet(bool answersRescan) {
-  message::Hello hello{.attempts = keepers_.attempts(), .answersRescan = answersRescan};
+  message::Hello hello{.attempts = keepers_.attempts(),
+                       .answersRescan = answersRescan,
+                       .mostAttempts = keepers_.mostAttempts()};
   for (const auto& [attempt, ended] : unrecorded_) hello.attempts.push_back(attempt);
   if (membership_) membership_->describe(hello);
   context_.host.greet(std::move(hello));

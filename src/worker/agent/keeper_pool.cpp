@@ -16,11 +16,19 @@ constexpr int kMostSetbacks = 3;
 /// Jobs that end elsewhere are never heard of again, so the oldest are forgotten.
 constexpr std::size_t kJobsRemembered = 8192;
 constexpr Seconds kShortagePause{1};
+constexpr Seconds kLimitLife{60};
 
 }  // namespace
 
-KeeperPool::KeeperPool(const AgentContext& context, Report report)
-    : context_(context), report_(std::move(report)), huntTimer_(context.loop, [this] { huntOrphans(); }) {}
+KeeperPool::KeeperPool(const AgentContext& context, Report report, Loop::Action limitChanged)
+    : context_(context),
+      report_(std::move(report)),
+      limitChanged_(std::move(limitChanged)),
+      huntTimer_(context.loop, [this] { huntOrphans(); }),
+      limitTimer_(context.loop, [this] {
+        mostAttempts_.reset();
+        limitChanged_();
+      }) {}
 
 void KeeperPool::start(const message::Launch& launch) {
   try {
@@ -35,6 +43,7 @@ void KeeperPool::start(const message::Launch& launch) {
 
 void KeeperPool::turnDown(const message::Launch& launch, const std::string& cause) {
   context_.host.log(fmt::format("cannot start job {}: {}", toString(launch.job), cause));
+  shrink();
   orphan({launch.attempt, {.outcome = Outcome::Interrupted, .fault = cause}}, kShortagePause);
 }
 
@@ -92,11 +101,23 @@ void KeeperPool::afterKeeperDeath(JobId job, AttemptResult& result) {
 
 /// One for which the machine has no room even when it runs nothing else would be tried for ever.
 void KeeperPool::afterShortage(JobId job, message::Ended ended) {
-  if (running_.empty() && noteSetback(job)) {
+  if (running_.empty() && idle_.size() <= 1 && noteSetback(job)) {
     ended.result.outcome = Outcome::Exited;
     ended.result.exitCode = 1;
   }
+  shrink();
   orphan(ended, kShortagePause);
+}
+
+/// Idle keepers would hold the very processes that jobs lack. One wave of failures halves the limit once.
+void KeeperPool::shrink() {
+  const std::size_t keepers = running_.size() + idle_.size();
+  for (const KeeperId keeper : std::exchange(idle_, {})) context_.host.dismiss(keeper);
+  if (context_.awake() - lastShrunk_ < kShortagePause) return;
+  lastShrunk_ = context_.awake();
+  mostAttempts_ = std::max<std::size_t>(std::min(keepers, mostAttempts_.value_or(keepers)) / 2, 1);
+  limitTimer_.fireWithin(kLimitLife);
+  limitChanged_();
 }
 
 void KeeperPool::orphan(const message::Ended& ended, Seconds delay) {

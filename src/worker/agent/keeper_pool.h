@@ -11,7 +11,8 @@ class KeeperPool {
  public:
   using Report = std::function<void(const message::Ended&)>;
 
-  KeeperPool(const AgentContext& context, Report report);
+  /// `limitChanged` is called when mostAttempts() has.
+  KeeperPool(const AgentContext& context, Report report, Loop::Action limitChanged);
 
   void start(const message::Launch& launch);
   /// Also for one that it does not know, whose processes may have outlived an earlier agent.
@@ -34,6 +35,8 @@ class KeeperPool {
   [[nodiscard]] bool holds(AttemptId attempt) const {
     return running_.contains(attempt) || orphaned_.contains(attempt);
   }
+  /// Set for a while after the machine has run short of something.
+  [[nodiscard]] std::optional<std::size_t> mostAttempts() const { return mostAttempts_; }
   [[nodiscard]] std::size_t jobsWithSetbacks() const { return setbacks_.size(); }
 
  private:
@@ -41,18 +44,23 @@ class KeeperPool {
   bool noteSetback(JobId job);
   void afterKeeperDeath(JobId job, AttemptResult& result);
   void afterShortage(JobId job, message::Ended ended);
+  void shrink();
   void orphan(const message::Ended& ended, Seconds delay);
   void huntOrphans();
 
   const AgentContext& context_;
   Report report_;
+  Loop::Action limitChanged_;
   std::vector<KeeperId> idle_;
   std::map<AttemptId, Running> running_;
   std::map<AttemptId, message::Ended> orphaned_;
   std::set<AttemptId> unhunted_;
   std::set<KeeperId> deadKeepers_;
   std::map<JobId, int> setbacks_;
+  std::optional<std::size_t> mostAttempts_;
+  Seconds lastShrunk_ = -kForever;
   Timer huntTimer_;
+  Timer limitTimer_;
 };
 
 }  // namespace evenkeel

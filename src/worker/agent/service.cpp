@@ -86,7 +86,7 @@ class Service : public AgentHost {
     hello.inventory = devices_.inventory;
     hello.inventoryError = devices_.inventoryError;
     hello.devicesStamp = devices_.devicesStamp;
-    hello.mostAttempts = mostDescriptors();
+    hello.mostAttempts = std::min(mostDescriptors(), hello.mostAttempts.value_or(mostDescriptors()));
     // Together, so that no job starts on a GPU before its free memory is known.
     coordinator_->queue<message::Report>(hello);
     tell(telemetry_);

@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "base/domain/overloaded.h"
+#include "base/system/service_log.h"
 
 namespace evenkeel {
 namespace {
@@ -105,7 +106,9 @@ void AttemptLoop::drainOutput() {
 
 void AttemptLoop::serveLeftovers() {
   leaseEnd_ = kForever;
-  while (!outputFinished()) await(kForever);
+  while (!outputFinished() && output_.fault().empty()) await(kForever);
+  if (!output_.fault().empty())
+    logEvent("the output of a process that a job left behind is closed: " + output_.fault());
 }
 
 /// The coordinator gives the job to another machine only after this, so two never run at once.

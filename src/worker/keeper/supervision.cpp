@@ -47,7 +47,10 @@ AttemptResult Supervision::ending() const {
   AttemptResult result = processes_.result();
   result.fault = shortage_;
   if (checkpointer_) checkpointer_->amend(result);
-  if (failure_) result.exitCode = *failure_;
+  if (!failure_) return result;
+  result.outcome = Outcome::Exited;
+  result.exitCode = *failure_;
+  result.signal = 0;
   return result;
 }
 
@@ -137,6 +140,7 @@ void Supervision::runJob() {
                          loop_.stopping() != Outcome::NotResumed;
   // What it would still print could not be kept.
   const bool pointless = !output_.fault().empty();
+  if (pointless && processes_.job() != 0 && !loop_.stopping()) failure_ = 1;
   if (!loop_.stopping() && !pointless)
     loop_.awaitUntil(kLateOutput, [&] { return !processes_.anyLeft() || loop_.outputFinished(); });
   if (loop_.stopping() || saved() || pointless) loop_.endAllProcesses();
