@@ -21,13 +21,15 @@ void AgentSessions::send(const std::string& machine, const message::Order& order
 
 void AgentSessions::launch(const std::string& machine, message::Launch launch) {
   const AttemptId attempt = launch.attempt;
-  held_[attempt] = false;
+  held_[attempt] = {};
   auto sendIt = [this, machine, attempt, session = peerOf(machine),
                  order = message::Order(std::move(launch))] {
-    const auto held = held_.extract(attempt);
-    if (held.empty() || peerOf(machine) != session) return;
+    const auto held = held_.find(attempt);
+    if (held == held_.end() || held->second.stopped) return;
+    const bool thenSave = held_.extract(held).mapped().thenSave;
+    if (peerOf(machine) != session) return;
     send(machine, order);
-    if (held.mapped()) send(machine, message::Save{attempt});
+    if (thenSave) send(machine, message::Save{attempt});
   };
   const bool idIsSafe = journal_.claim(attempt);
   machine.empty() && idIsSafe ? journal_.whenCommitted(std::move(sendIt))
@@ -41,13 +43,17 @@ void AgentSessions::release(const std::string& machine, AttemptId attempt) {
 }
 
 void AgentSessions::stop(const std::string& machine, AttemptId attempt, Outcome outcome) {
-  held_.erase(attempt);
-  send(machine, message::Stop{attempt, outcome});
+  const auto held = held_.find(attempt);
+  if (held == held_.end()) return send(machine, message::Stop{attempt, outcome});
+  // No agent may hear of an id that the record lacks: after a crash it could be another attempt's.
+  if (!std::exchange(held->second.stopped, true))
+    context_.loop.post(
+        [this, machine, ended = message::Ended{attempt, {.outcome = outcome}}] { unsent_(machine, ended); });
 }
 
 void AgentSessions::save(const std::string& machine, AttemptId attempt) {
   const auto held = held_.find(attempt);
-  held == held_.end() ? send(machine, message::Save{attempt}) : void(held->second = true);
+  held == held_.end() ? send(machine, message::Save{attempt}) : void(held->second.thenSave = true);
 }
 
 }  // namespace evenkeel

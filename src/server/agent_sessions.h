@@ -20,11 +20,17 @@ const Attempt* attemptOn(const World& world, const std::string& machine, Attempt
 /// with no connection is dropped: its next Hello says what it has missed.
 class AgentSessions {
  public:
-  AgentSessions(const Context& context, Journal& journal) : context_(context), journal_(journal) {}
+  /// Stands in for the agent's report of an attempt that was stopped before its launch was sent.
+  using Unsent = std::function<void(const std::string& machine, const message::Ended&)>;
+
+  AgentSessions(const Context& context, Journal& journal, Unsent unsent)
+      : context_(context), journal_(journal), unsent_(std::move(unsent)) {}
 
   void open(const std::string& machine, PeerId peer) { peers_[machine] = peer; }
   void close(const std::string& machine) { peers_.erase(machine); }
   [[nodiscard]] std::optional<PeerId> peerOf(const std::string& machine) const;
+
+  [[nodiscard]] bool holds(AttemptId attempt) const { return held_.contains(attempt); }
 
   void send(const std::string& machine, const message::Order& order);
   /// Once the record has the attempt.
@@ -36,11 +42,16 @@ class AgentSessions {
   void release(const std::string& machine, AttemptId attempt);
 
  private:
+  struct HeldLaunch {
+    bool thenSave = false;
+    bool stopped = false;
+  };
+
   const Context& context_;
   Journal& journal_;
   std::map<std::string, PeerId> peers_;
-  /// Launches that wait, and whether a Save is to follow each.
-  std::map<AttemptId, bool> held_;
+  Unsent unsent_;
+  std::map<AttemptId, HeldLaunch> held_;
 };
 
 }  // namespace evenkeel

@@ -19,6 +19,11 @@ constexpr Seconds kClosingPatience{20};
 Coordinator::Coordinator(const Home& home, Loop& loop, Disk& disk, CoordinatorHost& host, std::size_t slice)
     : context_{home, loop, disk, host, [this] { scheduleTurn(); }, slice},
       scheduler_(predictors_.withModel, makePolicy),
+      agents_(context_, journal_,
+              [this](const std::string& machine, const message::Ended& ended) {
+                results_.take(machine, ended);
+                scheduleTurn();
+              }),
       joblogs_(context_, journal_,
                [this](BatchId batch, const std::string& text) { recorder_.notify(batch, text); }),
       subscriptions_(

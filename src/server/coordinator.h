@@ -50,7 +50,7 @@ class Coordinator {
   Scheduler scheduler_;
   History history_{context_, journal_, predictors_, scheduler_};
   Pruner pruner_{context_, journal_};
-  AgentSessions agents_{context_, journal_};
+  AgentSessions agents_;
   JoblogWriter joblogs_;
   Subscriptions subscriptions_;
   Recorder recorder_;

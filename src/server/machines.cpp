@@ -204,6 +204,9 @@ void Machines::hearBeat(const std::string& machine, const message::Beat& beat) {
   if (std::exchange(remote.trouble, trouble).empty() && !trouble.empty()) {
     for (const auto& [id, batch] : world().batches) to_.recorder.notify(id, troubleText(machine, trouble));
   }
+  // It may have forgotten one whose end it had yet to send.
+  for (auto [entry, end] = expired_.equal_range(machine); entry != end; ++entry)
+    to_.agents.stop(machine, entry->second, Outcome::Interrupted);
   // Not before a beat, as the agent starts no job until it has an answer.
   const bool usable = !remote.leaving && trouble.empty() && !expired_.contains(machine);
   if (usable != world().fleet.machineNamed(machine).online) setOnline(machine, usable);
@@ -280,7 +283,7 @@ void Machines::endLeases() {
   for (const auto& [machine, id] : ended) {
     if (world().fleet.machineNamed(machine).online) setOnline(machine, false);
     // A Slurm allocation never comes back.
-    if (!SlurmJobs::isMember(machine)) expired_.emplace(machine, id);
+    if (!SlurmJobs::isMember(machine) && !to_.agents.holds(id)) expired_.emplace(machine, id);
     to_.agents.stop(machine, id, Outcome::Interrupted);
     to_.results.take(machine, {id, {.outcome = Outcome::Interrupted}});
   }

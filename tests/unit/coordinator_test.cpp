@@ -119,6 +119,8 @@ TEST_F(TheMachines, GiveOneWhoseLeaseEndedNoWorkUntilItsOldProcessesAreGone) {
   pass();
   EXPECT_EQ(take<message::Stop>(orders).at(0).attempt, first);
   EXPECT_TRUE(take<message::Launch>(orders).empty());
+  say({4}, message::Beat{});
+  EXPECT_EQ(take<message::Stop>(orders).size(), 1);
   say({4}, message::Ended{first, {.outcome = Outcome::Interrupted}});
   say({4}, message::Beat{});
   EXPECT_EQ(take<message::Launch>(orders).size(), 1);

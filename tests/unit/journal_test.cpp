@@ -135,7 +135,7 @@ TEST_F(TheSessions, HoldALaunchForTheRecordAndForAnotherMachineUntilItIsSynced) 
   journal.claim({1});
   journal.commit();
   pass();
-  AgentSessions agents(context, journal);
+  AgentSessions agents(context, journal, {});
   agents.open("", {1});
   agents.open("far", {2});
   note("starts");
@@ -150,8 +150,11 @@ TEST_F(TheSessions, HoldALaunchForTheRecordAndForAnotherMachineUntilItIsSynced) 
   EXPECT_TRUE(std::holds_alternative<message::Save>(orders[1].second));
 }
 
-TEST_F(TheSessions, DropALaunchThatWasStoppedOrMeantForAnEarlierSession) {
-  AgentSessions agents(context, journal);
+TEST_F(TheSessions, TellNoAgentOfALaunchThatWasStoppedOrMeantForAnEarlierSession) {
+  std::vector<AttemptId> unsent;
+  AgentSessions agents(context, journal, [&](const std::string&, const message::Ended& ended) {
+    unsent.push_back(ended.attempt);
+  });
   agents.open("far", {1});
   agents.launch("far", {.attempt = {1}});
   agents.open("far", {2});
@@ -159,7 +162,7 @@ TEST_F(TheSessions, DropALaunchThatWasStoppedOrMeantForAnEarlierSession) {
   agents.stop("far", {2}, Outcome::Cancelled);
   journal.commit();
   pass();
-  EXPECT_EQ(take<message::Stop>(orders).size(), 1);
+  EXPECT_THAT(unsent, ElementsAre(AttemptId{2}));
   EXPECT_TRUE(orders.empty());
 }
 
