@@ -1,4 +1,5 @@
 """Whether the coordinator stays quick under long work, and sound under faults."""
+import json
 import os
 import subprocess
 import time
@@ -40,6 +41,7 @@ def responsive(program: str) -> None:
         report("disk for 200,000 jobs' output beyond the database, over its size", disk_use(files) / text, most=3)
         report("their database", disk_use([home.folder / "evenkeel.db"]) / 1e6, "MB")
         seconds, slowest = slowest_status(home, "history", "prune")
+        assert json.loads(home.run("status", "--json")) == []
         report("pruning them", seconds, "s")
         report("the slowest status meanwhile", slowest, "s", most=1)
 

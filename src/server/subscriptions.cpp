@@ -14,6 +14,7 @@ void Subscriptions::watch(PeerId peer, const message::Watch& request) {
   stopWaiting(peer);
   Watcher& watcher = watchers_[peer];
   watcher.request = request;
+  if (request.seenEnded) watcher.follows = request.batch;
   waiting_.emplace(request.batch, peer);
   const auto live = world_.batches.find(request.batch);
   const bool isLive = live != world_.batches.end();
@@ -86,7 +87,9 @@ bool Subscriptions::closingBriefly() {
 
 std::set<BatchId> Subscriptions::inUse() const {
   std::set<BatchId> batches;
-  for (const auto& [peer, watcher] : watchers_) batches.insert(watcher.request.batch);
+  for (const auto& [peer, watcher] : watchers_) {
+    if (watcher.follows) batches.insert(*watcher.follows);
+  }
   for (const auto& [batch, counts] : closing_) batches.insert(batch);
   return batches;
 }

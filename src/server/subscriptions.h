@@ -18,7 +18,7 @@ class Subscriptions {
       : context_(context), world_(world), answer_(std::move(answer)), timer_(context.loop, context.wake) {}
 
   /// Keeps the batch from being pruned while the peer is there.
-  void follow(PeerId peer, BatchId batch) { watchers_[peer].request.batch = batch; }
+  void follow(PeerId peer, BatchId batch) { watchers_[peer].follows = batch; }
   void watch(PeerId peer, const message::Watch& request);
   void forget(PeerId peer);
   /// Call it once the record has caught up.
@@ -42,6 +42,7 @@ class Subscriptions {
  private:
   struct Watcher {
     message::Watch request;
+    std::optional<BatchId> follows;  ///< Not one at which it only glances, as `status` does.
     Seconds lastAnswer = -kForever;
     Seconds due = kForever;
   };

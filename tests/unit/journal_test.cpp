@@ -240,6 +240,7 @@ TEST_F(TheSubscriptions, AnswerOnlyThoseForWhomThereIsNews) {
   EXPECT_THAT(answersAfter(1), ElementsAre(2));
   EXPECT_THAT(answersAfter(8), ElementsAre(3));
   subscriptions.forget({3});
+  subscriptions.watch({4}, {{2}});
   EXPECT_THAT(subscriptions.inUse(), ElementsAre(BatchId{1}));
 }
 
