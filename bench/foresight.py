@@ -26,6 +26,10 @@ class Run:
     def size(self) -> int:
         return sum(self.files.values())
 
+    @property
+    def peak(self) -> int:
+        return int(self.row.get("peak_memory_bytes") or 0)
+
 
 def runs_in(path: Path) -> list[Run]:
     def sizes(cell: str) -> dict[str, int]:
@@ -73,8 +77,8 @@ class SimpleRules:
 
 def teach(home: Home, runs: list[Run]) -> None:
     with (home.folder / "taught.csv").open("w", newline="") as file:
-        columns = ("command", "kind", "seconds", "inputs")
-        csv.writer(file).writerows([columns, *([run.row[column] for column in columns] for run in runs)])
+        columns = ("command", "kind", "seconds", "inputs", "peak_memory_bytes")
+        csv.writer(file).writerows([columns, *([run.row.get(column, "") for column in columns] for run in runs)])
     home.run("history", "import", "--json", "taught.csv")
 
 
@@ -91,6 +95,18 @@ def ask(home: Home, run: Run) -> dict[str, float]:
     return next(answer for answer in answers if answer["kind"] == run.kind)
 
 
+def program_of(home: Home, run: Run) -> str:
+    """As Evenkeel reads it."""
+    return str(json.loads(home.run("predict", "--json", "--", run.row["command"]))[0]["program"])
+
+
+def report_memory(rule: str, booked: list[tuple[int, float]], least: tuple[float | None, float | None]) -> None:
+    enough = statistics.fmean(peak <= given for peak, given in booked)
+    used = sum(min(pair) for pair in booked) / sum(given for _, given in booked)
+    report(f"  memory, {rule}: enough", enough, most=least[0] and 1, least=least[0])
+    report(f"  memory, {rule}: used", used, most=least[1] and 1, least=least[1])
+
+
 def judge(program: str, folder: Path, most: float) -> float:
     """Each run is predicted from those before it; or, if there is a later.csv, each of those from all of runs.csv."""
     runs = runs_in(folder / "runs.csv")
@@ -99,6 +115,8 @@ def judge(program: str, folder: Path, most: float) -> float:
     errors: dict[str, list[float]] = {name: [] for name in ("Evenkeel", *RULES)}
     inside: list[bool] = []
     untaught: list[Run] = []
+    booked: dict[str, list[tuple[int, float]]] = {"Evenkeel": [], "largest": []}
+    largest: dict[str, int] = {}
     devices = "".join(f'[[device]]\nkind = "{kind}"\n' for kind in sorted({run.kind for run in runs}))
     with fresh_home(program, devices) as home:
         for position, run in enumerate(runs + later):
@@ -111,14 +129,22 @@ def judge(program: str, folder: Path, most: float) -> float:
                 inside.append(answer["low_s"] <= run.seconds <= answer["high_s"])
                 for name, guess in (rules.guesses(run) | {"Evenkeel": answer["predicted_s"]}).items():
                     errors[name].append(abs(math.log(guess / run.seconds)))
+                if run.peak and answer["memory_bytes"]:
+                    booked["Evenkeel"].append((run.peak, answer["memory_bytes"]))
+                    booked["largest"].append((run.peak, 1.1 * largest.get(program_of(home, run), 0)))
             if learned:
                 untaught.append(run)
                 rules.learn(run)
+                if run.peak:
+                    largest[program_of(home, run)] = max(largest.get(program_of(home, run), 0), run.peak)
     means = {name: statistics.fmean(values) for name, values in errors.items()}
     ratio = means["Evenkeel"] / min(means[name] for name in RULES)
     print(f"  {folder.name}, mean log error: " + ", ".join(f"{name} {mean:.3f}" for name, mean in means.items()))
     report("  over the better rule", ratio, most=most)
     report("  share of times in the 80% range", statistics.fmean(inside), least=0.72, most=0.9)
+    if booked["Evenkeel"]:
+        report_memory("Evenkeel", booked["Evenkeel"], (0.93, 0.55))
+        report_memory("the program's largest so far plus 10%", booked["largest"], (None, None))
     return ratio
 
 

@@ -9,6 +9,7 @@ import live
 import loaded
 import machines
 import moving
+import needs
 import overhead
 import peers
 import rahmani
@@ -22,7 +23,8 @@ ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": 
                 "agents": machines.agents, "staging": machines.staging, "split": splitting.methods,
                 "wavelet": splitting.wavelet, "portable": moving.programs, "offloading": moving.offloading,
                 "peers": peers.peers, "soak": soak.soak, "responsive": durability.responsive,
-                "crowded": durability.crowded, "faults": durability.faults}
+                "crowded": durability.crowded, "faults": durability.faults, "batches": needs.batches,
+                "mixed": needs.mixed, "width": needs.width, "stream": needs.stream}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
            "workflows": foresight.workflows, "growth": foresight.growth,

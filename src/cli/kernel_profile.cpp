@@ -137,7 +137,7 @@ class Profiler {
                                                     verify ? " --verify" : "")},
                             .sequence = static_cast<std::uint32_t>(batch.jobs.size() + 1)});
     }
-    const BatchId id = submitBatch(client_, std::move(batch));
+    const BatchId id = submitBatch(client_, std::move(batch)).batch;
     for (auto progress = client_.progress(id, false); !progress.ended;) {
       if (over()) client_.ask<message::Done>(message::Cancel{{id, 0}});
       progress = client_.ask<message::Progress>(message::Watch{id, progress.counts.ended()});

@@ -24,6 +24,7 @@ class CostEstimator {
     needs.amdMask.reset();
     // A gang is replayed on its first device alone.
     needs.gpus = 1;
+    needs.perJob.gpus = false;
     needs.staged = false;
     // Names of devices that are gone must not keep the jobs from those that are there now.
     const auto unknown = [&](const std::string& selector) {
@@ -33,8 +34,8 @@ class CostEstimator {
     std::replace_if(needs.variants.begin(), needs.variants.end(), unknown, "gpu");
     if (refusalOf(world_.fleet, needs)) needs.on = {"any"};
     if (const auto refusal = refusalOf(world_.fleet, needs)) throw Error(*refusal);
-    batch_ = {.spec = {.split = spec.split, .clues = spec.clues},
-              .jobs = {Job{}},
+    batch_ = {.spec = {.needs = needs, .split = spec.split, .clues = spec.clues},
+              .jobs = std::vector<Job>(1),
               .eligibility = std::make_shared<Eligibility>(eligibilityFor(world_.fleet, needs))};
   }
 
@@ -46,12 +47,14 @@ class CostEstimator {
     Prediction own;
     batch_.jobs[0].spec = job.spec;
     Command scratch;
-    learner_.predict({job.id, &batch_.learnedCommand(1, run.variant, scratch), workload_.needs.slots},
+    learner_.predict({job.id, &batch_.learnedCommand(1, run.variant, scratch),
+                      run.footprint ? run.footprint->slots : workload_.needs.slots},
                      {&kind, 1}, {&own, 1});
     const std::vector<Prediction> predictions = world_.predict(batch_, 1);
     std::vector<Workload::Cost> costs(workload_.kinds.size());
     for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
       const std::string_view name = world_.fleet.kindName(batch_.pools()[pool].kind);
+      if (!predictions[pool].possible() && (name != kind || !run.follows.empty())) continue;
       costs[workload_.kindIndex(name)] = {
           .time = !run.follows.empty() ? predictions[pool].median
                   : name == kind       ? measured
@@ -126,6 +129,8 @@ PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Devic
   asItRan = {.policy = batch.spec.policy, .simulated = false};
   records.forEachJob(id, [&](JobRecord& job) {
     const bool done = job.state == JobState::Done;
+    // Jobs that were added later are replayed with the needs of the first ones.
+    job.spec.part = 0;
     if (job.attempts.empty() || (!done && !ownDevices)) return;
     for (std::size_t i = 0; i < job.attempts.size() && ownDevices; ++i) {
       const AttemptRecord& attempt = job.attempts[i];

@@ -19,8 +19,6 @@
 namespace evenkeel {
 namespace {
 
-constexpr int kErrorStatus = 255;
-
 std::string overview(const std::vector<Subcommand>& subcommands) {
   std::string text =
       "Evenkeel runs batches of commands on unequal CPUs and GPUs, and learns where each runs "
@@ -45,7 +43,8 @@ int runSubcommand(std::vector<std::string> words) {
 
   const std::vector<Subcommand> subcommands{
       runCommand(),      submitCommand(),        splitCommand(),     statusCommand(),  waitCommand(),
-      logsCommand(),     whyCommand(),           cancelCommand(),    retryCommand(),   moveCommand(),
+      logsCommand(),     resultsCommand(),       whyCommand(),       cancelCommand(),  retryCommand(),
+      pauseCommand(),    resumeCommand(),        setCommand(),       sealCommand(),    moveCommand(),
       ccCommand(),       predictCommand(),       devicesCommand(),   historyCommand(), reportCommand(),
       simulateCommand(), heterogeneityCommand(), kernelCommand(),    modelCommand(),   clusterCommand(),
       agentCommand(),    waveletCommand(),       dashboardCommand(), doctorCommand(),  shutdownCommand()};

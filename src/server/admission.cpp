@@ -4,15 +4,46 @@
 
 #include <algorithm>
 
+#include "base/domain/limits.h"
+
 namespace evenkeel {
 namespace {
+
+MemoryFloor floorOf(const JobRecord& job) {
+  MemoryFloor floor;
+  for (const AttemptRecord& attempt : job.attempts) {
+    if (attempt.result) floor.raise(attempt.result->lack, attempt.result->needed);
+  }
+  return floor;
+}
 
 bool detailed(const JobSpec& job) { return !job.command.inputs.empty() || !job.command.clues.empty(); }
 
 }  // namespace
 
-void Admission::admit(const BatchRecord& batch, std::vector<Job> jobs) {
+void Admission::admit(const BatchRecord& batch, JobList jobs) {
   submit(batch, {.jobs = std::move(jobs)}, {});
+}
+
+void Admission::append(BatchId id, JobList jobs, const std::optional<BatchSpec>& spec) {
+  scheduler_.advanceTo(journal_.now());
+  if (spec) {
+    scheduler_.setSpecs(id, {{scheduler_.world().batches.at(id).laterSpecs.size() + 1, *spec}});
+    folders_.askAbout(spec->needs);
+  }
+  scheduler_.append(id, std::move(jobs));
+  recorder_.absorb();
+}
+
+void Admission::recall(JobId id) {
+  const JobList& held = scheduler_.world().batches.at(id.batch).jobs;
+  if (held.forgotten().failed + held.forgotten().cancelled == 0) return;
+  for (const JobId job : id.number == 0 ? journal_.store().unsuccessfulJobs(id.batch) : std::vector{id}) {
+    // One that is recalled brings back its page, in which the others pass for done.
+    if (held.holds(job.number - 1) && held[job.number - 1].state != JobState::Done) continue;
+    JobRecord record = journal_.store().job(job);
+    scheduler_.recall(job, {std::move(record.spec), record.state}, floorOf(record));
+  }
 }
 
 void Admission::submit(const BatchRecord& batch, Submission submission,
@@ -21,6 +52,8 @@ void Admission::submit(const BatchRecord& batch, Submission submission,
   submission.spec = batch.spec;
   submission.submitted = batch.submitted;
   submission.haltStatus = batch.haltStatus;
+  submission.controls = batch.controls;
+  for (const BatchSpec& spec : submission.laterSpecs) folders_.askAbout(spec.needs);
   std::vector<BatchId> failed = batch.spec.after;
   std::erase_if(failed, [&](BatchId earlier) { return !hasFailed(earlier); });
   joblogs_.follow(batch);
@@ -28,6 +61,7 @@ void Admission::submit(const BatchRecord& batch, Submission submission,
   scheduler_.submit(std::move(submission), openAttempts);
   folders_.askAbout(batch.spec.needs);
   for (const BatchId earlier : failed) scheduler_.cancelAfterFailure(batch.id, earlier);
+  tethers_.watch(batch.id);
   recorder_.absorb();
 }
 
@@ -48,11 +82,12 @@ void Admission::restoreAll() {
     try {
       const BatchRecord batch = journal_.store().batch(id);
       joblogs_.follow(batch);
-      recorder_.closeBatch(id, batch.counts);
+      recorder_.closeBatch(id, batch.counts, false);
     } catch (const Spoilt& damage) {
       context_.host.log(fmt::format("the joblog of batch {} is not completed: {}", id.value, damage.what()));
     }
   }
+  for (const BatchId id : journal_.store().batchesOwingNotifying()) recorder_.notifyOfEnd(id);
   for (const BatchId id : journal_.store().unfinishedBatches()) {
     for (Loading loading{id}; restoreSome(loading);) {
     }
@@ -76,14 +111,21 @@ void Admission::restore(BatchId id, const Loop::Action& done) {
 bool Admission::restoreSome(Loading& loading) {
   Store& store = journal_.store();
   const BatchId id = loading.id;
-  std::vector<Job>& jobs = loading.submission.jobs;
+  const JobList& jobs = loading.submission.jobs;
   try {
-    if (!loading.batch) jobs.reserve(loading.batch.emplace(store.batch(id)).counts.total());
+    if (!loading.batch) loading.batch = store.batch(id);
     std::vector<JobRecord> page =
         store.jobsFrom({id, static_cast<JobNumber>(jobs.size() + 1)}, context_.slice);
-    for (JobRecord& job : page) take(job, loading);
+    const bool stream =
+        loading.batch->controls.open() || loading.batch->counts.total() > limits::kJobsPerBatch;
+    for (JobRecord& job : page) {
+      take(job, loading);
+      if (stream) loading.submission.jobs.forgetIfEnded(job.id.number);
+    }
     if (page.size() == context_.slice) return true;
     loading.submission.moveStates = store.moveStates(id);
+    loading.submission.laterSpecs = store.laterSpecs(id);
+    loading.submission.pausedJobs = store.pausedJobs(id);
   } catch (const Spoilt& damage) {
     // One damaged batch must not keep the others from running.
     abandon(id, damage.what());
@@ -103,18 +145,22 @@ void Admission::abandon(BatchId id, const std::string& cause) {
 
 void Admission::take(JobRecord& job, Loading& loading) const {
   const bool running = job.state == JobState::Running;
-  Job& taken = loading.submission.jobs.emplace_back(Job{
-      std::move(job.spec), running ? JobState::Queued : job.state, static_cast<std::uint16_t>(job.failures)});
+  job.spec.arguments = {};
+  Job& taken = loading.submission.jobs.append(Job{std::move(job.spec), running ? JobState::Queued : job.state,
+                                                  static_cast<std::uint16_t>(job.failures)});
   if (job.attempts.empty()) return;
+  if (const MemoryFloor floor = floorOf(job);
+      (floor.memory + floor.gpuMemory).value > 0 && job.state != JobState::Done)
+    loading.submission.floors[job.id.number] = floor;
   const AttemptRecord& last = job.attempts.back();
   if (!last.result) {
     return loading.openAttempts.push_back({last.id, job.id, last.devices, last.kind, last.variant,
-                                           last.slotNumber, last.started, last.cancelling});
+                                           last.slotNumber, last.started, last.cancelling, last.footprint});
   }
   const auto device = scheduler_.world().fleet.find(last.devices[0]);
   if (last.result->succeeded()) {
     if (device) loading.submission.devicesWithSuccess.insert(*device);
-  } else if (last.result->outcome == Outcome::Exited || last.result->outcome == Outcome::Signalled) {
+  } else if (last.result->accusesDevice()) {
     taken.lastFailedOn = device;
   }
 }
@@ -140,7 +186,8 @@ bool Admission::copySome(const std::shared_ptr<Revision>& revision) {
   jobs.reserve(batch.jobs.size());
   for (const std::size_t end = std::min(jobs.size() + context_.slice, batch.jobs.size());
        jobs.size() < end;) {
-    jobs.push_back(batch.jobs[jobs.size()].spec);
+    // One that has ended and been forgotten is left alone, as are those of later parts.
+    jobs.push_back(batch.jobs.holds(jobs.size()) ? batch.jobs[jobs.size()].spec : JobSpec{.part = 1});
     revision->anyDetailedBefore = revision->anyDetailedBefore || detailed(jobs.back());
   }
   if (jobs.size() < batch.jobs.size()) return true;
@@ -160,15 +207,18 @@ bool Admission::reviseSome(Revision& revision) {
        revision.written < end;) {
     const JobSpec& job = jobs[revision.written++];
     const JobId id{revision.id, static_cast<JobNumber>(revision.written)};
-    if (revision.anyDetailedBefore || detailed(job))
+    if (job.part == 0 && live->second.jobs.holds(id.number - 1) &&
+        live->second.job(id.number).spec.part == 0 && (revision.anyDetailedBefore || detailed(job)))
       journal_.add([id, job](Store& store) { store.reviseJob(id, job); });
   }
   if (revision.written < jobs.size()) return true;
   journal_.add(
       [id = revision.id, clues = revision.spec->clues](Store& store) { store.reviseClues(id, clues); });
-  scheduler_.release(revision.id, [&](BatchSpec& spec, std::span<Job> all) {
+  scheduler_.release(revision.id, [&](BatchSpec& spec, JobList& all) {
     spec.clues = revision.spec->clues;
-    for (std::size_t i = 0; i < jobs.size(); ++i) all[i].spec = std::move(jobs[i]);
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      if (jobs[i].part == 0 && all.holds(i) && all[i].spec.part == 0) all[i].spec = std::move(jobs[i]);
+    }
   });
   recorder_.absorb();
   return false;

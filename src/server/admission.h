@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/shared_folders.h"
+#include "server/tethers.h"
 
 namespace evenkeel {
 
@@ -9,15 +10,20 @@ namespace evenkeel {
 class Admission {
  public:
   Admission(const Context& context, Scheduler& scheduler, Journal& journal, Recorder& recorder,
-            JoblogWriter& joblogs, SharedFolders& folders)
+            JoblogWriter& joblogs, SharedFolders& folders, Tethers& tethers)
       : context_(context),
         scheduler_(scheduler),
         journal_(journal),
         recorder_(recorder),
         joblogs_(joblogs),
-        folders_(folders) {}
+        folders_(folders),
+        tethers_(tethers) {}
 
-  void admit(const BatchRecord& batch, std::vector<Job> jobs);
+  void admit(const BatchRecord& batch, JobList jobs);
+  /// `spec` is that of the jobs' part, if it is a new one.
+  void append(BatchId id, JobList jobs, const std::optional<BatchSpec>& spec);
+  /// Gives an unfinished batch back the failed and cancelled jobs that it has forgotten; with number 0, all.
+  void recall(JobId id);
   /// At the start, once the devices are known.
   void restoreAll();
   /// For a batch that had ended. Meanwhile it is in the record but not in the scheduler.
@@ -49,6 +55,7 @@ class Admission {
   Recorder& recorder_;
   JoblogWriter& joblogs_;
   SharedFolders& folders_;
+  Tethers& tethers_;
   bool restoring_ = false;
 };
 

@@ -26,10 +26,11 @@ void AgentSessions::launch(const std::string& machine, message::Launch launch) {
                  order = message::Order(std::move(launch))] {
     const auto held = held_.find(attempt);
     if (held == held_.end() || held->second.stopped) return;
-    const bool thenSave = held_.extract(held).mapped().thenSave;
+    const HeldLaunch since = held_.extract(held).mapped();
     if (peerOf(machine) != session) return;
     send(machine, order);
-    if (thenSave) send(machine, message::Save{attempt});
+    if (since.thenSuspend) send(machine, message::Suspend{attempt});
+    if (since.thenSave) send(machine, message::Save{attempt});
   };
   const bool idIsSafe = journal_.claim(attempt);
   machine.empty() && idIsSafe ? journal_.whenCommitted(std::move(sendIt))
@@ -54,6 +55,14 @@ void AgentSessions::stop(const std::string& machine, AttemptId attempt, Outcome 
 void AgentSessions::save(const std::string& machine, AttemptId attempt) {
   const auto held = held_.find(attempt);
   held == held_.end() ? send(machine, message::Save{attempt}) : void(held->second.thenSave = true);
+}
+
+bool AgentSessions::suspend(const std::string& machine, AttemptId attempt, bool suspended) {
+  if (unable_.contains(machine)) return false;
+  const auto held = held_.find(attempt);
+  held == held_.end() ? send(machine, message::Suspend{attempt, suspended})
+                      : void(held->second.thenSuspend = suspended);
+  return true;
 }
 
 }  // namespace evenkeel

@@ -38,6 +38,11 @@ class AgentSessions {
   /// It does not wait for the record, so that a job which fills the disk can be cancelled.
   void stop(const std::string& machine, AttemptId attempt, Outcome outcome);
   void save(const std::string& machine, AttemptId attempt);
+  /// Returns false if that machine's agent is too old for it.
+  bool suspend(const std::string& machine, AttemptId attempt, bool suspended);
+  void noteAbilities(const std::string& machine, const message::Hello& hello) {
+    hello.suspends ? void(unable_.erase(machine)) : void(unable_.insert(machine));
+  }
   /// Lets the agent forget the attempt's result, once the record has it.
   void release(const std::string& machine, AttemptId attempt);
 
@@ -45,6 +50,7 @@ class AgentSessions {
   struct HeldLaunch {
     bool thenSave = false;
     bool stopped = false;
+    bool thenSuspend = false;
   };
 
   const Context& context_;
@@ -52,6 +58,7 @@ class AgentSessions {
   std::map<std::string, PeerId> peers_;
   Unsent unsent_;
   std::map<AttemptId, HeldLaunch> held_;
+  std::set<std::string> unable_;  ///< To suspend jobs.
 };
 
 }  // namespace evenkeel

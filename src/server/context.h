@@ -45,6 +45,12 @@ class CoordinatorHost {
   virtual Loop::Action inspection(std::shared_ptr<std::vector<JobSpec>> jobs,
                                   std::shared_ptr<BatchSpec> spec) = 0;
 
+  /// Whether some process holds that lock.
+  [[nodiscard]] virtual bool isHeld(const std::string& lock) const = 0;
+  /// Starts a user's command with its output in a new file, unless that file is there already. Throws an
+  /// Error if it cannot.
+  virtual void startOnce(const std::string& command, const LaunchContext& context,
+                         const std::string& output) = 0;
   virtual void log(std::string_view text) = 0;
   /// Takes no more connections, and ends the process after this action.
   virtual void exit() = 0;

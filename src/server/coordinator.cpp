@@ -46,6 +46,13 @@ void Coordinator::hear(PeerId peer, message::Request request) {
   commands_.insert(peer);
   if (!hasAgent() && !requests_.anyWaiting()) agentMissingSince_ = context_.awake();
   if (const auto* shutdown = std::get_if<message::Shutdown>(&request)) {
+    for (const auto& [id, attempt] : world().attempts) {
+      if (!shutdown->afterRunningJobs || !attempt.suspendedSince) continue;
+      return context_.host.reply(
+          peer, message::Refused{
+                    fmt::format("job {} is suspended, so it would never finish; 'evenkeel resume {}' lets it",
+                                toString(attempt.job), attempt.job.batch.value)});
+    }
     awaitingShutdown_.insert(peer);
     shutDown(shutdown->afterRunningJobs);
   } else {

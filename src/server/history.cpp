@@ -6,6 +6,7 @@
 #include "base/domain/hash.h"
 #include "base/domain/text.h"
 #include "base/system/files.h"
+#include "engine/scheduler/sizing.h"
 #include "record/codec/model_file.h"
 
 namespace evenkeel {
@@ -147,13 +148,33 @@ message::Predictions History::predict(const message::Predict& request) const {
     fleet.editHostOf(id).leaves = Instant{kForever};
   }
   const Batch batch{.spec = request.spec,
-                    .jobs = {{request.job}},
+                    .jobs = std::vector<Job>{{request.job}},
                     .eligibility = std::make_shared<Eligibility>(eligibilityFor(fleet, request.spec.needs))};
+  const Sizing sizing(idle, batch, 1);
   message::Predictions reply{
-      .predictions = idle.predict(batch, 1),
       .explanation = predictors_.learner.explain(
-          {.command = &request.job.command, .width = batch.pools().empty() ? 1 : batch.pools()[0].width})};
-  for (const Pool& pool : batch.pools()) reply.kinds.emplace_back(fleet.kindName(pool.kind));
+          {.command = &request.job.command,
+           .width = batch.pools().empty() ? 1 : sizing.stated(batch.pools()[0].devices[0]).width()})};
+  for (std::size_t pool = 0; Prediction prediction : idle.predict(batch, 1)) {
+    const DeviceId id = batch.pools()[pool++].devices[0];
+    const Device& device = fleet[id].device;
+    const bool fits = prediction.possible();
+    if (const std::string_view kind = device.kind; !fits)
+      idle.predictor->predict({.command = &request.job.command, .width = sizing.stated(id).width()},
+                              {&kind, 1}, {&prediction, 1});
+    const Footprint footprint = sizing.on(id, prediction);
+    const bool known =
+        prediction.cores > 0 || request.spec.needs.slotsStated || !request.spec.needs.cpus.empty();
+    const message::KindPrediction row{device.kind, prediction, footprint,
+                                      known ? cpusOn(device, footprint) : 0, fits};
+    const auto earlier = std::find_if(reply.kinds.begin(), reply.kinds.end(),
+                                      [&](const auto& other) { return other.kind == device.kind; });
+    if (earlier == reply.kinds.end()) {
+      reply.kinds.push_back(row);
+    } else if (!earlier->fits) {
+      *earlier = row;
+    }
+  }
   return reply;
 }
 

@@ -9,6 +9,7 @@
 #include "base/domain/environment.h"
 #include "base/domain/shell_words.h"
 #include "base/domain/text.h"
+#include "base/system/user_process.h"
 #include "protocol/cluster/staged_paths.h"
 
 namespace evenkeel {
@@ -33,13 +34,13 @@ void maskGpus(const World& world, const effect::Start& start, VariableChanges& c
   }
 }
 
-std::optional<message::OpenClChoice> openClChoice(const Device& device, const Needs& needs) {
+std::optional<message::OpenClChoice> openClChoice(const Device& device, const Needs& needs, int slots) {
   const bool asked = std::count(needs.on.begin(), needs.on.end(), "opencl") > 0;
   // A name from devices.toml binds every job. A discovered one binds those that were given a device.
   if (device.opencl.empty() || (needs.on.empty() && !device.openclBinds)) return std::nullopt;
   const bool shared = device.type == DeviceType::Cpu && device.slots > 1;
-  return message::OpenClChoice{device.opencl, device.openclIndex, device.openclDriver,
-                               shared ? needs.slots : 0, asked};
+  return message::OpenClChoice{device.opencl, device.openclIndex, device.openclDriver, shared ? slots : 0,
+                               asked};
 }
 
 /// An output that is a folder here is one wherever the job runs.
@@ -79,7 +80,8 @@ void prepareToMove(const Batch& batch, const effect::Start& start, bool remote, 
     if (launch.timeout && !moving.again) *launch.timeout -= segment.elapsed;
   }
   if (remote || !job.staged) return;
-  moving.source = std::exchange(launch.context.folder, arrivalFolder(batch.spec, start.attempt));
+  moving.source =
+      std::exchange(launch.context.folder, arrivalFolder(batch.specOf(start.job.number), start.attempt));
   for (const InputFile& input : job.staged->inputs) moving.inputs.push_back(input.path);
 
   launch.staged = true;
@@ -98,6 +100,8 @@ void prepareToTravel(const BatchSpec& spec, const JobSpec& job, VariableChanges 
   for (const auto& [name, value] : changes) {
     if (!value) launch.unset.push_back(name);
   }
+  launch.context.affinity.clear();
+  std::erase_if(launch.context.limits, std::not_fn(holdsOnOtherMachines));
   launch.staged = job.staged != nullptr;
   launch.hasInputs = job.staged && !job.staged->inputs.empty();
 }
@@ -116,36 +120,47 @@ message::Launch launchFor(const World& world, const effect::Start& start, const 
     cpus.insert(cpus.end(), member.cpus.begin(), member.cpus.end());
   }
 
+  for (const auto& [id, slots] : world.attempts.at(start.attempt).otherCpus) {
+    const std::vector<int>& more = world.fleet[id].device.cpus;
+    if (device.type == DeviceType::Cpu && !cpus.empty()) cpus.insert(cpus.end(), more.begin(), more.end());
+  }
+  const BatchSpec& spec = batch.specOf(start.job.number);
+  Needs scratch;
+  const Needs& needs = batch.needsOf(start.job.number, scratch);
+  const int cores = std::max({cpusOn(device, start.footprint),
+                              cpusWhere(needs.cpus, device.kind, typeName(device.type)).value_or(1)});
   const std::string slot = std::to_string(start.slotNumber);
   VariableChanges changes{{"EVENKEEL_JOB", toString(start.job)},
                           {"EVENKEEL_DEVICE", join(names, ",")},
                           {"EVENKEEL_KIND", device.kind},
+                          {"EVENKEEL_CPUS", std::to_string(cores)},
 
                           {"PARALLEL_SEQ", std::to_string(job.sequence)},
                           {"PARALLEL_JOBSLOT", slot}};
-  const Needs& needs = batch.spec.needs;
   const bool chosenOverGpu = std::any_of(batch.pools().begin(), batch.pools().end(), [&](const Pool& pool) {
     return world.fleet[pool.devices[0]].device.type == DeviceType::Gpu;
   });
   if (!needs.on.empty() || chosenOverGpu) maskGpus(world, start, changes);
   for (const auto& [name, value] : device.env) changes[name] = value;
 
-  const LaunchContext& context = batch.spec.launch;
+  const LaunchContext& context = spec.launch;
   message::Launch launch{.attempt = start.attempt,
                          .job = start.job,
                          .command = withSlot(job.commandFor(start.variant).text, slot),
-                         .context = {context.folder, context.shell, "", context.umask, context.niceness},
+                         .context = {context.folder, context.shell, "", context.umask, context.niceness,
+                                     context.limits, context.affinity},
                          .wrapper = job.portable ? std::vector<std::string>{} : device.wrapper,
                          .cpus = cpus,
-                         .timeout = batch.spec.timeout,
-                         .opencl = openClChoice(device, needs),
-                         .inlineLimit = kLargestOutputInRecord};
+                         .timeout = spec.timeout,
+                         .opencl = openClChoice(device, needs, start.footprint.slots),
+                         .inlineLimit = kLargestOutputInRecord,
+                         .reportsUse = true};
   const bool remote = world.fleet.hostOf(start.devices[0]).remote();
   if (job.staged) describeOutputs(*job.staged, launch);
   if (job.portable) passWrapper(device, changes);
   if (batch.movable(start.job.number)) prepareToMove(batch, start, remote, changes, launch);
   if (remote) {
-    prepareToTravel(batch.spec, job, std::move(changes), launch);
+    prepareToTravel(spec, job, std::move(changes), launch);
   } else {
     const std::string marker = home.marker(start.attempt);
     changes[marker.substr(0, marker.find('='))] = marker.substr(marker.find('=') + 1);

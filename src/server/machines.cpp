@@ -58,6 +58,7 @@ void Machines::requireDevices() const {
 
 void Machines::reconcile(const std::string& machine, const message::Hello& hello) {
   to_.recorder.forgetDevices();
+  to_.agents.noteAbilities(machine, hello);
   to_.scheduler.changeMachine(machine, [&](Machine& host) {
     host.mostAttempts = std::max<std::size_t>(hello.mostAttempts.value_or(Machine{}.mostAttempts), 1);
   });
@@ -71,6 +72,7 @@ void Machines::reconcile(const std::string& machine, const message::Hello& hello
     if (machineOf(world(), attempt) != machine) continue;
     if (attempt.stopping || !known.contains(id))
       to_.agents.stop(machine, id, attempt.stopping.value_or(Outcome::Interrupted));
+    to_.agents.suspend(machine, id, attempt.suspendedSince.has_value());
     if (attempt.pendingMove) to_.agents.save(machine, id);
   }
   for (auto [entry, end] = expired_.equal_range(machine); entry != end; ++entry) known.insert(entry->second);
@@ -120,12 +122,7 @@ void Machines::welcome(const std::string& machine, const message::Hello& hello) 
     });
   }
   to_.scheduler.changeMachine(machine, [&](Machine& host) {
-    if (!same)
-      host = {.name = machine,
-              .online = false,
-              .memory = host.memory,
-              .usedMemory = host.usedMemory,
-              .attempts = host.attempts};
+    if (!same) host.forgetAgent();
     host.cacheSize = hello.cacheSize;
     host.leaves = world().now + hello.leavesIn.value_or(kForever) - kLeavingMargin;
   });
@@ -155,6 +152,11 @@ void Machines::hear(const std::string& machine, const message::Report& report) {
                           if (attemptOn(world(), machine, paced.attempt) != nullptr &&
                               std::isfinite(paced.pace.rate + paced.pace.elapsed.count()))
                             to_.scheduler.observePace(paced.attempt, paced.pace);
+                        },
+                        [&](const message::Used& used) {
+                          constexpr Bytes kMostBelieved{std::uint64_t{1} << 50};
+                          if (attemptOn(world(), machine, used.attempt) != nullptr)
+                            to_.scheduler.observeMemory(used.attempt, std::min(used.memory, kMostBelieved));
                         },
                         [&](const message::NotSaved& refusal) {
                           if (attemptOn(world(), machine, refusal.attempt) != nullptr)
@@ -218,7 +220,8 @@ void Machines::hearEnd(const std::string& machine, const message::Ended& ended) 
                 [&](const auto& entry) { return entry.first == machine && entry.second == ended.attempt; });
   if (const Attempt* attempt = attemptOn(world(), machine, ended.attempt);
       attempt != nullptr && ended.result.folderMissing)
-    to_.folders.learn(machine, world().batches.at(attempt->job.batch).spec.launch.folder,
+    to_.folders.learn(machine,
+                      world().batches.at(attempt->job.batch).specOf(attempt->job.number).launch.folder,
                       "it is missing there");
   to_.results.take(machine, ended, remotes_[machine].resends);
 }

@@ -5,6 +5,7 @@
 #include "base/domain/text.h"
 #include "protocol/cluster/slurm.h"
 #include "server/launch.h"
+#include "server/notifier.h"
 
 namespace evenkeel {
 
@@ -27,7 +28,8 @@ void Recorder::absorb(effect::Start& start) {
                         .slotNumber = start.slotNumber,
                         .started = start.at,
                         .prediction = start.prediction,
-                        .follows = start.follows};
+                        .follows = start.follows,
+                        .footprint = start.footprint};
   for (const DeviceId id : start.devices) {
     const Device& device = world.fleet[id].device;
     attempt.devices.push_back(device.name);
@@ -67,6 +69,26 @@ void Recorder::absorb(const effect::Save& save) {
     to_.agents.save(machineOf(world, attempt->second), save.attempt);
 }
 
+void Recorder::absorb(const effect::Suspend& suspend) {
+  const World& world = scheduler_.world();
+  const auto attempt = world.attempts.find(suspend.attempt);
+  if (attempt == world.attempts.end()) return;
+  const std::string& machine = machineOf(world, attempt->second);
+  if (!to_.agents.suspend(machine, suspend.attempt, suspend.suspended) && suspend.suspended)
+    notify(attempt->second.job.batch,
+           fmt::format("job {} runs on, as the agent on {} is too old to suspend it",
+                       toString(attempt->second.job), machine));
+}
+
+void Recorder::absorb(const effect::ControlsChanged& changed) {
+  to_.journal.add([changed](Store& store) { store.setControls(changed.batch, changed.controls); });
+  to_.subscriptions.noteNews(changed.batch);
+}
+
+void Recorder::absorb(const effect::JobPaused& paused) {
+  to_.journal.add([paused](Store& store) { store.pauseJob(paused.job, paused.pause); });
+}
+
 void Recorder::absorb(const effect::AttemptClosed& closed) {
   to_.journal.add([closed](Store& store) {
     store.closeAttempt(closed.attempt, closed.result);
@@ -98,12 +120,19 @@ void Recorder::absorb(const effect::BatchEnded& ended) {
   to_.journal.add([ended](Store& store) { store.endBatch(ended.batch, ended.at, ended.counts); });
   warnedOfLimit_.erase(warnedOfLimit_.lower_bound({ended.batch, ""}),
                        warnedOfLimit_.lower_bound({{ended.batch.value + 1}, ""}));
-  closeBatch(ended.batch, ended.counts);
+  closeBatch(ended.batch, ended.counts, ended.notifies);
 }
 
-void Recorder::closeBatch(BatchId batch, const JobCounts& counts) {
+void Recorder::notifyOfEnd(BatchId batch) {
+  if (const auto fault = evenkeel::notifyOfEnd(context_, to_.journal, batch)) notify(batch, *fault);
+}
+
+void Recorder::closeBatch(BatchId batch, const JobCounts& counts, bool notifies) {
   to_.subscriptions.beginClosing(batch, counts);
-  to_.joblogs.finish(batch, [this, batch] { to_.subscriptions.endClosing(batch); });
+  to_.joblogs.finish(batch, [this, batch, notifies] {
+    if (notifies) notifyOfEnd(batch);
+    to_.subscriptions.endClosing(batch);
+  });
 }
 
 void Recorder::absorb(effect::Learned& learned) {

@@ -24,7 +24,8 @@ class Recorder {
   /// Call it after each event that the scheduler is given, before anything waits for the record.
   void absorb();
   void notify(BatchId batch, const std::string& text);
-  void closeBatch(BatchId batch, const JobCounts& counts);
+  void closeBatch(BatchId batch, const JobCounts& counts, bool notifies);
+  void notifyOfEnd(BatchId batch);
   /// Their descriptions may have changed.
   void forgetDevices() { devicesNoted_.clear(); }
   [[nodiscard]] std::size_t slurmStarts() const { return slurmStarts_; }
@@ -33,6 +34,9 @@ class Recorder {
   void absorb(effect::Start& start);
   void absorb(const effect::Stop& stop);
   void absorb(const effect::Save& save);
+  void absorb(const effect::Suspend& suspend);
+  void absorb(const effect::ControlsChanged& changed);
+  void absorb(const effect::JobPaused& paused);
   void absorb(const effect::AttemptClosed& closed);
   void absorb(const effect::JobChanged& changed);
   void absorb(const effect::QueueCancelled& cancelled);

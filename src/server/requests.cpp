@@ -17,7 +17,7 @@ bool isOneOf(const message::Request& request) {
 void Requests::hear(PeerId peer, message::Request request) {
   Load& load = loads_[peer];
   if (auto* part = std::get_if<message::Jobs>(&request)) {
-    for (JobSpec& job : part->jobs) load.jobs.push_back({std::move(job)});
+    for (JobSpec& job : part->jobs) load.jobs.append({std::move(job)});
   } else if (auto* more = std::get_if<message::Examples>(&request)) {
     std::move(more->examples.begin(), more->examples.end(), std::back_inserter(load.examples));
   } else if (isOneOf<message::Ping>(request)) {
@@ -47,25 +47,32 @@ bool Requests::serve(const Conditions& conditions) {
 
 bool Requests::ready(const message::Request& request, const Conditions& conditions) {
   using namespace message;
-  if (isOneOf<Watch, Cancel>(request) ? !to_.machines.local() : !conditions.devicesAreCurrent) {
+  if (isOneOf<Watch, Cancel, SetPause, Seal>(request) ? !to_.machines.local()
+                                                      : !conditions.devicesAreCurrent) {
     if (conditions.agentOverdue)
       throw Error(fmt::format("the agent does not start; see {}", context_.home.serviceLog()));
     return false;
   }
-  if (to_.admission.restoring() && isOneOf<Submit, Cancel, Retry, Move, Prune, SettleJoblog>(request))
+  if (to_.admission.restoring() &&
+      isOneOf<Submit, Cancel, Retry, Amend, SetPause, Seal, Move, Prune, SettleJoblog>(request))
     return false;
   if (isOneOf<Import>(request)) return !to_.history.importing();
   if (awaitsClosing(request)) {
     to_.journal.catchUp();
     return false;
   }
-  const auto* submit = std::get_if<Submit>(&request);
-  return submit == nullptr || to_.folders.known(*submit);
+  return std::visit(Overloaded{[&](const Submit& r) {
+                                 return !(r.to && to_.submissions.appendingTo(*r.to)) && to_.folders.known(r);
+                               },
+                               [&](const Retry& r) { return !to_.submissions.appendingTo(r.job.batch); },
+                               [&](const Amend& r) { return !to_.submissions.appendingTo(r.job.batch); },
+                               [](const auto&) { return true; }},
+                    request);
 }
 
 bool Requests::awaitsClosing(const message::Request& request) const {
   return std::visit(
-      Overloaded{[&](const message::Submit& r) { return to_.joblogs.finishing(r.spec.joblog); },
+      Overloaded{[&](const message::Submit& r) { return !r.to && to_.joblogs.finishing(r.spec.joblog); },
                  [&](const message::SettleJoblog& r) { return to_.joblogs.finishing(r.path); },
                  [&](const message::Retry& r) { return to_.subscriptions.closing().contains(r.job.batch); },
                  [&](const message::Prune&) {
@@ -83,7 +90,10 @@ void Requests::answer(PeerId peer, const message::Request& request, const Condit
           [&](const Submit& r) { submit(peer, r, conditions); },
           [&](const Watch& r) { to_.subscriptions.watch(peer, r); },
           [&](const Cancel& r) { to_.steering.cancel(r.job, respond); },
-          [&](const Retry& r) { to_.steering.retry(r.job, respond); },
+          [&](const Retry& r) { to_.steering.retry(r, respond); },
+          [&](const Amend& r) { to_.steering.amend(r, respond); },
+          [&](const SetPause& r) { to_.steering.pause(r, respond); },
+          [&](const Seal& r) { to_.steering.seal(r.batch, respond); },
           [&](const Move& r) {
             r.device.empty() ? respond(to_.views.moveProgress(r.job)) : to_.steering.move(r, respond);
           },
@@ -120,7 +130,7 @@ void Requests::answer(PeerId peer, const message::Request& request, const Condit
 }
 
 void Requests::submit(PeerId peer, const message::Submit& request, const Conditions& conditions) {
-  std::vector<Job> jobs = std::exchange(loads_[peer].jobs, {});
+  JobList jobs = std::exchange(loads_[peer].jobs, {});
   if (!(request.spec.needs.nested ? conditions.takesNestedBatches : conditions.takesBatches))
     throw Error("the coordinator is shutting down; try again when it has");
   to_.submissions.submit(request, std::move(jobs), [this, peer](const message::Reply& reply) {

@@ -47,7 +47,7 @@ class Requests {
  private:
   /// What a command sends in parts, before its request.
   struct Load {
-    std::vector<Job> jobs;
+    JobList jobs;
     std::vector<Example> examples;
   };
 

@@ -92,7 +92,7 @@ void Results::take(const std::string& machine, message::Ended ended, bool resend
   const Batch& batch = world.batches.at(attempt->job.batch);
   const auto& staged = batch.job(attempt->job.number).spec.staged;
   if (staged && (!machine.empty() || batch.movable(attempt->job.number)))
-    work.push_back(delivery(batch.spec, *attempt, *staged, ended.result.succeeded()));
+    work.push_back(delivery(batch.specOf(attempt->job.number), *attempt, *staged, ended.result.succeeded()));
   if (work.empty()) return finish(machine, std::move(ended));
 
   collecting_.insert(ended.attempt);

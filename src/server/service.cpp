@@ -1,9 +1,13 @@
 #include "server/service.h"
 
+#include <fcntl.h>
+#include <sys/wait.h>
+
 #include <csignal>
 
 #include "base/system/processes.h"
 #include "base/system/service_log.h"
+#include "base/system/user_process.h"
 #include "client/inspect/command_inspector.h"
 #include "protocol/socket/link.h"
 #include "protocol/socket/local_socket.h"
@@ -59,9 +63,23 @@ class Service : public CoordinatorHost {
     }
   }
 
-  [[nodiscard]] bool agentLives() const override {
-    return fileExists(home_.lock("agent")) && !lockFile(home_.lock("agent"), false);
+  [[nodiscard]] bool isHeld(const std::string& lock) const override {
+    return fileExists(lock) && !lockFile(lock, false);
   }
+  [[nodiscard]] bool agentLives() const override { return isHeld(home_.lock("agent")); }
+
+  void startOnce(const std::string& command, const LaunchContext& context,
+                 const std::string& output) override {
+    makeFolders(output.substr(0, output.rfind('/')));
+    if (fileExists(output)) return;
+    const Descriptor file = openFile(output, O_WRONLY | O_CREAT | O_APPEND);
+    std::vector<std::string> shortfalls;
+    const pid_t child =
+        startAsUser({context.shell, "-c", command}, context, {file.get(), file.get(), {}, true}, shortfalls);
+    if (child < 0) throwSystemError("cannot start it in " + context.folder);
+    children_.push_back(child);
+  }
+
   [[nodiscard]] std::string devicesStamp() const override { return home_.devicesStamp(); }
 
   ClusterState reloadCluster() override {
@@ -81,7 +99,9 @@ class Service : public CoordinatorHost {
                           std::shared_ptr<BatchSpec> spec) override {
     return [jobs, spec] {
       std::vector<JobSpec*> all;
-      for (JobSpec& job : *jobs) all.push_back(&job);
+      for (JobSpec& job : *jobs) {
+        if (job.part == 0) all.push_back(&job);
+      }
       spec->clues = inspectJobs(all, spec->launch).sharedClues();
     };
   }
@@ -137,6 +157,7 @@ class Service : public CoordinatorHost {
   }
 
   void keepHouse() {
+    std::erase_if(children_, [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; });
     if (!coordinator_.idle()) lastActive_ = awakeTime();
     if (awakeTime() - lastActive_ > kIdleLife || !ownsHome()) coordinator_.shutDown(false);
     try {
@@ -158,6 +179,7 @@ class Service : public CoordinatorHost {
   ClusterServices cluster_{home_, loop_};
   std::map<PeerId, Peer> peers_;
   std::set<PeerId> unflushed_;
+  std::vector<pid_t> children_;
   PeerId lastPeer_;
   Seconds lastActive_ = awakeTime();
 };

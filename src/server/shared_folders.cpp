@@ -10,6 +10,15 @@ namespace {
 constexpr Seconds kWorthWaiting{2};
 constexpr Seconds kPatience{30};
 
+/// Those that a machine must share to run some of its jobs.
+std::set<std::string> foldersOf(const Batch& batch) {
+  std::set<std::string> folders;
+  for (std::size_t part = 0; part <= batch.laterSpecs.size(); ++part) {
+    if (const Needs& needs = batch.specOfPart(part).needs; !needs.staged) folders.insert(needs.folder);
+  }
+  return folders;
+}
+
 }  // namespace
 
 void SharedFolders::welcome(const std::string& machine) {
@@ -18,7 +27,7 @@ void SharedFolders::welcome(const std::string& machine) {
   // A question for its last session may never have arrived.
   for (auto& [folder, proof] : proofs_) proof.machines.erase(machine);
   for (const auto& [id, batch] : scheduler_.world().batches) {
-    if (!batch.spec.needs.staged) ask(machine, batch.spec.needs.folder);
+    for (const std::string& folder : foldersOf(batch)) ask(machine, folder);
   }
 }
 
@@ -63,7 +72,7 @@ void SharedFolders::learn(const std::string& machine, const std::string& folder,
   });
   if (!news || fault.empty()) return;
   for (const auto& [id, batch] : scheduler_.world().batches) {
-    if (!batch.spec.needs.staged && batch.spec.needs.folder == folder)
+    if (foldersOf(batch).contains(folder))
       recorder_.notify(id, fmt::format("{} is left out, as it does not share the folder {}: {}", machine,
                                        printable(folder), fault));
   }

@@ -9,7 +9,9 @@
 namespace evenkeel {
 namespace {
 
-bool unfinished(JobState state) { return state == JobState::Queued || state == JobState::Running; }
+std::string nameOf(JobId id) {
+  return id.number == 0 ? fmt::format("batch {}", id.batch.value) : "job " + toString(id);
+}
 
 DeviceId emptiestMatch(const Fleet& fleet, const std::string& name) {
   const auto preference = [&](DeviceId id) {
@@ -22,19 +24,116 @@ DeviceId emptiestMatch(const Fleet& fleet, const std::string& name) {
 
 }  // namespace
 
-void Steering::cancel(JobId id, const Respond& respond) {
-  const std::string name = id.number == 0 ? fmt::format("batch {}", id.batch.value) : "job " + toString(id);
+const Batch* Steering::unfinished(JobId id) {
   id.number == 0 ? void(to_.journal.store().batch(id.batch)) : void(to_.journal.store().job(id));
   const auto live = to_.scheduler.world().batches.find(id.batch);
-  if (live == to_.scheduler.world().batches.end() ||
-      (id.number != 0 && !unfinished(live->second.job(id.number).state)))
-    return to_.journal.acknowledge(respond, {name + " has already ended"});
+  return live == to_.scheduler.world().batches.end() ||
+                 (id.number != 0 && !live->second.unfinished(id.number))
+             ? nullptr
+             : &live->second;
+}
+
+void Steering::cancel(JobId id, const Respond& respond) {
+  const std::string name = nameOf(id);
+  if (unfinished(id) == nullptr) return to_.journal.acknowledge(respond, {name + " has already ended"});
   id.number == 0 ? to_.scheduler.cancel(id.batch) : to_.scheduler.cancel(id);
   to_.recorder.absorb();
   to_.journal.acknowledge(respond, {name + " is cancelled"});
 }
 
-void Steering::retry(JobId id, const Respond& respond) {
+void Steering::pause(const message::SetPause& request, const Respond& respond) {
+  const JobId id = request.job;
+  const Batch* batch = unfinished(id);
+  if (batch == nullptr) return to_.journal.acknowledge(respond, {nameOf(id) + " has already ended"});
+  const bool resumes = request.pause == Pause::None;
+  Controls controls = batch->controls;
+  if (id.number != 0) {
+    if (resumes && controls.pauseInForce() != Pause::None)
+      throw Error(
+          fmt::format("all of batch {0} is paused; 'evenkeel resume {0}' lets it go on", id.batch.value));
+    const auto before = batch->pausedJobs.find(id.number);
+    to_.scheduler.pause(id, resumes || before == batch->pausedJobs.end()
+                                ? request.pause
+                                : std::max(request.pause, before->second));
+  } else {
+    controls.runStopped = !resumes && (request.byItsRun || controls.runStopped);
+    if (!request.byItsRun) controls.pause = resumes ? Pause::None : std::max(controls.pause, request.pause);
+    if (!request.byItsRun && resumes) to_.scheduler.pause(id, Pause::None);
+    to_.scheduler.setControls(id.batch, controls);
+    to_.tethers.watch(id.batch);
+  }
+  to_.recorder.absorb();
+  const char* state = resumes ? " goes on"
+                      : request.pause == Pause::All
+                          ? " is paused, and what runs is suspended"
+                          : " is paused: what runs goes on, and nothing more starts";
+  to_.journal.acknowledge(respond, {nameOf(id) + state});
+}
+
+void Steering::seal(BatchId id, const Respond& respond) {
+  if (const Batch* batch = unfinished({id, 0})) {
+    to_.scheduler.setControls(id, {Intake::Sealed, batch->controls.pause, batch->controls.runStopped});
+    to_.recorder.absorb();
+  }
+  to_.journal.acknowledge(respond, {fmt::format("batch {} is sealed, and ends with its last job", id.value)});
+}
+
+/// One job that is changed gets a part of its own.
+void Steering::apply(JobId id, const Amendment& amendment) {
+  if (amendment.empty()) return;
+  to_.machines.requireDevices();
+  Store& store = to_.journal.store();
+  std::map<std::size_t, BatchSpec> specs{{0, store.batch(id.batch).spec}};
+  for (BatchSpec& spec : store.laterSpecs(id.batch)) specs.emplace(specs.size(), std::move(spec));
+  std::optional<JobRecord> job;
+  if (id.number != 0 && amendment.changesJobs()) {
+    if (specs[0].split) throw Error("the pieces of a split are changed together; name its batch");
+    job = store.job(id);
+    const auto part = static_cast<std::uint32_t>(specs.size());
+    specs[part] = specs.at(std::exchange(job->spec.part, part));
+  }
+  for (auto& [part, spec] : specs) {
+    const bool meant = id.number == 0 || (job && part == job->spec.part);
+    (meant ? amendment : Amendment{.priority = amendment.priority, .maxRunning = amendment.maxRunning})
+        .applyTo(spec);
+    if (meant && amendment.changesJobs() && !to_.machines.cluster().usesSlurm) to_.scheduler.check(spec);
+  }
+  if (amendment.changesJobs() && !to_.machines.cluster().usesSlurm) requireRoomForEach(id, specs);
+  to_.journal.commitAlone([&](Store& writer) {
+    for (const auto& [part, spec] : specs) writer.setSpec(id.batch, part, spec);
+    if (job) writer.reviseJob(id, job->spec);
+  });
+  if (!to_.scheduler.world().batches.contains(id.batch)) return;
+  to_.scheduler.setSpecs(id.batch, std::move(specs));
+  if (job) to_.scheduler.setPart(id, job->spec.part);
+}
+
+void Steering::requireRoomForEach(JobId id, const std::map<std::size_t, BatchSpec>& specs) const {
+  constexpr std::size_t kJobsChecked = 2000;
+  const auto live = to_.scheduler.world().batches.find(id.batch);
+  if (live == to_.scheduler.world().batches.end()) return;
+  const Batch& batch = live->second;
+  for (const JobNumber number :
+       id.number == 0 ? batch.waiting.firstFew(kJobsChecked) : std::vector{id.number}) {
+    if (!batch.unfinished(number) || !batch.job(number).spec.own) continue;
+    const JobSpec& job = batch.job(number).spec;
+    const BatchSpec& spec = id.number == 0 ? specs.at(job.part) : specs.rbegin()->second;
+    if (const auto refusal = refusalOf(to_.scheduler.world().fleet, spec.needs.ofJob(job.own->amounts)))
+      throw Error(fmt::format("job {}: {}", toString(JobId{id.batch, number}), *refusal));
+  }
+}
+
+void Steering::amend(const message::Amend& request, const Respond& respond) {
+  to_.journal.catchUp();
+  if (unfinished(request.job) == nullptr)
+    throw Error(fmt::format("{} has ended; 'evenkeel retry' takes the same options", nameOf(request.job)));
+  apply(request.job, request.amendment);
+  to_.recorder.absorb();
+  to_.journal.acknowledge(respond, {nameOf(request.job) + " is changed, for what has yet to start"});
+}
+
+void Steering::retry(const message::Retry& request, const Respond& respond) {
+  const JobId id = request.job;
   to_.journal.catchUp();
   const BatchRecord batch = to_.journal.store().batch(id.batch);
   if (const JobState state = id.number == 0 ? JobState::Failed : to_.journal.store().job(id).state;
@@ -48,19 +147,24 @@ void Steering::retry(JobId id, const Respond& respond) {
                              : counted(count, "job") + " queued again"});
   };
   if (!batch.ended) {
+    to_.admission.recall(id);
+    apply(id, request.amendment);
     const std::size_t count = to_.scheduler.retry(id);
     to_.recorder.absorb();
     return answer(count);
   }
   const std::size_t count = id.number != 0 ? 1 : batch.counts.total() - batch.counts.done;
   if (count == 0) return answer(0);
-  reopen(batch, id);
+  apply(id, request.amendment);
+  reopen(to_.journal.store().batch(id.batch), id);
   to_.admission.restore(id.batch, [answer, count] { answer(count); });
 }
 
 void Steering::reopen(BatchRecord batch, JobId id) {
   to_.machines.requireDevices();
-  if (!to_.machines.cluster().usesSlurm) to_.scheduler.check(batch.spec);
+  Store& record = to_.journal.store();
+  if (!to_.machines.cluster().usesSlurm)
+    to_.scheduler.check(id.number == 0 ? batch.spec : record.specOf(record.job(id)));
   // Asking for it again overrides the failure of a batch that it came after.
   std::erase_if(batch.spec.after,
                 [&](BatchId earlier) { return !to_.scheduler.world().batches.contains(earlier); });
@@ -77,7 +181,7 @@ void Steering::reopen(BatchRecord batch, JobId id) {
 void Steering::move(const message::Move& request, const Respond& respond) {
   to_.journal.catchUp();
   const JobState state = to_.journal.store().job(request.job).state;
-  if (!unfinished(state))
+  if (hasEnded(state))
     throw Error(fmt::format("job {} is {}, so it cannot be moved", toString(request.job), stateName(state)));
   to_.scheduler.pin(request.job, emptiestMatch(to_.scheduler.world().fleet, request.device));
   to_.recorder.absorb();

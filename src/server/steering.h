@@ -16,16 +16,25 @@ class Steering {
     JoblogWriter& joblogs;
     Admission& admission;
     const Machines& machines;
+    Tethers& tethers;
   };
 
   Steering(const Context& context, Parts parts) : context_(context), to_(parts) {}
 
   void cancel(JobId id, const Respond& respond);
-  void retry(JobId id, const Respond& respond);
+  void retry(const message::Retry& request, const Respond& respond);
+  void amend(const message::Amend& request, const Respond& respond);
+  void pause(const message::SetPause& request, const Respond& respond);
+  void seal(BatchId id, const Respond& respond);
   void move(const message::Move& request, const Respond& respond);
   void drain(const message::Drain& request, const Respond& respond);
 
  private:
+  /// Null if that batch or job has ended.
+  const Batch* unfinished(JobId id);
+  void apply(JobId id, const Amendment& amendment);
+  /// Throws an Error if those specs would leave a waiting job with amounts of its own no device.
+  void requireRoomForEach(JobId id, const std::map<std::size_t, BatchSpec>& specs) const;
   void reopen(BatchRecord batch, JobId id);
 
   const Context& context_;

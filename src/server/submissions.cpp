@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "base/domain/limits.h"
 #include "base/domain/text.h"
 #include "engine/policies/policies.h"
+#include "record/codec/stored.h"
 
 namespace evenkeel {
 namespace {
@@ -13,9 +15,16 @@ namespace {
 /// Long commands end a slice sooner.
 constexpr std::size_t kBytesInASlice = 4 << 20;
 
+Key keyOf(const Amounts& amounts) {
+  Key key = mix(mix(amounts.slots.value_or(0), amounts.gpus.value_or(0)),
+                mix(amounts.memory.value_or(Bytes{}).value, amounts.gpuMemory.value_or(Bytes{}).value));
+  for (const CpuCount& given : amounts.cpus) key = mix(mix(key, evenkeel::keyOf(given.where)), given.count);
+  return key;
+}
+
 }  // namespace
 
-std::vector<std::string> Submissions::check(BatchSpec& spec, const std::vector<Job>& jobs) const {
+std::vector<std::string> Submissions::check(BatchSpec& spec, const JobList& jobs) const {
   to_.machines.requireDevices();
   const Fleet& fleet = to_.scheduler.world().fleet;
   const message::Hello& local = to_.machines.local().value();
@@ -31,6 +40,8 @@ std::vector<std::string> Submissions::check(BatchSpec& spec, const std::vector<J
     hints.push_back(*fault + "; the features are only recorded");
   if (!local.devicesStamp.empty() && dropForeignMasks(fleet, spec.needs) && !spec.needs.on.empty())
     hints.emplace_back("your GPU mask names none of the cards in devices.toml, so the file decides");
+  if (const std::string small = ruledOutBy(fleet, spec.needs); !small.empty())
+    hints.push_back("left out: " + small);
   if (auto leftOut = to_.folders.machinesLeftOut(spec.needs)) hints.push_back(std::move(*leftOut));
   for (std::string& trouble : to_.machines.troubles()) hints.push_back(std::move(trouble));
   if (!to_.machines.cluster().usesSlurm) {
@@ -51,63 +62,179 @@ std::vector<Device> Submissions::devicesFor(const Needs& needs) const {
   return devices;
 }
 
-void Submissions::submit(const message::Submit& request, std::vector<Job> jobs, const Respond& respond) {
-  if (const auto known = to_.journal.store().batchWithToken(request.token)) return accept({*known}, respond);
-  BatchRecord batch{.spec = request.spec,
-                    .submitted = to_.scheduler.world().now,
-                    .counts = {.queued = static_cast<std::uint32_t>(jobs.size())}};
-  batch.spec.mark = request.token.substr(0, 8);
-  std::vector<std::string> hints = check(batch.spec, jobs);
-  const auto arrival = std::make_shared<Arrival>(
-      Arrival{request, std::move(batch), std::move(jobs), std::move(hints), respond});
-  if (advance(*arrival)) context_.inSlices([this, arrival] { return advance(*arrival); });
+std::optional<message::Accepted> Submissions::acceptedBefore(const message::Submit& request) const {
+  Store& store = to_.journal.store();
+  if (const auto first = request.to ? store.appendWithToken(*request.to, request.token) : std::nullopt)
+    return message::Accepted{*request.to, {}, *first};
+  const auto known = store.batchWithToken(request.token);
+  return known ? std::optional(message::Accepted{*known}) : std::nullopt;
+}
+
+const Batch& Submissions::batchTaking(const message::Submit& request) const {
+  const BatchId id = request.to.value();
+  const auto live = to_.scheduler.world().batches.find(id);
+  if (live == to_.scheduler.world().batches.end()) {
+    to_.journal.store().batch(id);
+    throw Error(fmt::format(
+        "batch {} has ended, so it takes no more jobs; one from 'submit --open' waits for more", id.value));
+  }
+  const Batch& batch = live->second;
+  if (batch.spec.split) throw Error(fmt::format("batch {} is a split, and takes no other jobs", id.value));
+  if (batch.haltStatus || (request.intake == Intake::Fed && batch.controls.intake != Intake::Fed))
+    throw Error(fmt::format("batch {} takes no more jobs", id.value));
+  return batch;
+}
+
+/// Jobs that come with the same spec as the last ones share their part.
+void Submissions::joinBatch(Arrival& arrival) const {
+  const Batch& batch = batchTaking(arrival.request);
+  BatchSpec& spec = arrival.batch.spec;
+  if (arrival.request.intake == Intake::Fed) spec = batch.spec;
+  spec.clues.clear();
+  spec.after.clear();
+  if (arrival.request.intake != Intake::Fed) arrival.hints = check(spec, arrival.jobs);
+  if (batch.jobs.size() + arrival.jobs.size() > limits::kJobsPerStream)
+    throw Error(fmt::format("a batch takes at most {} jobs", withThousands(limits::kJobsPerStream)));
+  arrival.batch.id = batch.id;
+  arrival.first = static_cast<JobNumber>(batch.jobs.size() + 1);
+  arrival.cancellations = batch.cancellations;
+  const bool same = !batch.laterSpecs.empty() && encodeSpec(batch.laterSpecs.back()) == encodeSpec(spec);
+  arrival.part = static_cast<std::uint32_t>(batch.laterSpecs.size() + (same ? 0 : 1));
+}
+
+void Submissions::submit(const message::Submit& request, JobList jobs, const Respond& respond) {
+  if (const auto known = acceptedBefore(request)) return accept(*known, respond);
+  const BatchRecord batch{.spec = request.spec,
+                          .submitted = to_.scheduler.world().now,
+                          .counts = {.queued = static_cast<std::uint32_t>(jobs.size())},
+                          .controls = {request.intake}};
+  const auto arrival = std::make_shared<Arrival>(Arrival{request, batch, std::move(jobs), respond});
+  if (request.to) {
+    joinBatch(*arrival);
+    appending_.insert(*request.to);
+  } else {
+    arrival->batch.spec.mark = message::markOf(request.token);
+    arrival->hints = check(arrival->batch.spec, arrival->jobs);
+  }
+  const auto step = [this, arrival] {
+    const bool more = advance(*arrival);
+    if (!more && arrival->request.to) appending_.erase(*arrival->request.to);
+    return more;
+  };
+  if (step()) context_.inSlices(step);
 }
 
 bool Submissions::advance(Arrival& arrival) {
+  // Jobs beyond the count of an older batch are not seen, and the next ones replace them.
+  const auto discard = [&] {
+    if (arrival.written > 0 && !arrival.request.to) to_.pruner.discard(arrival.batch.id);
+  };
   try {
     // The command may have lost its connection, and asked again.
-    if (const auto known = to_.journal.store().batchWithToken(arrival.request.token)) {
-      to_.pruner.discard(arrival.batch.id);
-      accept({*known}, arrival.respond);
+    if (const auto known = acceptedBefore(arrival.request)) {
+      discard();
+      accept(*known, arrival.respond);
       return false;
     }
     if (writeSome(arrival)) return true;
   } catch (const Error& failure) {
-    if (arrival.written > 0) to_.pruner.discard(arrival.batch.id);
+    discard();
     arrival.respond(message::Refused{failure.what()});
     return false;
   }
-  // A database that was started afresh reuses numbers.
-  context_.disk.remove(context_.home.outputFolder(arrival.batch.id));
-  to_.admission.admit(arrival.batch, std::move(arrival.jobs));
-  accept({arrival.batch.id, arrival.hints}, arrival.respond);
+  hand(arrival);
+  accept({arrival.batch.id, arrival.hints, arrival.first}, arrival.respond);
   return false;
+}
+
+void Submissions::hand(Arrival& arrival) {
+  const BatchId id = arrival.batch.id;
+  if (arrival.request.to) {
+    const bool newPart = arrival.part > to_.scheduler.world().batches.at(id).laterSpecs.size();
+    return to_.admission.append(id, std::move(arrival.jobs),
+                                newPart ? std::optional(arrival.batch.spec) : std::nullopt);
+  }
+  // A database that was started afresh reuses numbers.
+  context_.disk.remove(context_.home.outputFolder(id));
+  to_.admission.admit(arrival.batch, std::move(arrival.jobs));
+}
+
+void Submissions::checkJob(Arrival& arrival, std::size_t index) const {
+  JobSpec& job = arrival.jobs[index].spec;
+  if (!job.own || arrival.amountsMet.contains(keyOf(job.own->amounts)) || to_.machines.cluster().usesSlurm)
+    return;
+  const Fleet& fleet = to_.scheduler.world().fleet;
+  const Needs needs = arrival.batch.spec.needs.ofJob(job.own->amounts);
+  const auto name = [&] {
+    return fmt::format("job {} ({})", arrival.first + index, printable(displayCommand(job.command.text), 60));
+  };
+  if (const auto refusal = refusalOf(fleet, needs)) {
+    if (arrival.request.intake != Intake::Fed) throw Error(fmt::format("{}: {}", name(), *refusal));
+    job.own = std::make_shared<OwnNeeds>(OwnNeeds{job.own->amounts, *refusal});
+    return;
+  }
+  arrival.amountsMet.insert(keyOf(job.own->amounts));
+  if (arrival.toldOfJobsLeftOut || (arrival.request.to && arrival.request.intake == Intake::Fed)) return;
+  const std::string small = ruledOutBy(fleet, needs);
+  arrival.toldOfJobsLeftOut = !small.empty() && small != ruledOutBy(fleet, arrival.batch.spec.needs);
+  if (arrival.toldOfJobsLeftOut)
+    arrival.hints.push_back(fmt::format("left out for {}, and perhaps others: {}", name(), small));
+}
+
+/// Other requests are served between two slices.
+void Submissions::checkStillWanted(const Arrival& arrival) const {
+  Store& store = to_.journal.store();
+  const BatchSpec& spec = arrival.batch.spec;
+  if (arrival.request.to) {
+    if (batchTaking(arrival.request).cancellations != arrival.cancellations)
+      throw Error(fmt::format("batch {} has been cancelled", arrival.batch.id.value));
+    return;
+  }
+  for (const BatchId earlier : spec.after) store.batch(earlier);
+  to_.joblogs.requireUnused(spec.joblog);
+  if (const auto other = spec.name.empty() ? std::nullopt : store.batchNamed(spec.name);
+      other && !store.batch(*other).ended) {
+    throw Error(fmt::format(
+        "batch {0} is named {1} and has not ended; choose another name, or add to it with --to {1}",
+        other->value, spec.name));
+  }
 }
 
 bool Submissions::writeSome(Arrival& arrival) {
   BatchRecord& batch = arrival.batch;
+  const message::Submit& request = arrival.request;
   to_.journal.catchUp();
-  for (const BatchId earlier : batch.spec.after) to_.journal.store().batch(earlier);
-  to_.joblogs.requireUnused(batch.spec.joblog);
-
+  checkStillWanted(arrival);
   std::size_t end = arrival.written;
   for (std::size_t bytes = 0;
-       end < std::min(arrival.jobs.size(), arrival.written + context_.slice) && bytes < kBytesInASlice; ++end)
-    bytes += arrival.jobs[end].spec.command.text.size();
+       end < std::min(arrival.jobs.size(), arrival.written + context_.slice) && bytes < kBytesInASlice;
+       ++end) {
+    checkJob(arrival, end);
+    JobSpec& job = arrival.jobs[end].spec;
+    job.part = arrival.part;
+
+    bytes += job.command.text.size();
+  }
   const bool last = end == arrival.jobs.size();
   // What it comes after must be in the scheduler or have ended.
   if (last && arrival.written > 0 && to_.admission.restoring()) return true;
-  if (last && !batch.spec.joblog.empty())
-    batch.joblogOffset = to_.joblogs.prepare(batch.spec.joblog, arrival.request.appendsToJoblog);
+  if (last && !request.to && !batch.spec.joblog.empty())
+    batch.joblogOffset = to_.joblogs.prepare(batch.spec.joblog, request.appendsToJoblog);
   to_.journal.commitAlone(
       [&](Store& store) {
-        if (arrival.written == 0) batch.id = store.addBatch(batch, devicesFor(batch.spec.needs));
+        if (arrival.written == 0 && !request.to)
+          batch.id = store.addBatch(batch, devicesFor(batch.spec.needs));
         for (std::size_t i = arrival.written; i < end; ++i)
-          store.addJob({batch.id, static_cast<JobNumber>(i + 1)}, arrival.jobs[i].spec);
-        if (last) store.sealBatch(batch, arrival.request.token);
+          store.addJob({batch.id, static_cast<JobNumber>(arrival.first + i)}, arrival.jobs[i].spec);
+        if (!last) return;
+        if (!request.to) return store.showBatch(batch, request.token);
+        if (arrival.part > batchTaking(request).laterSpecs.size())
+          store.setSpec(batch.id, arrival.part, batch.spec);
+        store.showJobs({batch.id, arrival.first}, end, request.token);
       },
       Journal::Reserve::Spare);
-  arrival.written = end;
+  for (; arrival.written < end; ++arrival.written)
+    std::string().swap(arrival.jobs[arrival.written].spec.arguments);
   return !last;
 }
 

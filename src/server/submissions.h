@@ -7,8 +7,8 @@
 
 namespace evenkeel {
 
-/// Checks new batches and writes them to the record. A long one takes many turns, and is hidden until the
-/// last.
+/// The one way in for jobs: it checks them, and appends them to a new batch or to one that has not ended. A
+/// long list takes many turns, and is hidden until the last.
 class Submissions {
  public:
   struct Parts {
@@ -25,27 +25,41 @@ class Submissions {
   Submissions(const Context& context, Parts parts) : context_(context), to_(parts) {}
 
   /// Throws an Error if it is refused at once.
-  void submit(const message::Submit& request, std::vector<Job> jobs, const Respond& respond);
+  void submit(const message::Submit& request, JobList jobs, const Respond& respond);
+  /// Whether a list is on its way into that batch, so that others and changes to its parts must wait.
+  [[nodiscard]] bool appendingTo(BatchId batch) const { return appending_.contains(batch); }
 
  private:
   struct Arrival {
     message::Submit request;
-    BatchRecord batch;
-    std::vector<Job> jobs;
-    std::vector<std::string> hints;
+    BatchRecord batch;  ///< With the spec of these jobs.
+    JobList jobs;
     Respond respond;
+    std::vector<std::string> hints;
+    JobNumber first = 1;
+    std::uint32_t part = 0;
+    std::uint32_t cancellations = 0;
     std::size_t written = 0;
+    std::set<Key> amountsMet;
+    bool toldOfJobsLeftOut = false;
   };
 
   /// Returns hints for the user.
-  std::vector<std::string> check(BatchSpec& spec, const std::vector<Job>& jobs) const;
+  std::vector<std::string> check(BatchSpec& spec, const JobList& jobs) const;
+  void checkJob(Arrival& arrival, std::size_t index) const;
+  void checkStillWanted(const Arrival& arrival) const;
+  void joinBatch(Arrival& arrival) const;
+  [[nodiscard]] const Batch& batchTaking(const message::Submit& request) const;
+  [[nodiscard]] std::optional<message::Accepted> acceptedBefore(const message::Submit& request) const;
   [[nodiscard]] std::vector<Device> devicesFor(const Needs& needs) const;
   bool advance(Arrival& arrival);
   bool writeSome(Arrival& arrival);
+  void hand(Arrival& arrival);
   void accept(const message::Accepted& accepted, const Respond& respond);
 
   const Context& context_;
   Parts to_;
+  std::set<BatchId> appending_;
 };
 
 }  // namespace evenkeel

@@ -5,11 +5,22 @@
 #include <algorithm>
 
 #include "base/domain/limits.h"
+#include "base/domain/quantities.h"
 #include "protocol/cluster/slurm.h"
 
 namespace evenkeel {
 
 message::Progress Views::progress(BatchId id, bool withForecast) const {
+  message::Progress progress = progressOf(id, withForecast);
+  const World& world = scheduler_.world();
+  for (const DeviceId device : world.health.everBanned()) {
+    if (world.fleet[device].setAside && world.fleet[device].listed)
+      progress.setAside.push_back(world.fleet[device].device.name);
+  }
+  return progress;
+}
+
+message::Progress Views::progressOf(BatchId id, bool withForecast) const {
   const World& world = scheduler_.world();
   if (const auto closing = subscriptions_.closing().find(id); closing != subscriptions_.closing().end())
     return {.counts = closing->second, .obstacle = journal_.trouble().empty() ? "" : journal_.pause()};
@@ -21,16 +32,24 @@ message::Progress Views::progress(BatchId id, bool withForecast) const {
             .exitStatus = batch.exitStatus(),
             .obstacle = batch.ended ? "" : journal_.pause()};
   }
-  message::Progress progress{.counts = live->second.counts, .obstacle = journal_.pause()};
-  if (progress.obstacle.empty() && progress.counts.running == 0)
-    progress.obstacle = scheduler_.forecaster().obstacle(id).value_or("");
+  message::Progress progress{
+      .counts = live->second.counts, .obstacle = journal_.pause(), .controls = live->second.controls};
+  if (progress.obstacle.empty()) progress.obstacle = scheduler_.forecaster().obstacle(id).value_or("");
   for (const std::string* cause : {&machines_.local().value().inventoryError, &slurmTrouble}) {
-    if (!progress.obstacle.empty() && !cause->empty()) progress.obstacle = *cause;
+    if (!progress.obstacle.empty() && !cause->empty() && live->second.mayStartJobs())
+      progress.obstacle = *cause;
   }
   if (!withForecast) return progress;
   for (const AttemptId running : live->second.attempts) {
     const Attempt& attempt = world.attempts.at(running);
     if (attempt.pace && attempt.pace->rate > 0) progress.rates[attempt.job.number] = attempt.pace->rate;
+  }
+  progress.leftOut = live->second.eligibility->leftOut;
+  if (const auto wait = progress.obstacle.empty() ? scheduler_.forecaster().wait(id) : std::nullopt) {
+    progress.wait = fmt::format(
+        "waiting behind batch {}, which has its devices; {}", wait->behind.value,
+        wait->start.guess ? "for how long is not known yet"
+                          : "it starts in about " + toString(std::max(wait->start.remaining, Seconds{1})));
   }
   const Forecast forecast = scheduler_.forecaster().forecast(id);
   progress.remaining = std::max(forecast.remaining, Seconds{0.01});
@@ -78,6 +97,7 @@ message::DeviceList Views::devices() const {
     if (state.load.sampled) status.load = state.load.latest;
     status.delay = world.delays.best(state.device.kind, situationOf(state.load, state.device.slots, {}));
     status.foreignMemory = state.foreignMemory;
+    status.usedMemory = state.usedMemory;
     const Machine& host = world.fleet.machines()[state.machine.value];
     status.bytesPerSecond = host.bytesPerSecond;
     status.probing = state.online && host.remote() && machines_.remotes().at(host.name).probing;
@@ -88,7 +108,7 @@ message::DeviceList Views::devices() const {
 std::vector<const Batch*> Views::batchesWantingRoom() const {
   std::vector<const Batch*> batches;
   for (const auto& [id, batch] : scheduler_.world().batches) {
-    if (!batch.held && batch.counts.queued > 0 && !batch.spec.needs.nested) batches.push_back(&batch);
+    if (batch.mayStartJobs() && batch.inLine() > 0 && !batch.spec.needs.nested) batches.push_back(&batch);
   }
   return batches;
 }

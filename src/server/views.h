@@ -22,6 +22,8 @@ class Views {
   std::string clusterFault;
 
  private:
+  [[nodiscard]] message::Progress progressOf(BatchId id, bool withForecast) const;
+
   const Scheduler& scheduler_;
   Journal& journal_;
   const Machines& machines_;

@@ -57,7 +57,7 @@ void AgentProcess::tell(const message::Report& report) {
 }
 
 void AgentProcess::greet(message::Hello hello) {
-  hello.inventory.devices = machine_.devices;
+  hello.inventory = {machine_.devices, kMachineMemory};
   tell(hello);
 }
 

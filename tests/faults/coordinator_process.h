@@ -33,6 +33,11 @@ class CoordinatorProcess : public CoordinatorHost, public std::enable_shared_fro
   [[nodiscard]] bool ownsHome() const override { return true; }
   Loop::Action inspection(std::shared_ptr<std::vector<JobSpec>> jobs,
                           std::shared_ptr<BatchSpec> spec) override;
+  [[nodiscard]] bool isHeld(const std::string& lock) const override { return lab_.locksHeld.contains(lock); }
+  void startOnce(const std::string& command, const LaunchContext& /*context*/,
+                 const std::string& output) override {
+    lab_.notified[command].insert(output);
+  }
   void log(std::string_view text) override { lab_.trace("coordinator", text); }
   void exit() override { exiting_ = true; }
 

@@ -56,6 +56,9 @@ class Lab {
   std::shared_ptr<CoordinatorProcess> coordinator;
   std::size_t repeating = 0;
   std::set<AttemptId> attemptsStarted;
+  std::set<std::string> locksHeld;
+  /// For each --notify command, the files of its runs.
+  std::map<std::string, std::set<std::string>> notified;
   /// Each sees what the coordinator sends, as it does.
   std::function<void(const message::Order&)> onOrder = [](const message::Order&) {};
   std::function<void(const message::Reply&)> onReply = [](const message::Reply&) {};

@@ -26,6 +26,8 @@ void Promises::checkLaunch(const message::Launch& launch) const {
     if (story.id != launch.job.batch) continue;
     require(!covers(story.cancelled, launch.job.number), "job {} starts after it was cancelled",
             toString(launch.job));
+    require(!covers(story.paused, launch.job.number), "job {} starts while it is paused",
+            toString(launch.job));
     require(!story.endedWith, "job {} starts after its batch was said to have ended", toString(launch.job));
   }
 }
@@ -57,7 +59,7 @@ void Promises::checkBatch(const BatchStory& story) const {
   const auto batch = records.findBatch(*story.id);
   require(batch || pruneAsked, "batch {} was acknowledged, and is lost", story.id->value);
   if (!batch) return;
-  require(batch->counts.total() == story.jobs.size(), "batch {} has {} jobs", story.id->value,
+  require(batch->counts.total() == story.sent, "batch {} has {} jobs", story.id->value,
           batch->counts.total());
   require(batch->ended && batch->counts == story.endedWith.value_or(batch->counts),
           "batch {} has not ended as was said", story.id->value);
@@ -67,6 +69,10 @@ void Promises::checkBatch(const BatchStory& story) const {
     checkJob(records, story, job);
   });
   require(counts == batch->counts, "the jobs of batch {} do not add up to its counts", story.id->value);
+  const auto notified = lab_.notified.find(story.spec.notify);
+  const std::size_t runs = notified == lab_.notified.end() ? 0 : notified->second.size();
+  require(story.spec.notify.empty() || (runs >= 1 && runs <= 1U + story.retries),
+          "batch {} has notified {} times", story.id->value, runs);
   checkJoblog(records, story);
   checkTimes(story, *batch);
 }
@@ -79,6 +85,7 @@ void Promises::checkJob(Records& records, const BatchStory& story, const JobReco
     return std::count_if(job.attempts.begin(), job.attempts.end(),
                          [&](const AttemptRecord& a) { return test(a.result.value()); });
   };
+  require(job.spec.argumentList() == std::vector{work.name}, "job {} has another's arguments", name);
   require(job.state != JobState::Running, "job {} still runs", name);
   require(
       count([](const AttemptResult& r) { return r.succeeded(); }) == (job.state == JobState::Done ? 1 : 0),

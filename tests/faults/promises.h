@@ -14,6 +14,12 @@ struct BatchStory {
   /// The jobs whose cancelling has been acknowledged, and that which is asked for; zero for all.
   std::set<std::uint32_t> cancelled;
   std::set<std::uint32_t> perhapsCancelled;
+  /// Likewise, from when a pause is acknowledged until its end is asked for.
+  std::set<std::uint32_t> paused;
+  Intake intake = Intake::Sealed;
+  std::size_t sent = 0;  ///< Of its jobs.
+
+  int retries = 0;
   std::optional<JobCounts> endedWith;
   /// Between which it was submitted, unless the clock was set meanwhile.
   std::optional<std::pair<Instant, Instant>> dates;

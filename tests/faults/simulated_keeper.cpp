@@ -30,7 +30,7 @@ void SimulatedKeeper::killWithJob() {
 }
 
 bool SimulatedKeeper::works() const {
-  return output_ && machine_.clock.sinceBoot() < launch_.leaseEnd.value_or(kForever);
+  return output_ && !suspended_ && machine_.clock.sinceBoot() < launch_.leaseEnd.value_or(kForever);
 }
 
 void SimulatedKeeper::obey(const message::KeeperOrder& order) {
@@ -40,6 +40,10 @@ void SimulatedKeeper::obey(const message::KeeperOrder& order) {
                  [&](const message::Stop& stop) { current(stop.attempt) ? end(stop.outcome) : void(); },
                  [&](const message::Save& save) {
                    saveAsked_ = saveAsked_ || (current(save.attempt) && launch_.moving);
+                   suspended_ = suspended_ && !saveAsked_;
+                 },
+                 [&](const message::Suspend& given) {
+                   suspended_ = current(given.attempt) ? given.suspended : suspended_;
                  },
                  [&](const message::Lease& lease) { launch_.leaseEnd = lease.end; }},
       order);
@@ -54,7 +58,7 @@ void SimulatedKeeper::begin(const message::Launch& launch) {
   launch_ = launch;
   work_ = Work::of(launch.command);
   output_.emplace(machine_.disk, lab_.home, launch_);
-  saveAsked_ = false;
+  saveAsked_ = suspended_ = false;
   step_ = firstStep_ = 0;
   if (launch.moving && launch.moving->resumes) {
     const std::string& saved =
@@ -75,6 +79,9 @@ void SimulatedKeeper::tick() {
   if (std::exchange(saveAsked_, false)) return save();
   output_->append(Work::toStandardError(step_) ? Stream::Err : Stream::Out, work_.printedAt(step_));
   if (++step_ == work_.steps && !output_->stalled()) return end(Outcome::Exited);
+  if (step_ == 2)
+    agent_->send<message::KeeperReport>(
+        Connection::Listener, message::Used{launch_.attempt, {keyOf(work_.name) % kMachineMemory.value}});
   if (launch_.moving && step_ % 4 == 1)
     agent_->send<message::KeeperReport>(
         Connection::Listener, message::Paced{launch_.attempt, {.elapsed = kStep * (step_ - firstStep_)}});
@@ -98,7 +105,9 @@ void SimulatedKeeper::end(Outcome outcome) {
   message::Ended ended{launch_.attempt,
                        {.outcome = outcome,
                         .exitCode = outcome == Outcome::Exited ? work_.status : 0,
-                        .elapsed = kStep * (step_ - firstStep_)}};
+                        .elapsed = kStep * (step_ - firstStep_),
+                        .peakMemory = {keyOf(work_.name) % kMachineMemory.value},
+                        .lack = work_.status == kOutOfMemory ? Lack::Memory : Lack::None}};
   output_->complete(ended);
   output_.reset();
   agent_->send<message::KeeperReport>(Connection::Listener, ended);

@@ -40,6 +40,7 @@ class SimulatedKeeper {
   int step_ = 0;
   int firstStep_ = 0;
   bool saveAsked_ = false;
+  bool suspended_ = false;
 };
 
 }  // namespace evenkeel::faults

@@ -12,6 +12,13 @@ using namespace message;
 
 bool refused(const Reply& reply) { return std::holds_alternative<Refused>(reply); }
 
+/// The warning about a disk that cannot sync takes the promise back.
+bool promised(const Reply& reply) {
+  const auto* accepted = std::get_if<Accepted>(&reply);
+  return accepted != nullptr &&
+         (accepted->hints.empty() || !accepted->hints.back().starts_with("this batch may not"));
+}
+
 }  // namespace
 
 void User::next() {
@@ -24,7 +31,7 @@ void User::next() {
 
 void User::insist(const std::vector<Request>& requests, const Command::Then& done) {
   command_.ask(requests, [=, this](const Reply& reply) {
-    if (!refused(reply)) return done(reply);
+    if (!refused(reply) || std::get<Refused>(reply).cause.ends_with("has been pruned")) return done(reply);
     lab_.trace("user", std::get<Refused>(reply).cause);
     command_.after(Seconds{1}, [=, this] { insist(requests, done); });
   });
@@ -48,9 +55,18 @@ void User::runBatch() {
   BatchStory& story = promises_.batches.emplace_back();
   invent(story);
   then([&] { submit(story); });
+  if (chance_.oneIn(3)) then([&] { pause(story); });
+  if (story.intake != Intake::Sealed) then([&] { append(story); });
+  if (chance_.oneIn(6)) {
+    then([&] {
+      ask(Amend{{*story.id, 0},
+                {.amounts = {.memory = Bytes{kMachineMemory.value / 2}}, .priority = 1, .maxRunning = 1}},
+          [](bool) {});
+    });
+  }
   for (std::size_t moves = story.spec.checkpointSignal == 0 ? 0 : chance_.below(4); moves > 0; --moves) {
     then([&] {
-      ask(Move{{*story.id, static_cast<std::uint32_t>(1 + chance_.below(story.jobs.size()))}, someDevice()},
+      ask(Move{{*story.id, static_cast<std::uint32_t>(1 + chance_.below(story.sent))}, someDevice()},
           [](bool) {});
     });
   }
@@ -71,43 +87,117 @@ void User::invent(BatchStory& story) {
                 .launch = {.folder = "/work"}};
   const bool movable = chance_.oneIn(3);
   if (movable) story.spec.checkpointSignal = SIGUSR1;
+  if (chance_.oneIn(3)) story.spec.needs.perJob = {.memory = true, .cpus = true};
+  if (chance_.oneIn(3)) story.spec.notify = story.name;
+  if (chance_.oneIn(3)) story.intake = chance_.oneIn(2) ? Intake::Open : Intake::Fed;
   if (chance_.oneIn(2)) lab_.here().disk.put(story.spec.joblog = "/logs/" + story.name, "");
   static constexpr std::array<std::size_t, 5> kSizes{0, 20, 20, 700, 18'000};
   for (std::size_t count = 1 + chance_.below(movable ? 3 : 9); count > 0; --count) {
     const std::size_t steps = 1 + chance_.below(movable ? 50 : chance_.oneIn(4) ? 20 : 3);
     story.jobs.push_back({fmt::format("{}j{}", story.name, story.jobs.size() + 1), static_cast<int>(steps),
-                          chance_.of(kSizes) / (movable ? 4 : 1), chance_.oneIn(8) ? 3 : 0});
+                          chance_.of(kSizes) / (movable ? 4 : 1),
+                          !chance_.oneIn(8)  ? 0
+                          : chance_.oneIn(2) ? 3
+                                             : kOutOfMemory});
   }
+}
+
+message::Jobs User::nextJobs(const BatchStory& story) {
+  const std::size_t left = story.jobs.size() - story.sent;
+  const auto widest = static_cast<std::size_t>(lab_.here().devices[0].slots);
+  message::Jobs jobs;
+  for (const Work& work :
+       std::span(story.jobs)
+           .subspan(story.sent, story.intake == Intake::Sealed ? left : 1 + chance_.below(left))) {
+    JobSpec& job = jobs.jobs.emplace_back(
+        JobSpec{.command = {work.command()},
+                .sequence = static_cast<std::uint32_t>(story.sent + jobs.jobs.size() + 1),
+                .arguments = work.name + '\0'});
+    if (!story.spec.needs.perJob.anyRoom()) continue;
+    job.own =
+        std::make_shared<OwnNeeds>(OwnNeeds{{.memory = Bytes{1 + chance_.below(kMachineMemory.value)},
+                                             .cpus = {{"", static_cast<int>(1 + chance_.below(widest))}}}});
+  }
+  return jobs;
+}
+
+/// It sends the same part, with the same token, until it knows what became of it.
+void User::append(BatchStory& story) {
+  if (story.sent == story.jobs.size()) return close(story);
+  const message::Jobs jobs = nextJobs(story);
+  const Submit request{fmt::format("{}-{}", story.name, story.sent), story.spec, false,
+                       story.intake == Intake::Fed ? Intake::Fed : Intake::Sealed, story.id};
+  const auto again = std::make_shared<Command::Then>();
+  const auto send = [this, jobs, request, then = std::weak_ptr(again)] {
+    command_.ask({jobs, request}, [kept = then.lock()](const Reply& reply) { (*kept)(reply); });
+  };
+  *again = [&, send, count = jobs.jobs.size(), self = std::weak_ptr(again)](const Reply& reply) {
+    const std::string cause = refused(reply) ? std::get<Refused>(reply).cause : "";
+    lab_.trace("user", story.name + " is added to: " + cause);
+    if (promised(reply)) {
+      require(std::get<Accepted>(reply).firstJob == story.sent + 1, "jobs of batch {} are lost or doubled",
+              story.id->value);
+      story.sent += count;
+      steps_.emplace_front([&] { append(story); });
+      return next();
+    }
+    if (!cause.starts_with("batch"))
+      return command_.after(Seconds{1}, [send, kept = self.lock()] { send(); });
+    require(!story.spec.after.empty(), "{}, though it is open", cause);
+    steps_.clear();
+    story.id.reset();
+    next();
+  };
+  send();
+}
+
+/// A `run` may die instead.
+void User::close(BatchStory& story) {
+  const auto letGo = [&] {
+    lab_.locksHeld.erase(lab_.home.tether(markOf(story.name + "-token")));
+    next();
+  };
+  if (story.intake == Intake::Fed && chance_.oneIn(2)) return letGo();
+  insist({Seal{*story.id}}, [letGo](const Reply&) { letGo(); });
+}
+
+void User::pause(BatchStory& story) {
+  const JobId id{*story.id, static_cast<std::uint32_t>(chance_.oneIn(2) ? 0 : 1 + chance_.below(story.sent))};
+  steps_.emplace_front([&, id] {
+    story.paused.clear();
+    insist({SetPause{id}}, [this](const Reply&) { next(); });
+  });
+  ask(SetPause{id, chance_.oneIn(2) ? Pause::Queue : Pause::All}, [&, id](bool acknowledged) {
+    if (acknowledged) story.paused.insert(id.number);
+  });
 }
 
 void User::submit(BatchStory& story) {
   if (const BatchStory& other = chance_.of(promises_.batches);
       other.id && !promises_.pruneAsked && chance_.oneIn(2))
     story.spec.after = {*other.id};
-  message::Jobs jobs;
-  for (const Work& work : story.jobs)
-    jobs.jobs.push_back(
-        {.command = {work.command()}, .sequence = static_cast<std::uint32_t>(jobs.jobs.size() + 1)});
+  const message::Jobs jobs = nextJobs(story);
+  story.sent = jobs.jobs.size();
+  const std::string token = story.name + "-token";
+  if (story.intake == Intake::Fed) lab_.locksHeld.insert(lab_.home.tether(markOf(token)));
   const Instant before = lab_.here().clock.date();
-  command_.ask({jobs, Submit{"token-" + story.name, story.spec}},
+  command_.ask({jobs, Submit{token, story.spec, false, story.intake}},
                [&, before, steps = faults_.past().clockSteps](const Reply& reply) {
                  lab_.trace("user", story.name + (refused(reply) ? ": " + std::get<Refused>(reply).cause
                                                                  : " is accepted"));
-                 // The warning about a disk that cannot sync takes the promise back.
-                 const auto* accepted = std::get_if<Accepted>(&reply);
-                 if (accepted == nullptr ||
-                     (!accepted->hints.empty() && accepted->hints.back().starts_with("this batch may not"))) {
+                 if (!promised(reply)) {
+                   lab_.locksHeld.erase(lab_.home.tether(markOf(story.name + "-token")));
                    steps_.clear();
                    return next();
                  }
-                 story.id = accepted->batch;
+                 story.id = std::get<Accepted>(reply).batch;
                  if (faults_.past().clockSteps == steps) story.dates = {before, lab_.here().clock.date()};
                  next();
                });
 }
 
 void User::cancel(BatchStory& story) {
-  const auto number = static_cast<std::uint32_t>(chance_.oneIn(2) ? 0 : 1 + chance_.below(story.jobs.size()));
+  const auto number = static_cast<std::uint32_t>(chance_.oneIn(2) ? 0 : 1 + chance_.below(story.sent));
   story.perhapsCancelled.insert(number);
   ask(Cancel{{*story.id, number}}, [&, number](bool acknowledged) {
     if (acknowledged) story.cancelled.insert(number);
@@ -116,6 +206,7 @@ void User::cancel(BatchStory& story) {
 
 void User::retry(BatchStory& story) {
   story.cancelled.clear();
+  ++story.retries;
   // A job that is being stopped is not yet cancelled, and so is not retried.
   const bool allEnded = std::exchange(story.endedWith, std::nullopt).has_value();
   ask(Retry{{*story.id, 0}}, [&, allEnded](bool acknowledged) {
@@ -133,6 +224,7 @@ void User::await(BatchStory& story, std::optional<std::uint32_t> seen) {
                    return next();
                  }
                  const auto& progress = std::get<Progress>(reply);
+
                  if (!progress.ended) return await(story, progress.counts.ended());
                  lab_.trace("user", story.name + " has ended");
                  story.endedWith = progress.counts;

@@ -11,7 +11,7 @@ class User {
   User(Lab& lab, Promises& promises, const Faults& faults)
       : lab_(lab), promises_(promises), faults_(faults) {}
 
-  /// Submits a batch, may move, cancel and retry some of it, and waits for its end.
+  /// Submits a batch, at once or in parts, may steer it, and waits for its end.
   void runBatch();
   /// Drains, imports, prunes or shuts down.
   void administer();
@@ -27,6 +27,10 @@ class User {
   void ask(const message::Request& request, const std::function<void(bool acknowledged)>& done);
   void invent(BatchStory& story);
   void submit(BatchStory& story);
+  void append(BatchStory& story);
+  void close(BatchStory& story);
+  void pause(BatchStory& story);
+  message::Jobs nextJobs(const BatchStory& story);
   void cancel(BatchStory& story);
   void retry(BatchStory& story);
   void await(BatchStory& story, std::optional<std::uint32_t> seen);

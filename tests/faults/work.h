@@ -48,5 +48,8 @@ struct Work {
 };
 
 inline constexpr Seconds kStep{0.15};
+inline constexpr Bytes kMachineMemory{1 << 30};
+/// The status of a job that runs out of memory.
+inline constexpr int kOutOfMemory = 4;
 
 }  // namespace evenkeel::faults

@@ -9,7 +9,7 @@ import numpy
 
 from local_slurm import free_port, local_slurm
 from moving_support import SELF_SAVING
-from support import BUILD, HELPERS, ROOT, Case
+from support import BUILD, HELPERS, ROOT, Case, until
 
 PAGES = {page.stem: page for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 
@@ -66,6 +66,15 @@ class Examples(Case):
     def test_readme(self):
         self.assertIn("job 2.1 is done", self.follow("README"))
         self.assertTrue(all((self.folder / name).exists() for name in ("a.log.xz", "example.html")))
+
+    def test_queue(self):
+        self.follow("queue")
+        self.assertEqual(len((self.folder / "sweep.csv").read_text().splitlines()), 4)
+        until((self.folder / "ended").exists)
+
+    def test_needs(self):
+        self.assertIn("memory_bytes", self.follow("needs"))
+        self.assertEqual(self.jobs("1")[0]["attempts"][0]["booked"]["other_cpus"], 2)
 
     def test_install(self):
         self.assertIn("database", self.follow("install"))

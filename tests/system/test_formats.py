@@ -49,6 +49,19 @@ class StoredSamples(Case):
         logs = self.evenkeel("logs", "6")
         self.assertEqual((self.states("5"), logs.stdout, logs.stderr), (["cancelled"] * 2, b"out\n", b"err\n"))
 
+    def test_the_queue_is_kept_as_it_was_steered(self):
+        with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
+            database.executescript((DATA / "format-4.sql").read_text())
+        batch = self.json("status", "sweep")
+        self.assertEqual((batch["open"], batch["paused"], batch["priority"]), (True, True, 3))
+        self.assertEqual([job["args"] for job in batch["jobs"]], [["1M"], ["2M"], ["later"]])
+        self.assertIn(f"batch {batch['batch']}", self.json("status", "next")["waiting_for"])
+        for command in (("devices", "resume", "core"), ("resume", "sweep"), ("seal", "sweep"), ("wait", "next")):
+            self.evenkeel(*command)
+        self.assertEqual([job["attempts"][0]["booked"]["memory_bytes"] for job in self.jobs("sweep")[:2]],
+                         [1 << 20, 2 << 20])
+        self.assertEqual(self.output("logs", "sweep") + self.output("logs", "next"), "1M\n2M\nadded later\nnext\n")
+
     def restore(self, dump, checkpoint):
         with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:
             database.executescript((DATA / dump).read_text())

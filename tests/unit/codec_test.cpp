@@ -45,7 +45,7 @@ TEST(Codec, MissingFieldsKeepTheirDefaultsAndUnknownOnesAreIgnored) {
 TEST(Codec, RatesTravelAsAListOfPairs) {
   const message::Progress sent{.rates = {{3, 2.0}}};
   const std::string bytes = message::encode<message::Reply>(sent);
-  EXPECT_TRUE(bytes.ends_with("\xa5rates\x91\x92\x03\x02"));
+  EXPECT_TRUE(bytes.find("\xa5rates\x91\x92\x03\x02") != std::string::npos);
   EXPECT_EQ(std::get<message::Progress>(message::decode<message::Reply>(bytes)).rates, sent.rates);
 }
 

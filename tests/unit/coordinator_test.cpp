@@ -96,6 +96,30 @@ TEST_F(TheRequests, ToShutDownWaitForTheRecordHoweverLongTheJobsTook) {
   EXPECT_FALSE(take<message::Done>(replies).empty());
 }
 
+TEST_F(TheRequests, RetryAJobThatAStreamHasForgotten) {
+  message::Hello wide = hello("here");
+  wide.inventory.devices[0].slots = 1100;
+  say(kLocal, wide);
+  ask(message::Jobs{std::vector<JobSpec>(1100, {.command = {"job"}})}, 0);
+  ask(message::Submit{.token = "token", .intake = Intake::Open}, 30);
+  for (const message::Launch& launch : take<message::Launch>(orders))
+    coordinator.hear(kLocal,
+                     message::Ended{launch.attempt, {.exitCode = launch.job.number % 500 == 0 ? 1 : 0}});
+  pass();
+  EXPECT_FALSE(coordinator.world().batches.at({1}).jobs.holds(499));
+  ask(message::Retry{{{1}, 0}});
+  EXPECT_EQ(take<message::Launch>(orders).size(), 2);
+  EXPECT_EQ(coordinator.world().batches.at({1}).counts, (JobCounts{.running = 2, .done = 1098}));
+}
+
+TEST_F(TheRequests, SayWhenAnAgentIsTooOldToSuspend) {
+  launchAfar();
+  ask(message::SetPause{{{1}, 0}, Pause::All});
+  EXPECT_TRUE(take<message::Suspend>(orders).empty());
+  std::int64_t seen = 0;
+  EXPECT_THAT(records().notices({1}, seen).at(0), HasSubstr("too old to suspend"));
+}
+
 using TheMachines = WithAgents;
 
 TEST_F(TheMachines, TurnAwayAStrangerAndASecondAgentOfOneName) {

@@ -36,15 +36,28 @@ BatchId Harness::submit(const std::vector<std::string>& commands, BatchSpec spec
   return submitJobs(jobs, std::move(spec));
 }
 
-BatchId Harness::submitJobs(const std::vector<JobSpec>& jobs, BatchSpec spec) {
+BatchId Harness::submitJobs(const std::vector<JobSpec>& jobs, BatchSpec spec, Intake intake) {
   scheduler.check(spec);
   Submission submission{{++lastBatch_.value}, std::move(spec), Instant{Seconds{now}}};
   for (const JobSpec& job : jobs) {
-    submission.jobs.push_back({job});
+    submission.jobs.append({job});
     states[{lastBatch_, static_cast<std::uint32_t>(submission.jobs.size())}] = JobState::Queued;
   }
+  submission.controls.intake = intake;
   scheduler.submit(std::move(submission));
   return lastBatch_;
+}
+
+void Harness::append(BatchId batch, std::vector<JobSpec> jobs, const std::optional<BatchSpec>& spec) {
+  const Batch& live = scheduler.world().batches.at(batch);
+  if (spec) scheduler.setSpecs(batch, {{live.laterSpecs.size() + 1, *spec}});
+  JobList list;
+  for (JobSpec& job : jobs) {
+    job.part = spec ? static_cast<std::uint32_t>(live.laterSpecs.size()) : 0;
+    list.append({std::move(job)});
+    states[{batch, static_cast<JobNumber>(live.jobs.size() + list.size())}] = JobState::Queued;
+  }
+  scheduler.append(batch, std::move(list));
 }
 
 void Harness::teach(const std::vector<std::string>& commands) {
@@ -65,6 +78,10 @@ void Harness::start(const effect::Start& start) {
   const DeviceState& device = world.fleet[start.devices[0]];
   require(states.at(start.job) == JobState::Queued, "only a queued job starts");
   require(device.online && !device.drained, "no job starts on a drained device");
+  require(batch.spec.needs.maxRunning == 0 ||
+              static_cast<int>(batch.counts.running) <= batch.spec.needs.maxRunning,
+          "-j is kept");
+  require(batch.pauseOf(start.job.number) == Pause::None, "no paused job starts");
   states[start.job] = JobState::Running;
 
   const std::string& command = batch.job(start.job.number).spec.command.text;
@@ -79,6 +96,7 @@ void Harness::start(const effect::Start& start) {
        now,
        now + taken,
        {.outcome = taken < needed ? Outcome::TimedOut : Outcome::Exited, .exitCode = failing ? 1 : 0}});
+  measures(runs.back(), device.device);
 }
 
 void Harness::interrupt(AttemptId attempt) {
@@ -140,7 +158,8 @@ void Harness::check() const {
   require(world.attempts.size() == running_.size(), "an attempt lasts until its process is gone");
   for (const auto& [id, batch] : world.batches) {
     for (JobNumber job = 1; job <= batch.jobs.size(); ++job)
-      require(batch.job(job).state == states.at({id, job}), "the effects tell every change");
+      require(!batch.jobs.holds(job - 1) || batch.job(job).state == states.at({id, job}),
+              "the effects tell every change");
   }
 }
 

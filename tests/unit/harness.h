@@ -29,7 +29,9 @@ class Harness {
   explicit Harness(std::vector<Device> devices, Bytes memory = {});
 
   BatchId submit(const std::vector<std::string>& commands, BatchSpec spec = {});
-  BatchId submitJobs(const std::vector<JobSpec>& jobs, BatchSpec spec);
+  BatchId submitJobs(const std::vector<JobSpec>& jobs, BatchSpec spec, Intake intake = Intake::Sealed);
+  /// With a spec, the jobs are a new part.
+  void append(BatchId batch, std::vector<JobSpec> jobs, const std::optional<BatchSpec>& spec = {});
   /// Teaches the learner the true time of each command on each kind, several times over.
   void teach(const std::vector<std::string>& commands);
   void runUntil(double time);
@@ -44,6 +46,8 @@ class Harness {
   std::function<double(const std::string& command, const Device& device)> seconds;
   std::function<bool(const std::string& command, const Device& device)> fails;
   std::function<bool(AttemptId)> saves;
+  /// Adds to the result of a run, as it starts.
+  std::function<void(Run& run, const Device& device)> measures = [](Run&, const Device&) {};
   Learner learner;
   Scheduler scheduler{learner, makePolicy};
   double now = 0;

@@ -23,7 +23,7 @@ class WithJournal : public test::ServerRig {
       batch.id = store.addBatch(batch, {});
       for (std::uint32_t job = 1; job <= jobs; ++job)
         store.addJob({batch.id, job}, {.command = {"c"}, .sequence = job});
-      store.sealBatch(batch, std::to_string(batch.id.value));
+      store.showBatch(batch, std::to_string(batch.id.value));
     });
     return batch;
   }

@@ -21,6 +21,13 @@ class Scenario {
     harness_.fails = [seed](const std::string& command, const Device& device) {
       return mix(seed, keyOf(command)) % 9 == 0 || mix(seed, keyOf(device.name)) % 7 == 0;
     };
+    harness_.measures = [seed](Harness::Run& run, const Device& device) {
+      const Key key = mix(seed, keyOf(run.command));
+      run.result.peakMemory = {key % 3 == 0 ? key % 20 : 0};
+      run.result.cpuTime = Seconds{(run.end - run.start) * static_cast<double>(seed % 4)};
+      if (run.result.exitCode != 0 && key % 2 == 0)
+        run.result.lack = device.type == DeviceType::Gpu ? Lack::GpuMemory : Lack::Memory;
+    };
     harness_.saves = [seed](AttemptId attempt) { return mix(seed, attempt.value) % 5 != 0; };
     for (int machine = upTo(3) - 1; machine > 0; --machine) {
       machines_.push_back("far" + std::to_string(machine));
@@ -30,13 +37,18 @@ class Scenario {
   }
 
   Harness& play() {
-    for (int step = 0; step < 40; ++step) {
+    for (int step = 0; step < 24; ++step) {
       act();
       harness_.runUntil(harness_.now + 10 * random_.fraction());
     }
     for (DeviceId id; id.value < world().fleet.devices().size(); ++id.value)
       harness_.scheduler.setDrained(id, false);
     for (const std::string& machine : machines_) setOnline(machine, true);
+    while (const Batch* batch = anyHeldUp()) {
+      const BatchId id = batch->id;
+      harness_.scheduler.pause({id, 0}, Pause::None);
+      harness_.scheduler.setControls(id, {});
+    }
     harness_.finish();
     return harness_;
   }
@@ -94,6 +106,11 @@ class Scenario {
     if (oneIn(4)) spec.needs.slots = upTo(4);
     if (oneIn(6)) spec.needs.gpus = 2;
     if (oneIn(4)) spec.needs.memory = spec.needs.gpuMemory = {static_cast<std::uint64_t>(upTo(10))};
+    if (oneIn(6)) spec.needs.cpus = {{oneIn(2) ? "" : "cpu", upTo(6)}};
+    if (oneIn(4))
+      spec.needs.perJob = {.gpus = spec.needs.gpus == 1,
+                           .memory = spec.needs.memory.value == 0,
+                           .cpus = spec.needs.cpus.empty()};
     if (oneIn(4)) spec.needs.maxRunning = upTo(20);
     if (oneIn(6)) spec.timeout = Seconds{15};
     if (oneIn(6)) spec.estimate = Seconds{upTo(60)};
@@ -108,21 +125,66 @@ class Scenario {
     return std::next(world().batches.begin(), upTo(static_cast<int>(world().batches.size())) - 1)->second;
   }
 
+  [[nodiscard]] const Batch* anyHeldUp() const {
+    for (const auto& [id, batch] : world().batches) {
+      if (batch.controls != Controls{} || !batch.pausedJobs.empty()) return &batch;
+    }
+    return nullptr;
+  }
+
+  std::vector<JobSpec> drawJobs(const Needs& needs) {
+    std::vector<JobSpec> jobs(oneIn(2) ? 1 : upTo(25));
+    for (JobSpec& job : jobs) {
+      job.command.text = "work " + std::to_string(upTo(50));
+      const Amounts own{.gpus = oneIn(3) ? 2 : 1,
+                        .memory = Bytes{static_cast<std::uint64_t>(upTo(12))},
+                        .cpus = {{"", upTo(5)}}};
+      if (needs.perJob.anyRoom() && !refusalOf(world().fleet, needs.ofJob(own)))
+        job.own = std::make_shared<OwnNeeds>(OwnNeeds{own});
+    }
+    return jobs;
+  }
+
   void submit() {
-    std::vector<std::string> commands(oneIn(2) ? 1 : upTo(25));
-    for (std::string& command : commands) command = "work " + std::to_string(upTo(50));
+    const BatchSpec spec = drawSpec();
     try {
-      harness_.submit(commands, drawSpec());
+      harness_.submitJobs(drawJobs(spec.needs), spec, oneIn(5) ? Intake::Open : Intake::Sealed);
     } catch (const Error&) {
       // It asked for more than these devices have.
     }
+  }
+
+  void append(const Batch& batch) {
+    BatchSpec spec = batch.spec;
+    spec.needs = drawSpec().needs;
+    spec.needs.maxRunning = batch.spec.needs.maxRunning;
+    if (batch.haltStatus || refusalOf(world().fleet, spec.needs)) return;
+    harness_.append(batch.id, drawJobs(spec.needs), spec);
+  }
+
+  void amend(const Batch& batch) {
+    std::map<std::size_t, BatchSpec> specs;
+    const Amendment amendment{.priority = upTo(3) - 2, .maxRunning = upTo(8)};
+    for (std::size_t part = 0; part <= batch.laterSpecs.size(); ++part)
+      amendment.applyTo(specs[part] = batch.specOfPart(part));
+    harness_.scheduler.setSpecs(batch.id, specs);
   }
 
   void act() {
     if (world().batches.empty() || oneIn(2)) return submit();
     const Batch& batch = anyBatch();
     const JobId job{batch.id, static_cast<JobNumber>(upTo(static_cast<int>(batch.jobs.size())))};
-    switch (upTo(9)) {
+    switch (upTo(14)) {
+      case 10:
+      case 11: return append(batch);
+      case 12: return amend(batch);
+      case 13:
+        return harness_.scheduler.setControls(batch.id,
+                                              {batch.controls.intake, static_cast<Pause>(random_.below(3))});
+      case 14:
+        return batch.unfinished(job.number)
+                   ? harness_.scheduler.pause(job, static_cast<Pause>(random_.below(3)))
+                   : void();
       case 1: return oneIn(3) ? harness_.scheduler.cancel(batch.id) : harness_.scheduler.cancel(job);
       case 2: harness_.scheduler.retry({batch.id, 0}); return;
       case 3:
@@ -154,6 +216,13 @@ TEST(SchedulerProperties, EveryJobEndsAndNoneSucceedsTwice) {
       RC_ASSERT(successes[job] == (state == JobState::Done ? 1 : 0));
     }
   }));
+}
+
+TEST(SchedulerProperties, SeedsThatOnceLeftJobsWaitingOnIdleDevices) {
+  for (const Key seed :
+       {6251603496749442755U, 18290862838533515947U, 6446358786356042979U, 14075686210158322451U,
+        14573740908101546424U, 10382246244035732944U, 748495500503944988U})
+    EXPECT_NO_THROW(Scenario(seed).play()) << "seed " << seed;
 }
 
 TEST(SchedulerProperties, TheSameEventsGiveTheSameSchedule) {

@@ -349,7 +349,7 @@ TEST(Machines, AJobGoesWhereItsInputAlreadyIsAndAGangStaysOnOneMachine) {
   scheduler.submit({{1},
                     {.needs = {.on = {"gpu"}, .staged = true}},
                     {},
-                    {Job{{.command = {"job"}, .staged = std::make_shared<StagedFiles>(files)}}}});
+                    std::vector{Job{{.command = {"job"}, .staged = std::make_shared<StagedFiles>(files)}}}});
   scheduler.dispatch();
   EXPECT_EQ(
       scheduler.world().fleet[std::get<effect::Start>(scheduler.takeEffects().at(0)).devices[0]].device.name,

@@ -26,6 +26,11 @@ class ServerRig : public testing::Test, public CoordinatorHost {
                           std::shared_ptr<BatchSpec> /*spec*/) override {
     return [] {};
   }
+  [[nodiscard]] bool isHeld(const std::string& lock) const override { return locks.contains(lock); }
+  void startOnce(const std::string& command, const LaunchContext& /*context*/,
+                 const std::string& output) override {
+    started.emplace(output, command);
+  }
   void log(std::string_view /*text*/) override {}
   void exit() override {}
 
@@ -54,6 +59,8 @@ class ServerRig : public testing::Test, public CoordinatorHost {
   std::vector<std::pair<PeerId, message::Reply>> replies;
   std::vector<std::pair<PeerId, message::Order>> orders;
   std::vector<PeerId> hungUp;
+  std::set<std::string> locks;
+  std::map<std::string, std::string> started;
 };
 
 }  // namespace evenkeel::test

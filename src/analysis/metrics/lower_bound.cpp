@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "analysis/metrics/metrics.h"
 
@@ -58,13 +59,29 @@ std::vector<double> goodPrices(const Workload& workload, const std::vector<doubl
   return prices;
 }
 
+/// The same jobs, each with its time multiplied by the lanes that it takes. Empty if that is one for all.
+std::optional<Workload> inLanes(const Workload& given) {
+  if (!given.needs.perJob.anyRoom() && given.needs.gpus == 1) return std::nullopt;
+  Workload workload = given;
+  for (std::size_t kind = 0; kind < given.kinds.size(); ++kind) {
+    const Device& device = *std::find_if(given.devices.begin(), given.devices.end(),
+                                         [&](const Device& d) { return d.kind == given.kinds[kind]; });
+    for (Workload::Job& job : workload.jobs)
+      job.costs[kind].time *=
+          static_cast<double>(given.footprintOf(job, device).width()) / given.footprintOf({}, device).slots;
+  }
+  return workload;
+}
+
 }  // namespace
 
-Seconds lowerBound(const Workload& workload) {
+Seconds lowerBound(const Workload& given) {
+  const std::optional<Workload> weighed = inLanes(given);
+  const Workload& workload = weighed ? *weighed : given;
   std::vector<double> lanes(workload.kinds.size(), 1e-12);
   const Needs& needs = workload.needs;
   for (const Device& device : workload.devices) {
-    const int jobsAtOnce = device.slots / needs.slots;
+    const int jobsAtOnce = device.slots / given.footprintOf({}, device).slots;
     lanes[workload.kindIndex(device.kind)] += jobsAtOnce;
   }
   if (needs.maxRunning > std::accumulate(lanes.begin(), lanes.end(), 0.5)) {
@@ -78,6 +95,9 @@ Seconds lowerBound(const Workload& workload) {
 
   std::vector<const Workload::Job*> latestFirst;
   for (const Workload::Job& job : workload.jobs) latestFirst.push_back(&job);
+  const auto unweighed = [&](const Workload::Job* job) -> const Workload::Job& {
+    return given.jobs[job - workload.jobs.data()];
+  };
   std::sort(latestFirst.begin(), latestFirst.end(), [](auto a, auto b) { return a->arrival > b->arrival; });
   Seconds bound{};
   double priced = 0;
@@ -85,10 +105,10 @@ Seconds lowerBound(const Workload& workload) {
   // The same holds for the jobs that arrive after any moment; and no job beats its fastest device.
   for (const Workload::Job* job : latestFirst) {
     priced += cheapest(*job, prices);
-    fastest += cheapest(*job, plain);
+    fastest += cheapest(unweighed(job), plain);
     const double capped = workload.needs.maxRunning > 0 ? fastest / workload.needs.maxRunning : 0;
-    bound =
-        std::max(bound, job->arrival + Seconds{std::max({priced / supply, capped, cheapest(*job, plain)})});
+    bound = std::max(
+        bound, job->arrival + Seconds{std::max({priced / supply, capped, cheapest(unweighed(job), plain)})});
   }
   return bound;
 }

@@ -15,12 +15,13 @@ void measureDevices(const Workload& workload, const Schedule& schedule, Metrics&
     Metrics::DeviceUse& use = metrics.devices[run.device];
     use.busy += std::max(run.end - std::max(run.start, busyUntil[run.device]), Seconds{0});
     busyUntil[run.device] = std::max(busyUntil[run.device], run.end);
+    const int slots = workload.footprintOf(workload.jobs[run.job], device).slots;
     const Watts given = workload.jobs[run.job].costs[workload.kindIndex(device.kind)].power;
-    use.energy += addedPower(device, given.value > 0 ? given : std::max(device.activeWatts, device.idleWatts),
-                             workload.needs.slots) *
-                  (run.end - run.start);
+    use.energy +=
+        addedPower(device, given.value > 0 ? given : std::max(device.activeWatts, device.idleWatts), slots) *
+        (run.end - run.start);
     ++use.runs;
-    slotTime[run.device] += (run.end - run.start) * workload.needs.slots;
+    slotTime[run.device] += (run.end - run.start) * slots;
   }
   for (std::size_t i = 0; i < workload.devices.size(); ++i) {
     Metrics::DeviceUse& use = metrics.devices[i];
@@ -59,7 +60,9 @@ void measureImbalance(const Workload& workload, std::vector<const Schedule::Run*
     Seconds& end = ends[run->device];
     sorted.erase(std::lower_bound(sorted.begin(), sorted.end(), end));
     end = std::max(end, arrival) +
-          (run->end - run->start) * workload.needs.slots / workload.devices[run->device].slots;
+          (run->end - run->start) *
+              workload.footprintOf(workload.jobs[run->job], workload.devices[run->device]).slots /
+              workload.devices[run->device].slots;
     sorted.insert(std::upper_bound(sorted.begin(), sorted.end(), end), end);
     metrics.totalImbalance += metrics.imbalance.emplace_back(imbalanceAt(arrival, sorted));
   }
@@ -70,7 +73,7 @@ void measurePredictions(const Schedule& schedule, Metrics& metrics) {
   double inside = 0;
   for (const Schedule::Run& run : schedule.runs) {
     const Seconds actual = run.end - run.start;
-    if (!run.completed || run.prediction.runs == 0 || actual <= Seconds{0}) continue;
+    if (!run.completed || run.companion || run.prediction.runs == 0 || actual <= Seconds{0}) continue;
     errors.push_back(std::abs(run.prediction.median / actual - 1));
     if (actual >= run.prediction.low() && actual <= run.prediction.high()) ++inside;
   }
@@ -88,7 +91,7 @@ Metrics measure(const Workload& workload, const Schedule& schedule) {
   std::vector<const Schedule::Run*> lastRuns(workload.jobs.size());
   for (const Schedule::Run& run : schedule.runs) {
     metrics.makespan = std::max(metrics.makespan, run.end);
-    lastRuns[run.job] = &run;
+    if (!run.companion) lastRuns[run.job] = &run;
   }
   std::erase(lastRuns, nullptr);
   for (const Schedule::Run* run : lastRuns)

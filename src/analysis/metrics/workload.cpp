@@ -24,4 +24,12 @@ std::size_t Workload::predictedCosts() const {
   return count;
 }
 
+Footprint Workload::footprintOf(const Job& job, const Device& device) const {
+  const Needs own = job.spec.own ? needs.ofJob(job.spec.own->amounts) : Needs{};
+  const Needs& stated = job.spec.own ? own : needs;
+  if (device.type == DeviceType::Gpu) return {stated.slots, stated.gpus};
+  return {
+      std::max(stated.slots, std::min(cpusWhere(stated.cpus, device.kind, "cpu").value_or(1), device.slots))};
+}
+
 }  // namespace evenkeel

@@ -43,6 +43,8 @@ struct Workload {
   void setDevices(std::vector<Device> list);
   [[nodiscard]] std::size_t kindIndex(std::string_view kind) const;
   [[nodiscard]] std::size_t predictedCosts() const;
+  /// The slots that the job takes of each of its devices there, and how many those are.
+  [[nodiscard]] Footprint footprintOf(const Job& job, const Device& device) const;
 };
 
 /// What happened to a workload, in life or in simulation. Times count from its start.
@@ -53,7 +55,8 @@ struct Schedule {
     Seconds start{};
     Seconds end{};
     Prediction prediction;
-    bool completed = true;  ///< Otherwise it failed or was stopped.
+    bool completed = true;   ///< Otherwise it failed or was stopped.
+    bool companion = false;  ///< A further card of the run before it.
   };
 
   std::string policy;

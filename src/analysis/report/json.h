@@ -39,11 +39,15 @@ class Json {
 
   static Json object(std::initializer_list<Field> fields);
   static Json array();
+  /// Those of a JSON object, in their order; none for any other text. Python's NaN and Infinity become text.
+  static std::vector<std::pair<std::string, Json>> membersOf(std::string_view text);
   /// Both take over `value`'s content.
   Json& set(const std::string& name, const Json& value);
   void add(const Json& value);
 
   [[nodiscard]] std::string text() const;
+  /// A string without its quotes, nothing for null, and otherwise text().
+  [[nodiscard]] std::string plainText() const;
 
  private:
   struct Value;

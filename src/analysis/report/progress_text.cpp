@@ -39,6 +39,9 @@ std::string progressBar(const JobCounts& counts, Seconds elapsed, Seconds remain
 }
 
 std::string endingText(const AttemptResult& result) {
+  if (result.lack != Lack::None)
+    return fmt::format("ran out of {}memory, status {}", result.lack == Lack::GpuMemory ? "video " : "",
+                       result.shellStatus());
   switch (result.outcome) {
     case Outcome::Exited: return fmt::format("exit {}", result.exitCode);
     case Outcome::Signalled: return fmt::format("killed by signal {}", result.signal);

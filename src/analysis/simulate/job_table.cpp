@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/domain/error.h"
 #include "base/domain/limits.h"
@@ -36,6 +37,30 @@ std::optional<double> amount(const Table& table, std::size_t row, std::optional<
   return value;
 }
 
+/// An empty cell, and zero, state nothing.
+std::shared_ptr<const OwnNeeds> needsAt(const Table& table, std::size_t row) {
+  const auto count = [&](const char* name) -> std::optional<int> {
+    const auto column = table.find(name);
+    const double value = amount(table, row, column).value_or(0);
+    if (value != std::floor(value) || value > limits::kSlotsOfAMachine)
+      table.fail(row, *column, "it must be a whole number, up to a million");
+    return value > 0 ? std::optional(static_cast<int>(value)) : std::nullopt;
+  };
+  Amounts amounts{.gpus = count("gpus")};
+  if (const auto cpus = count("cpus")) amounts.cpus = {{"", *cpus}};
+  if (const auto column = table.find("memory"); column && !trimmed(table.text(row, *column)).empty()) {
+    const bool plain = table.looksLikeNumber(row, *column);
+    const std::string text = plain ? fmt::format("{:.0f}", table.number(row, *column).value_or(0))
+                                   : std::string(table.text(row, *column));
+    try {
+      amounts.memory = parseSize(text, "it");
+    } catch (const Error& failure) {
+      table.fail(row, *column, failure.what());
+    }
+  }
+  return std::make_shared<OwnNeeds>(OwnNeeds{amounts});
+}
+
 }  // namespace
 
 Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
@@ -65,6 +90,9 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
   refuseNearMisses(table, optional);
 
   workload.jobs.reserve(table.size());
+  workload.needs.perJob = {.gpus = table.find("gpus").has_value(),
+                           .memory = table.find("memory").has_value(),
+                           .cpus = table.find("cpus").has_value()};
   for (std::size_t row = 0; row < table.size(); ++row) {
     Workload::Job& job = workload.jobs.emplace_back();
     job.number = static_cast<std::uint32_t>(row + 1);
@@ -74,6 +102,7 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
         isListed(lowerCased(job.spec.command.text), "total totals sum total: sum:")) {
       table.fail(row, command, "this looks like a row of totals, not a job; remove it");
     }
+    if (workload.needs.perJob.anyRoom()) job.spec.own = needsAt(table, row);
     if (inputs) job.spec.command.inputs = inputsAt(table, row, *inputs);
     job.arrival = Seconds{amount(table, row, arrival).value_or(0)};
     job.instructionRate = amount(table, row, rate).value_or(0);

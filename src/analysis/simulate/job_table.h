@@ -5,7 +5,8 @@
 
 namespace evenkeel {
 
-/// JOBS.csv: command, an optional arrival, seconds:KIND for each kind, and optionally watts:KIND.
+/// JOBS.csv: command, an optional arrival, seconds:KIND for each kind, and optionally watts:KIND,
+/// cpus, gpus and memory.
 Workload workloadFromTable(const Table& table, std::vector<Device> devices);
 
 }  // namespace evenkeel

@@ -1,5 +1,7 @@
 #include "analysis/simulate/simulator.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -101,6 +103,7 @@ class Simulation {
             any);
       }
     }
+    addCompanions();
     return std::move(schedule_);
   }
 
@@ -126,16 +129,35 @@ class Simulation {
   /// Attempts are numbered from 1 as they start.
   Schedule::Run& runOf(AttemptId attempt) { return schedule_.runs[attempt.value - 1]; }
 
+  /// Only a kind that the job has a time on counts, and its devices are taken for machines of their own.
+  void requireRoomFor(const Workload::Job& job, const JobSpec& spec) const {
+    const Fleet& fleet = scheduler_.world().fleet;
+    Needs needs = spec_.needs.ofJob(spec.own->amounts);
+    needs.on.clear();
+    std::copy_if(workload_.kinds.begin(), workload_.kinds.end(), std::back_inserter(needs.on),
+                 [&](const std::string& kind) { return !barred(spec, kind); });
+    const auto onGpu = [&](const Device& device) {
+      return device.type == DeviceType::Gpu && !barred(spec, device.kind);
+    };
+    if (std::none_of(workload_.devices.begin(), workload_.devices.end(), onGpu)) needs.gpus = 1;
+    std::optional<std::string> refusal = refusalOf(fleet, needs);
+    const int cpus = cpusWhere(needs.cpus, "", "").value_or(0);
+    if (const int widest = fleet.machines()[0].widestCpu; !refusal && widest > 0 && cpus > widest)
+      refusal = fmt::format("--cpus {} is more than any device has; the largest has {}", cpus, widest);
+    if (refusal) throw Error(fmt::format("job {} cannot run: {}", job.number, *refusal));
+  }
+
   void submitNext() {
     const std::vector<std::uint32_t>& positions = batches_[arrived_++];
     Submission submission{{static_cast<std::uint32_t>(arrived_)}, spec_, Instant{now_}};
-    submission.jobs.reserve(positions.size());
+
     for (const std::uint32_t position : positions) {
       const Workload::Job& job = workload_.jobs[position];
-      JobSpec& spec = submission.jobs.emplace_back(Job{job.spec}).spec;
+      JobSpec& spec = submission.jobs.append(Job{job.spec}).spec;
       for (std::size_t kind = 0; kind < workload_.kinds.size(); ++kind) {
         if (job.costs[kind].time == kForever) spec.barredKinds.push_back(workload_.kinds[kind]);
       }
+      if (spec.own) requireRoomFor(job, spec);
     }
     scheduler_.submit(std::move(submission));
   }
@@ -145,7 +167,13 @@ class Simulation {
     const std::uint32_t device = started.devices[0].value;
     if (started.follows.empty()) done_[job] = 0;
     const Seconds resumed = now_ + (started.follows.empty() ? Seconds{0} : standstill(job));
-    const Seconds end = endUnderLoad(workload_, device, resumed, costOf(job, device).time * (1 - done_[job]));
+    // Several cards go at the pace of the slowest.
+    Seconds end{};
+    for (const DeviceId card : started.devices)
+      end = std::max(
+          end, endUnderLoad(workload_, card.value, resumed, costOf(job, card.value).time * (1 - done_[job])));
+    if (started.devices.size() > 1)
+      companions_[schedule_.runs.size()].assign(started.devices.begin() + 1, started.devices.end());
     schedule_.runs.push_back({job, device, now_, end, started.prediction});
     ends_.emplace(end, started.attempt);
     if (!workload_.jobs[job].spec.portable) return;
@@ -223,8 +251,21 @@ class Simulation {
       result.peakMemory = workload_.jobs[run.job].checkpoint;
       working_.erase(attempt);
     }
-    result.cpuTime = std::min(costOf(run.job, run.device).time * share, result.elapsed) * spec_.needs.slots;
+    result.cpuTime = std::min(costOf(run.job, run.device).time * share, result.elapsed) *
+                     workload_.footprintOf(workload_.jobs[run.job], workload_.devices[run.device]).slots;
     scheduler_.attemptEnded(attempt, result);
+  }
+
+  void addCompanions() {
+    if (companions_.empty()) return;
+    for (std::size_t at = 0; Schedule::Run run : std::exchange(schedule_.runs, {})) {
+      schedule_.runs.push_back(run);
+      run.companion = true;
+      for (const DeviceId card : companions_[at++]) {
+        run.device = card.value;
+        schedule_.runs.push_back(run);
+      }
+    }
   }
 
   void note(const std::string& text) {
@@ -241,6 +282,7 @@ class Simulation {
   std::set<std::pair<Seconds, AttemptId>> ends_;
   std::set<std::pair<Seconds, AttemptId>> paces_;
   std::map<AttemptId, Work> working_;
+  std::map<std::size_t, std::vector<DeviceId>> companions_;  ///< By run.
   std::vector<double> done_;  ///< The share of each job that its checkpoint holds.
   std::vector<Workload::LoadChange> samples_ = samplesOf(workload_);
   std::size_t sampled_ = 0;

@@ -18,6 +18,10 @@ const char* outcomeName(Outcome outcome) {
   return "restarted";
 }
 
+const char* lackName(Lack lack) {
+  return lack == Lack::Memory ? "memory" : lack == Lack::GpuMemory ? "gpu_memory" : "";
+}
+
 void AttemptResult::failFor(std::string cause) {
   if (outcome == Outcome::Moved) outcome = Outcome::Interrupted;
   if (succeeded()) exitCode = 1;

@@ -24,6 +24,12 @@ enum class Outcome {
 
 const char* outcomeName(Outcome outcome);
 
+/// What a failed job ran out of. The numbers are stored.
+enum class Lack { None = 0, Memory = 1, GpuMemory = 2 };
+
+/// Empty for None.
+const char* lackName(Lack lack);
+
 /// Standard output, and standard error.
 using OutputText = std::array<std::string, 2>;
 
@@ -52,7 +58,18 @@ struct AttemptResult {
   std::string fault;              ///< Why it was not resumed, could not run, or lost its output.
   bool checkpointSpoilt = false;  ///< The checkpoint is damaged, missing or another job's.
 
+  Bytes peakGpuMemory;
+  Seconds cpuWait{};  ///< How long its threads were ready to run, and had no core.
+  Lack lack = Lack::None;
+  Bytes needed;         ///< Of that, for the next try. The scheduler works it out.
+  std::string warning;  ///< How its surroundings fell short of its submitter's.
+
   [[nodiscard]] bool succeeded() const { return outcome == Outcome::Exited && exitCode == 0; }
+  /// Whether it failed in a way that a broken device could explain.
+  [[nodiscard]] bool accusesDevice() const {
+    return !succeeded() && lack == Lack::None &&
+           (outcome == Outcome::Exited || outcome == Outcome::Signalled || outcome == Outcome::NotResumed);
+  }
   /// For when what the job made cannot be kept: it has then neither succeeded nor moved.
   void failFor(std::string cause);
   /// What a shell would report in $?.
@@ -77,6 +94,7 @@ struct Reason {
   /// What each delay model said of the chosen device.
   double yalbDelay = 1;
   std::optional<double> neuroDelay;
+  std::string leftOut;  ///< Devices that it was kept from, with the cause.
 };
 
 }  // namespace evenkeel

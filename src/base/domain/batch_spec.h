@@ -6,35 +6,11 @@
 
 #include "base/domain/ids.h"
 #include "base/domain/job.h"
+#include "base/domain/needs.h"
 #include "base/domain/split_spec.h"
 #include "base/domain/units.h"
 
 namespace evenkeel {
-
-/// What each job of a batch needs, and so which devices the batch may use.
-struct Needs {
-  std::vector<std::string> on;  ///< Types, kinds or names. Empty when --on was not given.
-  int slots = 1;
-  int gpus = 1;
-  Bytes memory;
-  Bytes gpuMemory;
-  std::vector<std::string> variants;  ///< The type or kind that each variant command is for.
-  int maxRunning = 0;                 ///< -j; zero for no cap.
-  bool nested = false;                ///< It was submitted by a job.
-  bool gpusOnly = false;
-  /// The submitter's own GPU masks, where set.
-  std::optional<std::string> nvidiaMask;
-  std::optional<std::string> amdMask;
-  /// The jobs' files are sent to other machines. Otherwise only those that share `folder` can run them.
-  bool staged = false;
-  std::string folder;
-  bool portable = false;  ///< Every job is, so emulated devices can run them.
-
-  bool operator==(const Needs&) const = default;
-  [[nodiscard]] bool mayOverbook() const { return maxRunning > 0 || nested; }
-  /// Whether smaller jobs could keep such a job from ever fitting.
-  [[nodiscard]] bool wide() const { return slots > 1 || gpus > 1 || memory.value > 0 || gpuMemory.value > 0; }
-};
 
 /// GNU parallel's --halt. The numbers are stored.
 struct HaltRule {
@@ -46,6 +22,13 @@ struct HaltRule {
   bool percent = false;
 };
 
+/// One of setrlimit(2)'s.
+struct ResourceLimit {
+  int resource = 0;
+  std::uint64_t soft = 0;
+  std::uint64_t hard = 0;
+};
+
 /// The submitter's surroundings, which the jobs inherit.
 struct LaunchContext {
   std::string folder;
@@ -53,15 +36,19 @@ struct LaunchContext {
   std::string environment;  ///< NAME=VALUE entries, each ended by a NUL.
   unsigned umask = 022;
   int niceness = 0;
+  std::vector<ResourceLimit> limits;
+  std::vector<int> affinity;  ///< Empty where it is not known.
 };
 
 /// The numbers are stored.
 enum class Objective { Time = 0, Energy = 1 };
 
+/// A batch's own, or that of some jobs which were added or changed later. Those share the batch's order, goal
+/// and records, and differ in what they need and how they are started.
 struct BatchSpec {
   Needs needs;
   int priority = 0;
-  std::vector<BatchId> after;
+  std::vector<BatchId> after;  ///< The record has these as edges.
   int tries = 1;
   std::optional<Seconds> timeout;
   std::optional<Seconds> estimate;
@@ -81,6 +68,50 @@ struct BatchSpec {
   int checkpointSignal = 0;
   std::string mark;         ///< Random, to tell its folders from those of another home's batch.
   std::vector<Clue> clues;  ///< Those that all its commands have, besides their own.
+  std::string name;
+  std::string notify;
+  std::vector<std::string> argumentNames;  ///< From --header.
+  AttemptId caller;                        ///< The attempt that submitted a nested batch.
+};
+
+/// What `set`, `retry` and `submit --to` may change.
+struct Amendment {
+  std::vector<std::string> on;
+  Amounts amounts;
+  std::optional<int> tries;
+  std::optional<Seconds> timeout;
+  /// These two are always the whole batch's.
+  std::optional<int> priority;
+  std::optional<int> maxRunning;
+
+  [[nodiscard]] bool changesJobs() const;
+  [[nodiscard]] bool empty() const { return !changesJobs() && !priority && !maxRunning; }
+  void applyTo(BatchSpec& spec) const;
+};
+
+/// Whether a batch ends with its last job. The numbers are stored.
+enum class Intake {
+  Sealed = 0,
+  Open = 1,
+  Fed = 2,  ///< Open for as long as the `run` that feeds it lives.
+};
+
+/// The numbers are stored.
+enum class Pause : std::uint8_t {
+  None = 0,
+  Queue = 1,  ///< Nothing more starts.
+  All = 2,    ///< What runs is suspended too.
+};
+
+/// The switches of a batch that has not ended.
+struct Controls {
+  Intake intake = Intake::Sealed;
+  Pause pause = Pause::None;
+  bool runStopped = false;  ///< By Ctrl-Z. It pauses all, for as long as that `run` lives.
+
+  bool operator==(const Controls&) const = default;
+  [[nodiscard]] bool open() const { return intake != Intake::Sealed; }
+  [[nodiscard]] Pause pauseInForce() const { return runStopped ? Pause::All : pause; }
 };
 
 }  // namespace evenkeel

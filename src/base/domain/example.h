@@ -2,10 +2,21 @@
 
 #include <string>
 
+#include "base/domain/attempt.h"
 #include "base/domain/job.h"
 #include "base/domain/prediction.h"
 
 namespace evenkeel {
+
+/// What a run took of its machine. Zero where it is not known.
+struct Usage {
+  Bytes memory;
+  Bytes gpuMemory;
+  double cores = 0;  ///< That it kept busy.
+  /// If other jobs held it back, the cores that it had work for.
+  double coresWanted = 0;
+  Lack lack = Lack::None;  ///< That amount was not enough.
+};
 
 /// One run that the learner learns from. The examples it keeps are all that it stores.
 struct Example {
@@ -17,6 +28,7 @@ struct Example {
   bool lowerBound = false;  ///< The run was stopped before it ended.
   Watts power;              ///< Zero when unknown.
   std::optional<CpuShares> shares;
+  Usage usage;
 };
 
 }  // namespace evenkeel

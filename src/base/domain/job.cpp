@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/domain/text.h"
+
 namespace evenkeel {
 
 std::uint32_t& JobCounts::of(JobState state) {
@@ -13,6 +15,12 @@ std::uint32_t& JobCounts::of(JobState state) {
     case JobState::Cancelled: break;
   }
   return cancelled;
+}
+
+std::vector<std::string> JobSpec::argumentList() const {
+  std::vector<std::string> list = split(arguments, '\0');
+  list.pop_back();
+  return list;
 }
 
 const char* stateName(JobState state) {

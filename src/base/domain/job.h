@@ -8,6 +8,7 @@
 
 #include "base/domain/clue.h"
 #include "base/domain/ids.h"
+#include "base/domain/needs.h"
 #include "base/domain/split_spec.h"
 #include "base/domain/units.h"
 
@@ -34,6 +35,15 @@ struct StagedFiles {
   std::vector<std::string> outputs;
 };
 
+/// Stands for the exit status of a job that no device could run.
+inline constexpr int kRefusedStatus = 255;
+
+/// What few jobs have.
+struct OwnNeeds {
+  Amounts amounts;
+  std::string refusal;  ///< Why no device could run it when it arrived.
+};
+
 struct JobSpec {
   Command command;
   std::vector<Command> variants;  ///< One for each of Needs::variants.
@@ -44,6 +54,11 @@ struct JobSpec {
   UnitRange range;                            ///< Of a split's piece.
   bool portable = false;                      ///< Its command only runs a program from `evenkeel cc`.
 
+  std::uint32_t part = 0;  ///< Which of its batch's specs is its own.
+  std::shared_ptr<const OwnNeeds> own;
+  std::string arguments;  ///< Each is ended by a NUL. Only the record keeps them.
+
+  [[nodiscard]] std::vector<std::string> argumentList() const;
   /// Variant 0 is the main command.
   [[nodiscard]] const Command& commandFor(int variant) const {
     return variant == 0 ? command : variants.at(variant - 1);
@@ -52,6 +67,8 @@ struct JobSpec {
 
 /// The numbers are stored.
 enum class JobState : std::uint8_t { Queued = 0, Running = 1, Done = 2, Failed = 3, Cancelled = 4 };
+
+inline bool hasEnded(JobState state) { return state != JobState::Queued && state != JobState::Running; }
 
 struct JobCounts {
   std::uint32_t queued = 0;

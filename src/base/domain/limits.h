@@ -7,6 +7,8 @@ namespace evenkeel::limits {
 
 inline constexpr std::size_t kJobsPerBatch = 5'000'000;
 inline constexpr std::size_t kBatchBytes = std::size_t{1} << 30;
+/// Of one whose input is read as it runs.
+inline constexpr std::size_t kJobsPerStream = 999'999'999;
 /// Linux passes at most 128 KiB in one argument, and a shell gets its command as one.
 inline constexpr std::size_t kCommandBytes = 131'000;
 /// Of a table or a joblog.

@@ -3,10 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <vector>
 
+#include "base/domain/ids.h"
 #include "base/domain/units.h"
 
 namespace evenkeel {
+
+/// The video memory that one keeper's processes hold. The agent adds whose they are.
+struct GpuShare {
+  int keeper = 0;
+  AttemptId attempt;
+  Bytes memory;
+};
 
 /// What other people's work did to a device during the last sample. Our own jobs are taken out.
 struct Load {
@@ -26,6 +35,9 @@ struct Load {
   double weight = 1;      ///< What the system gives each of those threads, against one of our jobs.
   double machineUse = 0;  ///< Over all CPUs.
   std::optional<Bytes> ownGpuMemory;  ///< Our jobs' part of gpuMemoryUsed, where the driver tells.
+
+  std::vector<GpuShare> gpuShares;
+  std::optional<Bytes> availableMemory;  ///< The machine's, for a CPU.
 
   /// The run queue, in threads that compete as equals.
   [[nodiscard]] double rivals() const { return runQueue * weight; }

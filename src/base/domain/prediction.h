@@ -14,6 +14,12 @@ struct CpuShares {
   double system = 0;
 };
 
+/// Zero where nothing is known.
+struct MemoryEstimate {
+  Bytes likely;
+  Bytes safe;
+};
+
 /// In deviations below the median.
 inline constexpr double kTenthPercentile = 1.2816;
 
@@ -34,6 +40,10 @@ struct Prediction {
   Seconds transfer{};  ///< For sending its inputs, which the median includes.
   CpuShares shares;
   Watts power;  ///< Zero when unknown.
+  MemoryEstimate memory;
+  MemoryEstimate gpuMemory;
+  float cores = 0;  ///< That it keeps busy, if they are free.
+  float lanes = 1;  ///< How many of its batch's smallest jobs it keeps out.
 
   [[nodiscard]] bool possible() const { return median < kForever; }
   /// Whether nothing at all stands behind it.

@@ -1,8 +1,13 @@
 #include "base/domain/shell_words.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <utility>
+
+#include "base/domain/error.h"
+#include "base/domain/text.h"
 
 namespace evenkeel {
 namespace {
@@ -98,5 +103,22 @@ std::optional<std::string> soleProgram(std::string_view command) {
 }
 
 std::string_view valueOfWord(std::string_view word) { return word.substr(word.find('=') + 1); }
+
+std::string commandOfWords(std::vector<std::string> words,
+                           const std::function<bool(const std::string&)>& isPlain) {
+  for (std::size_t at = words.size() - 1; at > 0; --at) {
+    std::string& word = words[at];
+    const std::string& before = words[at - 1];
+    if (!isListed(word, "| > >> < && || ; 2>&1")) {
+      if (!isPlain || !isPlain(word)) word = shellQuoted(word);
+    } else if (word.size() == 1 && before.size() > 1 && before[0] == '-' &&
+               before.find_first_of("={") == std::string::npos) {
+      throw Error(fmt::format(
+          "'{}' may be the value of {} or the shell's operator; give the whole command as one quoted word",
+          word, printable(before, 40)));
+    }
+  }
+  return join(words, " ");
+}
 
 }  // namespace evenkeel

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,11 @@ namespace evenkeel {
 
 /// Quotes `text` as GNU parallel does, so that a Bourne shell reads it as one literal word.
 std::string shellQuoted(std::string_view text);
+
+/// The command that some typed words stand for. The first is shell code. Each other stays one word, unless it
+/// is an operator of the shell or `isPlain` passes it. Throws an Error where that is ambiguous.
+std::string commandOfWords(std::vector<std::string> words,
+                           const std::function<bool(const std::string&)>& isPlain = {});
 
 /// The first `limit` words of a command with their quotes removed, as a reader would see them.
 /// Nothing is expanded; operators and the targets of output redirections are left out.

@@ -36,6 +36,8 @@ struct Home {
   [[nodiscard]] std::string checkpointFolder(AttemptId attempt) const { return scratch(attempt) + "-moving"; }
   [[nodiscard]] std::string serviceLog() const { return state + "/evenkeel.log"; }
   [[nodiscard]] std::string lock(const char* name) const { return state + "/" + name + ".lock"; }
+  /// Held by the `run` that feeds the batch with that mark, or is stopped.
+  [[nodiscard]] std::string tether(const std::string& mark) const { return lock(("run-" + mark).c_str()); }
   [[nodiscard]] std::string outputFolder(BatchId batch) const;
   [[nodiscard]] std::string output(JobId job, AttemptId attempt, Stream stream) const;
   /// Changes whenever devices.toml is made, edited or removed.

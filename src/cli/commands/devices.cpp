@@ -44,8 +44,8 @@ void probe(Client& client) {
 int list(Client& client, bool json) {
   const auto reply = client.ask<message::DeviceList>(message::ListDevices{});
   for (const std::string& warning : reply.warnings) tell(warning);
-  TextTable table({"NAME", "KIND", "TYPE", ">SLOTS USED", ">MEMORY", ">SPEED", ">OTHERS' LOAD", ">DELAY",
-                   ">POWER", ">LINK", "STATE", "GPU OR CPUS", "OPENCL"});
+  TextTable table({"NAME", "KIND", "TYPE", ">SLOTS USED", ">MEMORY", ">SPEED?", ">OTHERS' LOAD?", ">DELAY?",
+                   ">POWER?", ">LINK?", "STATE", "GPU OR CPUS?", "OPENCL?"});
   Json devices = Json::array();
   for (const message::DeviceStatus& status : reply.devices) {
     const Device& device = status.device;
@@ -63,7 +63,7 @@ int list(Client& client, bool json) {
                device.opencl});
     devices.add(deviceJson(status));
   }
-  return json ? printJson(devices) : print(table.text());
+  return json ? printJson(devices) : print(table.text(screenSize().columns));
 }
 
 std::string initialise(Client& client) {
@@ -102,10 +102,9 @@ int devices(const Arguments& arguments) {
 
 Subcommand devicesCommand() {
   return {"devices",
-          "[list | probe | drain NAME | resume NAME]",
+          "[list | probe | drain LIST | resume LIST]",
           "List the devices with their load, measure their speed, or take one out of use.\n"
-          "On a drained device running jobs finish or are moved, and none start. NAME may be a kind or a "
-          "machine.",
+          "On a drained device running jobs finish or are moved, and none start. LIST is as for --on.",
           "evenkeel devices drain k80-0",
           {{"init", nullptr, "write the discovered devices to devices.toml, for editing", "list"},
            jsonOptionFor("list probe")},

@@ -22,13 +22,17 @@ Json exampleJson(const Example& example) {
   Json inputs = Json::array();
   for (const InputFile& input : example.command.inputs)
     inputs.add(Json::object({{"path", input.path}, {"size_bytes", input.size}}));
-  return Json::object({{"command", displayCommand(example.command.text)},
-                       {"kind", example.kind},
-                       {"elapsed_s", example.elapsed},
-                       {"finished", !example.lowerBound},
-                       {"width", example.width},
-                       {"inputs", inputs},
-                       {"measured_watts", example.power.value > 0 ? Json(example.power) : Json()}});
+  return Json::object(
+      {{"command", displayCommand(example.command.text)},
+       {"kind", example.kind},
+       {"elapsed_s", example.elapsed},
+       {"finished", !example.lowerBound},
+       {"width", example.width},
+       {"inputs", inputs},
+       {"peak_memory_bytes", example.usage.memory.value > 0 ? Json(example.usage.memory) : Json()},
+       {"peak_gpu_memory_bytes", example.usage.gpuMemory.value > 0 ? Json(example.usage.gpuMemory) : Json()},
+       {"cores", example.usage.cores > 0 ? Json(example.usage.cores) : Json()},
+       {"measured_watts", example.power.value > 0 ? Json(example.power) : Json()}});
 }
 
 int exportHistory(const Arguments& arguments) {

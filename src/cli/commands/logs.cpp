@@ -51,8 +51,8 @@ void printJob(Client& client, const JobRecord& job, const Arguments& arguments, 
 
 int logs(const Arguments& arguments) {
   arguments.expectWords(1, 1);
-  const JobId target = parseTarget(arguments.words()[0]);
   Client client;
+  const JobId target = client.target(arguments.words()[0]);
   try {
     if (target.number == 0) {
       const bool tagged = client.records().batch(target.batch).spec.tagged;

@@ -9,10 +9,10 @@ namespace {
 
 int move(const Arguments& arguments) {
   arguments.expectWords(2, 2);
-  const JobId job = parseTarget(arguments.words()[0]);
+  Client client;
+  const JobId job = client.target(arguments.words()[0]);
   if (job.number == 0 || arguments.words()[1].empty())
     throw Error("move takes a job and a device, as in 'evenkeel move 3.7 k80-0'");
-  Client client;
   auto progress = client.ask<message::MoveProgress>(message::Move{job, arguments.words()[1]});
   // The pause grows slowly, so that the end of a move is seen about a hundredth of its time late.
   for (Seconds pause{0.005}; !progress.ended; pause = std::min(pause * 1.01, Seconds{0.5})) {

@@ -38,8 +38,7 @@ int predict(const Arguments& arguments) {
   request.spec.needs = readNeeds(arguments);
   request.job.command.text = commandLine(arguments.words());
   if (request.spec.needs.on.empty()) request.spec.needs.on = {"any"};
-  request.spec.needs.nvidiaMask.reset();
-  request.spec.needs.amdMask.reset();
+
   const Inspection inspection = inspectJobs(std::array{&request.job}, currentLaunchContext());
   if (inspection.cutShort) tell(kInspectionCutShort);
   request.job.command.clues = inspection.sharedClues();
@@ -48,21 +47,33 @@ int predict(const Arguments& arguments) {
   const auto reply = Client().ask<message::Predictions>(request);
 
   const CommandParts parts(request.job.command, inspection.shared, reply.explanation);
-  TextTable table({"KIND", ">TIME", "80% RANGE", "EVIDENCE"});
+  const auto anyOf = [&](const auto& amount, const char* heading) {
+    return std::any_of(reply.kinds.begin(), reply.kinds.end(), amount) ? std::string(">") + heading : "";
+  };
+  const auto size = [](Bytes bytes) { return bytes.value > 0 ? toString(bytes) : ""; };
+  const auto sizeJson = [](Bytes bytes) { return bytes.value > 0 ? Json(bytes) : Json(); };
+  TextTable table({"KIND", ">TIME", "80% RANGE", anyOf([](const auto& k) { return k.cpus; }, "CPUS"),
+                   anyOf([](const auto& k) { return k.footprint.memory.value; }, "MEMORY"),
+                   anyOf([](const auto& k) { return k.footprint.gpuMemory.value; }, "VIDEO MEMORY"),
+                   "EVIDENCE"});
   Json list = Json::array();
-  for (std::size_t i = 0; i < reply.kinds.size(); ++i) {
-    const Prediction& prediction = reply.predictions.at(i);
+  for (const auto& [kind, prediction, booked, cpus, fits] : reply.kinds) {
     const std::string evidence = prediction.runs == 0 && !features.pattern().empty() ? "the model in use"
                                  : prediction.runs == 0 ? "a guess: this program has not run yet"
                                                         : counted(prediction.runsOnKind, "run") + " here, " +
                                                               withThousands(prediction.runs) + " in all";
-    table.add({reply.kinds[i], toString(prediction.median), rangeText(prediction), evidence});
-    Json entry = Json::object({{"kind", reply.kinds[i]},
+    table.add({kind, toString(prediction.median), rangeText(prediction), cpus > 0 ? std::to_string(cpus) : "",
+               size(booked.memory), size(booked.gpuMemory), evidence + (fits ? "" : "; too little memory")});
+    Json entry = Json::object({{"kind", kind},
                                {"predicted_s", prediction.median},
                                {"low_s", prediction.low()},
                                {"high_s", prediction.high()},
                                {"runs_on_kind", prediction.runsOnKind},
-                               {"runs", prediction.runs}});
+                               {"runs", prediction.runs},
+                               {"memory_bytes", sizeJson(booked.memory)},
+                               {"gpu_memory_bytes", sizeJson(booked.gpuMemory)},
+                               {"cpus", cpus > 0 ? Json(cpus) : Json()},
+                               {"fits", fits}});
     parts.addTo(entry);
     list.add(entry);
   }
@@ -78,7 +89,7 @@ Subcommand predictCommand() {
   options.push_back(kJsonOption);
   return {"predict",
           "[--on LIST] [--] COMMAND...",
-          "Show how long a command would take on each kind of device, and why.",
+          "Show what a command would take on each kind of device, and why.",
           "evenkeel predict -- python train.py --epochs 200",
           options,
           predict,

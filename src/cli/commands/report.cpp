@@ -11,7 +11,7 @@ namespace {
 
 int report(const Arguments& arguments) {
   arguments.expectWords(1, 1);
-  const BatchId id = parseBatch(arguments.words()[0]);
+  const BatchId id = Client().batch(arguments.words()[0]);
   Client client;
   PastBatch past(client, id, std::nullopt);
   past.notes.insert(past.notes.begin(), "Measured, as the batch ran.");

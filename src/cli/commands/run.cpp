@@ -1,15 +1,18 @@
 #include "cli/subcommands.h"
 #include "client/session/batch_options.h"
-#include "client/session/new_batch.h"
+#include "client/session/batch_reader.h"
 
 namespace evenkeel {
 namespace {
 
 int run(const Arguments& arguments) {
-  NewBatch batch = readBatch(arguments);
-  if (arguments.has("dry-run")) return printDryRun(batch, false);
-  if (batch.jobs.empty() && batch.spec.joblog.empty()) return 0;
-  return runBatch(std::move(batch), arguments.has("bar") || arguments.has("eta"));
+  BatchReader reader(arguments, BatchReader::For::Run);
+  if (arguments.has("dry-run")) return printDryRun(reader, false);
+  NewBatch batch = reader.first();
+  if (batch.jobs.empty() && batch.spec.joblog.empty() && batch.intake == Intake::Sealed &&
+      batch.spec.notify.empty())
+    return 0;
+  return runBatch(std::move(batch), arguments.has("bar") || arguments.has("eta"), &reader);
 }
 
 }  // namespace

@@ -37,6 +37,8 @@ int shutdown(const Arguments& arguments) {
     channel.send(message::Shutdown{arguments.has("wait")});
     reply = channel.receive();
   }
+  if (const auto* refused = reply ? std::get_if<message::Refused>(&*reply) : nullptr)
+    throw Error(refused->cause);
   const Seconds giveUp = awakeTime() + Seconds{10};
   for (const char* process : {"coordinator", "agent", "keepers"}) {
     while (reply && locked(home, process) && awakeTime() < giveUp && !tryConnect(home))

@@ -43,7 +43,7 @@ Comparison readWorkload(const Arguments& arguments, BatchSpec& spec) {
 
   if (batch) {
     Client client;
-    const BatchId id = parseBatch(*batch);
+    const BatchId id = client.batch(*batch);
     PastBatch past(client, id, devices ? *devices : devicesUsed(client.records(), id), arguments.list("on"));
     if (!arguments.has("objective") && !arguments.has("deadline") &&
         (past.spec.objective == Objective::Energy || past.spec.deadline)) {
@@ -154,8 +154,8 @@ Subcommand simulateCommand() {
           "JOBS.csv --devices FILE.toml | --batch BATCH | --example",
           "Try policies and devices on a job list, without running it.\n"
           "JOBS.csv has the columns command, seconds:KIND for each kind (empty: it cannot run there),\n"
-          "and optionally arrival, watts:KIND, instructions_per_s and checkpoint_bytes (empty: it cannot be "
-          "moved).",
+          "and optionally arrival, cpus, gpus, memory, watts:KIND, instructions_per_s and checkpoint_bytes\n"
+          "(empty: it cannot be moved).",
           "evenkeel simulate --example --report example.html",
           options,
           simulateAll};

@@ -43,22 +43,9 @@ UnitRange parseRange(const std::string& text) {
   return range;
 }
 
-/// One word is a shell command. Of several, each stays one word, unless it is an operator of the shell.
-std::string commandOf(std::vector<std::string> words) {
-  for (std::size_t at = words.size() - 1; at > 0; --at) {
-    std::string& word = words[at];
-    const std::string& before = words[at - 1];
-    if (!isListed(word, "| > >> < && || ; 2>&1")) {
-      if (shellQuoted(withRange(word, {})) != withRange(word, {})) word = shellQuoted(word);
-    } else if (word.size() == 1 && before.size() > 1 && before[0] == '-' &&
-               before.find_first_of("={") == std::string::npos) {
-      throw Error(
-          fmt::format("'{}' may be the value of {} or the shell's operator; give the whole command as one "
-                      "quoted word",
-                      word, printable(before, 40)));
-    }
-  }
-  std::string command = join(words, " ");
+std::string commandOf(const std::vector<std::string>& words) {
+  std::string command = commandOfWords(
+      words, [](const std::string& word) { return shellQuoted(withRange(word, {})) == withRange(word, {}); });
   if (withRange(command, {0, 2}) == withRange(command, {1, 2}) ||
       withRange(command, {0, 2}) == withRange(command, {0, 3}))
     throw Error("the command must have {from}, and {to} or {last}, to tell it which units to do");
@@ -126,7 +113,8 @@ Subcommand splitCommand() {
   for (const Option& option : batchOptions()) {
     if (isListed(
             split(option.names, ' ')[0],
-            "on slots gpus memory gpu-memory priority after input output env jobs retries timeout halt bar"))
+            "on cpus slots gpus memory gpu-memory priority after name notify input output env jobs retries "
+            "timeout halt bar"))
       options.push_back(option);
   }
   return {"split",

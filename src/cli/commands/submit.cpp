@@ -1,16 +1,19 @@
 #include "cli/subcommands.h"
 #include "client/session/batch_options.h"
+#include "client/session/batch_reader.h"
 #include "client/session/console.h"
-#include "client/session/new_batch.h"
 
 namespace evenkeel {
 namespace {
 
 int submit(const Arguments& arguments) {
-  NewBatch batch = readBatch(arguments);
-  if (arguments.has("dry-run")) return printDryRun(batch, arguments.has("json"));
+  BatchReader reader(arguments, BatchReader::For::Submit);
+  if (arguments.has("dry-run")) return printDryRun(reader, arguments.has("json"));
+  NewBatch batch = reader.first();
   if (batch.streamedJoblog) throw Error("submit needs a regular file for --joblog");
-  if (batch.jobs.empty()) tell("there is no input left to run, so the batch is empty");
+  if (batch.jobs.empty() && batch.intake == Intake::Sealed)
+    tell(batch.to ? "there is no input, so no job is added"
+                  : "there is no input left to run, so the batch is empty");
   return detachBatch(std::move(batch), arguments.has("json"));
 }
 
@@ -18,6 +21,8 @@ int submit(const Arguments& arguments) {
 
 Subcommand submitCommand() {
   std::vector<Option> options = batchOptions();
+  options.push_back({"open", nullptr, "the batch takes more jobs until 'evenkeel seal'"});
+  options.push_back({"to", "BATCH", "add the jobs to a batch that has not ended"});
   options.push_back(kJsonOption);
   return {"submit",
           "[OPTION...] [--] [COMMAND...] [::: ARG...]...",

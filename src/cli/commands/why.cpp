@@ -28,6 +28,7 @@ Json reasonJson(const Reason& reason) {
                        {"batch_ends_in_s", reason.batchEndsIn},
                        {"yalb_delay", reason.yalbDelay},
                        {"neuro_delay", reason.neuroDelay},
+                       {"left_out", reason.leftOut.empty() ? Json() : Json(reason.leftOut)},
                        {"options", options}});
 }
 
@@ -47,9 +48,9 @@ Json traceJson(const Trace& trace) {
 
 int why(const Arguments& arguments) {
   arguments.expectWords(1, 1);
-  const JobId id = parseTarget(arguments.words()[0]);
-  if (id.number == 0) throw Error(fmt::format("why needs a job, such as {}.1", id.batch.value));
   Client client;
+  const JobId id = client.target(arguments.words()[0]);
+  if (id.number == 0) throw Error(fmt::format("why needs a job, such as {}.1", id.batch.value));
   Records& records = client.records();
   const JobRecord job = records.job(id);
   if (arguments.has("json")) {

@@ -194,4 +194,12 @@ BatchId parseBatch(const std::string& text) {
   return {*batch};
 }
 
+bool isBatchName(std::string_view text) {
+  constexpr std::size_t kLongestName = 100;
+  const std::string_view last = text.substr(text.rfind('.') + 1);
+  return text.size() <= kLongestName && last.find_first_not_of("0123456789") != std::string_view::npos &&
+         !text.starts_with('-') && text.find(',') == std::string_view::npos && trimmed(text) == text &&
+         printable(text) == text;
+}
+
 }  // namespace evenkeel

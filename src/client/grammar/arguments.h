@@ -75,5 +75,7 @@ std::string helpText(const Subcommand& subcommand);
 /// "3" or "3.7". The job number is 0 for a whole batch.
 JobId parseTarget(const std::string& text);
 BatchId parseBatch(const std::string& text);
+/// Whether the text can be a batch's name: no number, job, option or list can.
+bool isBatchName(std::string_view text);
 
 }  // namespace evenkeel

@@ -47,10 +47,10 @@ CommandTemplate::CommandTemplate(const std::vector<std::string>& words, Template
     parse(word);
   }
   const auto isText = [](const Piece& piece) { return piece.sort == Piece::Sort::Text; };
-  if (!options_.path && std::all_of(words_.begin(), words_.end(), [&](const Word& w) {
-        return std::all_of(w.pieces.begin(), w.pieces.end(), isText);
-      }))
-    parse("{}");
+  hasReplacement_ = !std::all_of(words_.begin(), words_.end(), [&](const Word& w) {
+    return std::all_of(w.pieces.begin(), w.pieces.end(), isText);
+  });
+  if (!options_.path && !hasReplacement_) parse("{}");
   words_.back().spaceAfter.pop_back();
 
   // Where the input supplies the program itself, it is shell code and is not quoted.

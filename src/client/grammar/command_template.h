@@ -22,6 +22,8 @@ class CommandTemplate {
   /// {%} becomes kSlotMarker.
   [[nodiscard]] std::string expand(const std::vector<std::string>& arguments, std::uint32_t sequence) const;
 
+  /// Whether any was typed, rather than implied.
+  [[nodiscard]] bool hasReplacement() const { return hasReplacement_; }
   /// The largest N of any {N}.
   [[nodiscard]] std::size_t highestPosition() const;
 
@@ -48,6 +50,7 @@ class CommandTemplate {
   TemplateOptions options_;
   std::vector<Word> words_;
   bool quotesArguments_ = true;
+  bool hasReplacement_ = false;
 };
 
 }  // namespace evenkeel

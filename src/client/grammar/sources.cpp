@@ -5,37 +5,10 @@
 #include <algorithm>
 
 #include "base/domain/error.h"
-#include "base/domain/limits.h"
 #include "base/domain/text.h"
 #include "base/pattern/pattern.h"
-#include "base/system/text_file.h"
 
 namespace evenkeel {
-namespace {
-
-std::vector<std::string> readLines(const std::string& path, bool nullSeparated) {
-  const std::string name = path == "-" ? "standard input" : printable(path);
-  const char end = nullSeparated ? '\0' : '\n';
-  const LineLimits most{
-      .bytes = limits::kCommandBytes, .lines = limits::kJobsPerBatch, .endedByNul = nullSeparated};
-  std::string text = readText(path, most);
-  if (!nullSeparated) {
-    text = withoutByteOrderMark(std::move(text));
-    if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
-  }
-  std::vector<std::string> lines = split(text, end);
-  if (lines.back().empty()) lines.pop_back();
-  for (std::size_t i = 0; i < lines.size() && !nullSeparated; ++i) {
-    if (lines[i].ends_with('\r')) lines[i].pop_back();
-    if (lines[i].find('\0') == std::string::npos) continue;
-    throw Error(fmt::format(
-        "{}, line {}: it holds a NUL byte; use -0 if that separates the items, or save the list as UTF-8",
-        name, i + 1));
-  }
-  return lines;
-}
-
-}  // namespace
 
 /// --colsep.
 class Sources::Splitter {
@@ -70,15 +43,18 @@ bool Sources::isSeparator(const std::string& word) {
 
 Sources::Sources(const std::vector<std::string>& words, const InputOptions& options) {
   if (options.columnSeparator) splitter_ = std::make_shared<Splitter>(*options.columnSeparator);
-  for (const std::string& file : options.files)
-    add(readLines(file, options.nullSeparated), false, options.header);
+  const bool anyLinked = std::any_of(words.begin(), words.end(), [](const std::string& word) {
+    return isSeparator(word) && word.ends_with('+');
+  });
+  const bool mayStream = options.mayStream && !anyLinked;
+  for (const std::string& file : options.files) addFile(file, false, options, mayStream);
   for (auto word = words.begin(); word != words.end();) {
     const std::string& separator = *word++;
     const auto end = std::find_if(word, words.end(), isSeparator);
     const bool linked = separator.ends_with('+');
     if (separator.starts_with("::::")) {
       if (word == end) throw Error(separator + " needs the name of a file");
-      for (; word != end; ++word) add(readLines(*word, options.nullSeparated), linked, options.header);
+      for (; word != end; ++word) addFile(*word, linked, options, mayStream);
       continue;
     }
     std::vector<std::string> values;
@@ -88,7 +64,20 @@ Sources::Sources(const std::vector<std::string>& words, const InputOptions& opti
     }
     add(std::move(values), linked, options.header);
   }
-  if (groups_.empty()) add(readLines("-", options.nullSeparated), false, options.header);
+  if (groups_.empty()) addFile("-", false, options, mayStream);
+}
+
+void Sources::addFile(const std::string& path, bool linked, const InputOptions& options, bool mayStream) {
+  InputLines input(path, options.nullSeparated, mayStream && groups_.empty());
+  const std::size_t most = !input.streams() ? kAnySize : options.header ? 1 : 0;
+  add(input.take(most, {}, [](const std::string& fault) { throw Error(fault); }), linked, options.header);
+  if (input.streams()) stream_ = std::move(input);
+}
+
+void Sources::advance(std::size_t most, Seconds patience, const BadInput& bad) {
+  groups_[0][0] = {""};
+  const auto lines = static_cast<std::size_t>(std::max(static_cast<double>(most) / count(), 1.0));
+  groups_[0][0] = stream_.value().take(lines, patience, bad);
 }
 
 void Sources::add(std::vector<std::string> lines, bool linked, bool header) {
@@ -107,6 +96,7 @@ std::size_t Sources::lengthOf(const Group& group) {
 }
 
 double Sources::count() const {
+  if (stream_ && groups_[0][0].empty()) return 0;
   // As in GNU parallel, an empty source beside others gives one empty argument.
   double product = 1;
   bool any = false;

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "client/grammar/input_lines.h"
+
 namespace evenkeel {
 
 struct InputOptions {
@@ -12,6 +14,7 @@ struct InputOptions {
   bool nullSeparated = false;
   std::optional<std::string> columnSeparator;
   bool header = false;
+  bool mayStream = false;  ///< The first source need not have ended.
 };
 
 /// GNU parallel's input sources, combined: every record is a list of arguments.
@@ -21,6 +24,11 @@ class Sources {
   Sources(const std::vector<std::string>& words, const InputOptions& options);
   static bool isSeparator(const std::string& word);
 
+  /// Whether the records that it has now are not all.
+  [[nodiscard]] bool streams() const { return stream_.has_value(); }
+  [[nodiscard]] bool ended() const { return !stream_ || stream_->ended(); }
+  /// Replaces the records of a stream with about that many of the next ones.
+  void advance(std::size_t most, Seconds patience, const BadInput& bad);
   /// As a real number, since a product can be far past the limit.
   [[nodiscard]] double count() const;
   void appendRecord(std::size_t index, std::vector<std::string>& arguments) const;
@@ -33,9 +41,11 @@ class Sources {
   using Group = std::vector<std::vector<std::string>>;
 
   void add(std::vector<std::string> lines, bool linked, bool header);
+  void addFile(const std::string& path, bool linked, const InputOptions& options, bool mayStream);
   static std::size_t lengthOf(const Group& group);
 
   std::vector<Group> groups_;
+  std::optional<InputLines> stream_;
   std::vector<std::string> names_;
   std::shared_ptr<const Splitter> splitter_;
 };

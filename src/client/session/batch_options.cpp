@@ -11,6 +11,7 @@
 #include "base/system/home.h"
 #include "base/system/processes.h"
 #include "client/grammar/halt_rule.h"
+#include "client/session/client.h"
 #include "client/session/job_features.h"
 #include "client/session/launch_context.h"
 #include "engine/policies/policies.h"
@@ -34,9 +35,26 @@ int parseJobCount(const std::string& text) {
   return count == 0 ? kAsManyAsPossible : count;
 }
 
-int integerOption(const Arguments& arguments, const std::string& name, int otherwise, int least, int most) {
-  const auto text = arguments.value(name);
-  return text ? parseInteger(*text, "--" + name, least, most) : otherwise;
+constexpr std::array kAmountOptions{"cpus", "slots", "gpus", "memory", "gpu-memory", "estimate"};
+
+/// Zero means that nothing is stated, so a stated zero becomes a byte.
+Bytes statedSize(const std::string& text, const char* option) {
+  return std::max(parseSize(text, option), Bytes{1});
+}
+
+void addCpuCounts(const std::string& text, std::vector<CpuCount>& counts) {
+  for (const std::string& item : split(text, ',')) {
+    const std::size_t equals = item.rfind('=');
+    const std::string where(equals == std::string::npos ? "" : trimmed(item.substr(0, equals)));
+    counts.push_back(
+        {where, parseInteger(trimmed(item.substr(equals + 1)), "--cpus", 1, limits::kSlotsOfAMachine)});
+  }
+}
+
+bool variesByJob(const Arguments& arguments, const std::string& name) {
+  const std::vector<std::string> values = arguments.values(name);
+  return std::any_of(values.begin(), values.end(),
+                     [](const std::string& value) { return value.find('{') != std::string::npos; });
 }
 
 std::optional<Seconds> durationOption(const Arguments& arguments, const std::string& name) {
@@ -48,10 +66,11 @@ std::optional<Seconds> durationOption(const Arguments& arguments, const std::str
 
 std::vector<Option> needsOptions() {
   return {{"on", "LIST", "cpu (default), gpu, opencl, any, or kinds and names, with commas"},
-          {"slots", "N", "slots that each job takes"},
+          {"cpus", "[WHERE=]N", "CPU slots that each job takes on its machine; otherwise learned"},
+          {"slots", "N", "slots of its device that each job takes"},
           {"gpus", "N", "GPUs that each job takes"},
-          {"memory", "SIZE", "RAM that each job needs"},
-          {"gpu-memory", "SIZE", "video memory that each job needs"}};
+          {"memory", "SIZE", "RAM that each job needs; otherwise learned"},
+          {"gpu-memory", "SIZE", "video memory that each job needs; otherwise learned"}};
 }
 
 std::vector<Option> goalOptions() {
@@ -70,6 +89,10 @@ std::vector<Option> batchOptions() {
       {{"variant", "WHERE=COMMAND", "another command for a type or kind of device"},
        {"priority", "N", "higher goes first; default 0"},
        {"after", "BATCH", "start once that batch has succeeded"},
+       {"name", "NAME", "to use in place of the batch's number"},
+       {"notify", "COMMAND", "run it when the batch ends, with EVENKEEL_BATCH and EVENKEEL_EXIT_STATUS"},
+       {"once", nullptr, "one job: nothing is replaced or added, and no input is read"},
+       {"read-all", nullptr, "start nothing until the input has ended"},
        {"estimate", "TIME", "what a job takes, until that has been learned"},
        {"policy", "NAME", "how jobs are placed; default plan"},
        {"in-order", nullptr, "start jobs in input order"},
@@ -99,18 +122,105 @@ std::vector<Option> batchOptions() {
   return options;
 }
 
+std::vector<Option> amendingOptions() {
+  std::vector<Option> options = batchOptions();
+  std::erase_if(options, [](const Option& option) {
+    return !isListed(split(option.names, ' ')[0],
+                     "on priority jobs cpus slots gpus memory gpu-memory estimate retries timeout");
+  });
+  return options;
+}
+
+StatedAmounts amountsPerJob(const Arguments& arguments) {
+  StatedAmounts stated;
+  for (const char* name : kAmountOptions) {
+    if (!variesByJob(arguments, name)) continue;
+    for (const std::string& value : arguments.values(name)) stated.emplace_back(name, value);
+  }
+  return stated;
+}
+
+Amounts parseAmounts(const StatedAmounts& stated) {
+  Amounts amounts;
+  for (const auto& [name, value] : stated) {
+    if (trimmed(value).empty()) continue;
+    if (name == "cpus") addCpuCounts(value, amounts.cpus);
+    if (name == "slots") amounts.slots = parseInteger(value, "--slots", 1, limits::kSlotsOfAMachine);
+    if (name == "gpus") amounts.gpus = parseInteger(value, "--gpus", 1, limits::kDevices);
+    if (name == "memory") amounts.memory = statedSize(value, "--memory");
+    if (name == "gpu-memory") amounts.gpuMemory = statedSize(value, "--gpu-memory");
+    if (name == "estimate") amounts.estimate = parseDuration(value, "--estimate");
+  }
+  return amounts;
+}
+
+namespace {
+
+Amendment amendmentOf(const Arguments& arguments, bool perJob) {
+  if (arguments.value("timeout").value_or("").ends_with('%'))
+    throw Error("GNU parallel's --timeout as a percentage is not supported; give a time");
+  StatedAmounts stated;
+  for (const char* name : kAmountOptions) {
+    if (perJob && variesByJob(arguments, name)) continue;
+    for (const std::string& value : arguments.values(name)) {
+      if (trimmed(value).empty()) throw Error(fmt::format("--{} needs a value", name));
+      stated.emplace_back(name, value);
+    }
+  }
+  Amendment amendment{.on = arguments.list("on"),
+                      .amounts = parseAmounts(stated),
+                      .timeout = durationOption(arguments, "timeout")};
+  if (const auto tries = arguments.value("retries"))
+    amendment.tries = std::max(parseInteger(*tries, "--retries", 0, limits::kTries), 1);
+  if (const auto priority = arguments.value("priority"))
+    amendment.priority = parseInteger(*priority, "--priority", -limits::kPriority, limits::kPriority);
+  if (const auto jobs = arguments.value("jobs")) amendment.maxRunning = parseJobCount(*jobs);
+  return amendment;
+}
+
+/// Gives the spec what the options say of its jobs, and this process's surroundings.
+void describeJobs(const Arguments& arguments, bool perJob, BatchSpec& spec) {
+  Needs& needs = spec.needs;
+  needs.variants.clear();
+  for (const std::string& variant : arguments.values("variant")) {
+    const std::size_t equals = variant.find('=');
+    if (equals == 0 || equals == std::string::npos || trimmed(variant.substr(equals + 1)).empty())
+      throw Error(fmt::format("--variant must be TYPE_OR_KIND=COMMAND, not '{}'", printable(variant, 60)));
+    const std::string selector = variant.substr(0, equals);
+    if (std::count(needs.variants.begin(), needs.variants.end(), selector) > 0)
+      throw Error(fmt::format("--variant {} is given twice", printable(selector, 60)));
+    needs.variants.push_back(selector);
+  }
+  const auto varies = [&](const char* name) { return perJob && variesByJob(arguments, name); };
+  const PerJob own{varies("slots"),      varies("gpus"), varies("memory"),
+                   varies("gpu-memory"), varies("cpus"), varies("estimate")};
+  Amendment amendment = amendmentOf(arguments, perJob);
+  if (own.slots) amendment.amounts.slots = 1;
+  if (own.gpus) amendment.amounts.gpus = 1;
+  if (own.memory) amendment.amounts.memory = Bytes{};
+  if (own.gpuMemory) amendment.amounts.gpuMemory = Bytes{};
+  if (own.cpus) needs.cpus.clear();
+  amendment.applyTo(spec);
+  needs.perJob = own;
+  needs.nvidiaMask = nvidiaMask();
+  needs.amdMask = amdMask();
+  needs.staged = arguments.has("input") || arguments.has("output");
+  needs.portable = false;
+  spec.launch = currentLaunchContext();
+  needs.folder = spec.launch.folder;
+  if (arguments.has("env")) spec.exported = arguments.list("env");
+  // The caller's CPUs are only those of its own device.
+  if (callerIn(Home::fromEnvironment())) spec.launch.affinity.clear();
+}
+
+}  // namespace
+
+Amendment readAmendment(const Arguments& arguments) { return amendmentOf(arguments, false); }
+
 Needs readNeeds(const Arguments& arguments) {
-  Needs needs{.on = arguments.list("on"),
-              .slots = integerOption(arguments, "slots", 1, 1, 1'000'000),
-              .gpus = integerOption(arguments, "gpus", 1, 1, limits::kDevices),
-              .memory = parseSize(arguments.value("memory").value_or("0"), "--memory"),
-              .gpuMemory = parseSize(arguments.value("gpu-memory").value_or("0"), "--gpu-memory"),
-              .nvidiaMask = nvidiaMask(),
-              .amdMask = amdMask()};
-  needs.gpusOnly = arguments.has("gpus") && !arguments.has("variant");
-  if (needs.on.empty() && !arguments.has("variant") && (arguments.has("gpus") || arguments.has("gpu-memory")))
-    needs.on = {"gpu"};
-  return needs;
+  BatchSpec spec;
+  readAmendment(arguments).applyTo(spec);
+  return spec.needs;
 }
 
 void readGoal(const Arguments& arguments, BatchSpec& spec) {
@@ -124,34 +234,45 @@ void readGoal(const Arguments& arguments, BatchSpec& spec) {
   spec.objective = objective == "energy" ? Objective::Energy : Objective::Time;
 }
 
-BatchSpec readSpec(const Arguments& arguments) {
-  if (arguments.value("timeout").value_or("").ends_with('%'))
-    throw Error("GNU parallel's --timeout as a percentage is not supported; give a time");
-  BatchSpec spec{.needs = readNeeds(arguments),
-                 .priority = integerOption(arguments, "priority", 0, -limits::kPriority, limits::kPriority),
-                 .tries = std::max(integerOption(arguments, "retries", 1, 0, limits::kTries), 1),
-                 .timeout = durationOption(arguments, "timeout"),
-                 .estimate = durationOption(arguments, "estimate"),
-                 .policy = arguments.value("policy").value_or(BatchSpec{}.policy),
+BatchSpec readSpec(const Arguments& arguments, bool perJob) {
+  BatchSpec spec{.policy = arguments.value("policy").value_or(BatchSpec{}.policy),
                  .inOrder = arguments.has("in-order"),
                  .halt = parseHaltRule(arguments.value("halt").value_or("never")),
-                 .launch = currentLaunchContext(),
                  .keepOrder = arguments.has("keep-order"),
-                 .tagged = arguments.has("tag")};
+                 .tagged = arguments.has("tag"),
+                 .name = arguments.value("name").value_or(""),
+                 .notify = arguments.value("notify").value_or("")};
+  describeJobs(arguments, perJob, spec);
   makePolicy(spec.policy);
   readGoal(arguments, spec);
-  if ((spec.objective == Objective::Energy || spec.deadline) &&
-      (spec.policy != "plan" || spec.inOrder || spec.needs.gpus > 1)) {
-    throw Error("--objective energy and --deadline need the policy plan, without --in-order or --gpus");
+  if ((spec.objective == Objective::Energy || spec.deadline) && (spec.policy != "plan" || spec.inOrder))
+    throw Error("--objective energy and --deadline need the policy plan, without --in-order");
+  if (arguments.has("name") && !isBatchName(spec.name)) {
+    throw Error(
+        fmt::format("--name cannot be '{}': a name has up to 100 characters and no comma, and does not look "
+                    "like a number, a job or an option",
+                    printable(spec.name, 60)));
   }
-  for (const std::string& earlier : arguments.list("after")) spec.after.push_back(parseBatch(earlier));
-  if (const auto jobs = arguments.value("jobs")) spec.needs.maxRunning = parseJobCount(*jobs);
+  if (arguments.has("notify") && trimmed(spec.notify).empty()) throw Error("--notify needs a command");
+  for (Client client; const std::string& earlier : arguments.list("after"))
+    spec.after.push_back(client.batch(earlier));
   if (const auto signal = arguments.value("checkpoint-signal"))
     spec.checkpointSignal = parseSignal(*signal, "--checkpoint-signal");
-  spec.exported = arguments.list("env");
-  spec.needs.staged = arguments.has("input") || arguments.has("output");
-  spec.needs.folder = spec.launch.folder;
-  spec.needs.nested = insideJobOf(Home::fromEnvironment());
+  const std::optional<AttemptId> caller = callerIn(Home::fromEnvironment());
+  spec.needs.nested = caller.has_value();
+  spec.caller = caller.value_or(AttemptId{});
+  return spec;
+}
+
+BatchSpec readSpecWithin(BatchSpec spec, const Arguments& arguments) {
+  for (const std::string& name : split("priority jobs after policy objective deadline restartable in-order "
+                                       "halt joblog resume resume-failed "
+                                       "name notify open keep-order tag checkpoint-signal",
+                                       ' ')) {
+    if (arguments.has(name))
+      throw Error(fmt::format("--{} is for a whole batch, so it does not go with --to", name));
+  }
+  describeJobs(arguments, true, spec);
   return spec;
 }
 

@@ -12,9 +12,22 @@ std::vector<Option> needsOptions();
 std::vector<Option> goalOptions();
 std::vector<Option> batchOptions();
 
+/// Those that `set` and `retry` take.
+std::vector<Option> amendingOptions();
+
+/// The values of the options that state amounts, as pairs of name and value.
+using StatedAmounts = std::vector<std::pair<std::string, std::string>>;
+/// Those of the options that have replacement strings.
+StatedAmounts amountsPerJob(const Arguments& arguments);
+/// An empty value states nothing.
+Amounts parseAmounts(const StatedAmounts& stated);
+Amendment readAmendment(const Arguments& arguments);
 Needs readNeeds(const Arguments& arguments);
 void readGoal(const Arguments& arguments, BatchSpec& spec);
 
-BatchSpec readSpec(const Arguments& arguments);
+/// With `perJob`, amounts may have replacement strings.
+BatchSpec readSpec(const Arguments& arguments, bool perJob = false);
+/// For --to: the spec of jobs that join a batch which has that one.
+BatchSpec readSpecWithin(BatchSpec spec, const Arguments& arguments);
 
 }  // namespace evenkeel

@@ -27,6 +27,9 @@ std::string batchSummary(Records& records, BatchId id) {
         errors.push_back(std::abs(attempt.prediction.median / attempt.result->elapsed - 1));
     }
     if (job.state != JobState::Failed || failures.size() == kFailuresListed) return;
+    if (job.attempts.empty())
+      return failures.push_back(fmt::format("  job {}, no device could run it: {}\n", toString(job.id),
+                                            printable(job.command(), 70)));
     failedAfar = failedAfar || (job.spec.staged && !machineOf(job.attempts.back().devices[0]).empty());
     failures.push_back(fmt::format("  job {}, {}: {}\n", toString(job.id),
                                    endingText(job.attempts.back().result.value_or(AttemptResult{})),

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/domain/text.h"
 #include "base/system/processes.h"
+#include "client/grammar/arguments.h"
 #include "client/session/console.h"
 #include "protocol/socket/local_socket.h"
 
@@ -28,6 +30,22 @@ Records& Client::records() {
   if (records_) return *records_;
   connection();
   return records_.emplace(home_.database());
+}
+
+BatchId Client::batch(const std::string& text) {
+  const JobId named = target(text);
+  return named.number == 0 ? named.batch : parseBatch(toString(named));
+}
+
+JobId Client::target(const std::string& text) {
+  const std::size_t dot = isBatchName(text) ? text.size() : std::min(text.rfind('.'), text.size());
+  const std::string name = text.substr(0, dot);
+  if (!isBatchName(name)) return parseTarget(text);
+  if (const auto named = records().batchNamed(name))
+    return parseTarget(std::to_string(named->value) + text.substr(dot));
+  throw Error(
+      fmt::format("'{}' is neither a batch, such as 3, nor a job, such as 3.7, and no batch has that name",
+                  printable(text, 40)));
 }
 
 void Client::noticeIfStopped() {

@@ -38,6 +38,9 @@ class Client {
     return ask<message::Progress>(message::Watch{batch, std::nullopt, withForecast});
   }
 
+  /// A batch by its number or name; and that, or one of its jobs, with the job number 0 for the batch.
+  BatchId batch(const std::string& text);
+  JobId target(const std::string& text);
   /// The coordinator is started first, as it checks the database and brings it up to date.
   Records& records();
   [[nodiscard]] const Home& home() const { return home_; }

@@ -1,10 +1,12 @@
 #include "client/session/console.h"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <csignal>
 
+#include "base/domain/quantities.h"
 #include "base/system/files.h"
 #include "base/system/home.h"
 
@@ -29,6 +31,19 @@ int writeResult(const std::string& path, std::string_view text) {
 void tell(std::string_view text) { writeFully(STDERR_FILENO, fmt::format("evenkeel: {}\n", text)); }
 
 bool canRedraw(int descriptor) { return ::isatty(descriptor) == 1 && environmentValue("TERM") != "dumb"; }
+
+ScreenSize screenSize() {
+  winsize terminal{};
+  ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
+  const auto measure = [](unsigned own, const char* variable, std::size_t& size) {
+    const double given = own > 0 ? own : toNumber(environmentValue(variable)).value_or(0);
+    if (given >= 10 && given < 1e6) size = static_cast<std::size_t>(given);
+  };
+  ScreenSize size;
+  measure(terminal.ws_col, "COLUMNS", size.columns);
+  measure(terminal.ws_row, "LINES", size.rows);
+  return size;
+}
 
 void catchInterrupts() {
   struct sigaction action {};

@@ -55,6 +55,7 @@ Json deviceJson(const message::DeviceStatus& status) {
                        {"slots", device.slots},
                        {"used_slots", status.usedSlots},
                        {"memory_bytes", sized ? Json(device.memory) : Json()},
+                       {"used_memory_bytes", status.usedMemory},
                        {"gpu", device.gpuId.empty() ? Json() : Json(device.gpuId)},
                        {"cpus", device.cpus},
                        {"opencl", device.opencl.empty() ? Json() : Json(device.opencl)},

@@ -20,6 +20,7 @@ namespace {
 
 constexpr Seconds kBriefestWatch{0.25};
 constexpr Seconds kLongestWatch{4};
+constexpr Seconds kNoticeableWait{0.5};
 
 /// The progress line: redrawn on a terminal, and elsewhere a new line now and then.
 class ProgressDisplay {
@@ -108,10 +109,13 @@ class Follower {
   int follow() {
     const Seconds submitted = awakeTime() - batch_.elapsed;
     Seconds patience = kBriefestWatch;
+    const Seconds began = awakeTime();
     for (std::optional<std::uint32_t> seen;;) {
       const bool due = display_.due();
+      const bool wondering =
+          !toldOfWait_ && seen == 0U && batch_.counts.running == 0 && awakeTime() - began > kNoticeableWait;
       const auto progress = client_.ask<message::Progress>(
-          message::Watch{batch_.id, seen, due, patience, options_.printsOutput});
+          message::Watch{batch_.id, seen, due || wondering, patience, options_.printsOutput});
       // Ends and notices come at once. Only a change in what the batch waits for has to be asked about.
       if (!options_.showsProgress) patience = std::min(patience * 1.5, kLongestWatch);
       if (interruption() != 0) throw OutputAbandoned{interruption()};
@@ -122,6 +126,8 @@ class Follower {
       for (const std::string& notice : client_.records().notices(batch_.id, noticesSeen_)) say(notice);
       if (progress.obstacle != obstacle_ && !progress.obstacle.empty()) say(progress.obstacle);
       obstacle_ = progress.obstacle;
+      if (wondering && !progress.wait.empty() && !std::exchange(toldOfWait_, true)) say(progress.wait);
+      if (options_.onProgress) options_.onProgress(progress.counts);
       if (progress.ended) return conclude(progress);
       if (due) display_.update(progress, awakeTime() - submitted);
       display_.draw();
@@ -151,7 +157,7 @@ class Follower {
       if (jobs.empty()) return;
       for (const JobRecord& job : jobs) {
         if (job.state == JobState::Queued || job.state == JobState::Running) return;
-        if (job.state != JobState::Cancelled) printJob(job);
+        if (job.state != JobState::Cancelled && !job.attempts.empty()) printJob(job);
         ++printed_;
       }
     }
@@ -186,6 +192,7 @@ class Follower {
   std::uint32_t printed_ = 0;  ///< The place in the results, or with -k in the jobs.
   std::uint32_t shown_ = 0;
   bool cancelled_ = false;
+  bool toldOfWait_ = false;
   std::int64_t noticesSeen_ = 0;
   std::string obstacle_;
 };

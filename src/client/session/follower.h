@@ -12,6 +12,8 @@ struct FollowOptions {
   bool showsProgress = false;
   bool showsSummary = false;
   std::optional<std::string> streamedJoblog;
+  /// Is called whenever all that has ended has been printed.
+  std::function<void(const JobCounts&)> onProgress;
 };
 
 /// Stays with a batch until it ends, and returns its exit status. It reads results from the record

@@ -16,6 +16,16 @@ Json attemptJson(const AttemptRecord& attempt) {
   if (attempt.devices.size() > 1) json.set("devices", attempt.devices);
   if (attempt.result)
     json.set("cpu_s", attempt.result->cpuTime).set("peak_memory_bytes", attempt.result->peakMemory);
+  if (attempt.result && attempt.result->peakGpuMemory.value > 0)
+    json.set("peak_gpu_memory_bytes", attempt.result->peakGpuMemory);
+  if (attempt.result && attempt.result->lack != Lack::None)
+    json.set("ran_out_of", lackName(attempt.result->lack));
+  if (const auto& booked = attempt.footprint) {
+    json.set("booked", Json::object({{"slots", booked->slots},
+                                     {"other_cpus", booked->otherCpus},
+                                     {"memory_bytes", booked->memory},
+                                     {"gpu_memory_bytes", booked->gpuMemory}}));
+  }
   if (attempt.result && attempt.result->power.value > 0) json.set("measured_watts", attempt.result->power);
   return json;
 }
@@ -31,6 +41,11 @@ Json batchJson(const BatchRecord& batch, const message::Progress& progress) {
        {"ended", progress.ended},
        {"exit_status", progress.ended ? Json(progress.exitStatus) : Json()},
        {"policy", batch.spec.policy},
+       {"name", batch.spec.name.empty() ? Json() : Json(batch.spec.name)},
+       {"priority", batch.spec.priority},
+       {"open", progress.controls.open()},
+       {"paused", progress.controls.pauseInForce() != Pause::None},
+       {"set_aside", progress.setAside},
        {"submitted_at", batch.submitDate.time_since_epoch()},
        {"elapsed_s", batch.elapsed},
        {"waiting_for", progress.obstacle.empty() ? Json() : Json(progress.obstacle)},
@@ -48,12 +63,13 @@ Json jobJson(const JobRecord& job, const std::function<void(const AttemptRecord&
     if (extend) extend(attempt, json);
     attempts.add(json);
   }
-  const bool settled = job.state == JobState::Done || job.state == JobState::Failed;
-  const auto result = settled ? job.attempts.back().result : std::nullopt;
+  const auto result = job.exitStatus() && !job.attempts.empty() ? job.attempts.back().result : std::nullopt;
   Json json = Json::object({{"id", toString(job.id)},
                             {"command", job.command()},
+                            {"args", job.spec.argumentList()},
                             {"state", stateName(job.state)},
-                            {"exit_code", result ? Json(result->shellStatus()) : Json()}});
+                            {"paused", job.paused},
+                            {"exit_code", job.exitStatus()}});
   if (result && result->signal != 0) json.set("signal", result->signal);
   return json.set("attempts", attempts);
 }

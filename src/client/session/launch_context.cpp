@@ -10,6 +10,7 @@
 #include "base/domain/error.h"
 #include "base/domain/text.h"
 #include "base/system/processes.h"
+#include "base/system/user_process.h"
 
 namespace evenkeel {
 namespace {
@@ -52,8 +53,11 @@ std::string currentFolder() {
 }  // namespace
 
 LaunchContext currentLaunchContext() {
-  LaunchContext context{
-      .folder = currentFolder(), .umask = ::umask(0), .niceness = ::getpriority(PRIO_PROCESS, 0)};
+  LaunchContext context{.folder = currentFolder(),
+                        .umask = ::umask(0),
+                        .niceness = ::getpriority(PRIO_PROCESS, 0),
+                        .limits = ownLimits(),
+                        .affinity = allowedCpus()};
   ::umask(context.umask);
   context.shell = chooseShell(context.folder);
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -63,10 +67,12 @@ LaunchContext currentLaunchContext() {
   return context;
 }
 
-bool insideJobOf(const Home& home) {
+std::optional<AttemptId> callerIn(const Home& home) {
   const std::string own = "EVENKEEL_ATTEMPT=" + environmentValue("EVENKEEL_ATTEMPT");
   const std::string marker = home.marker({});
-  return own.starts_with(marker.substr(0, marker.rfind('.') + 1));
+  const std::size_t number = marker.rfind('.') + 1;
+  if (!own.starts_with(marker.substr(0, number))) return std::nullopt;
+  return AttemptId{std::strtoull(&own[number], nullptr, 10)};
 }
 
 }  // namespace evenkeel

@@ -61,11 +61,14 @@ bool readsStandardInput(const Arguments& arguments) {
          std::none_of(arguments.words().begin(), arguments.words().end(), Sources::isSeparator);
 }
 
-void warnOfLikelyMistakes(const Arguments& arguments, const NewBatch& batch) {
-  warnOfWords(arguments.words());
+void warnOfLikelyMistakes(const Arguments& arguments, const NewBatch& batch, bool noInput) {
+  if (!arguments.has("once"))
+    warnOfWords(arguments.words());
+  else if (std::any_of(arguments.words().begin(), arguments.words().end(), Sources::isSeparator))
+    tell("under --once, ::: is a plain word");
   warnOfSharedOutput(batch);
-  if (batch.jobs.empty() && hadNothingToRead(arguments))
-    tell("no inputs were given. For one job, add ::: and its last argument");
+  if (noInput && !arguments.has("open") && hadNothingToRead(arguments))
+    tell("no inputs were given. --once runs the command as it is");
 }
 
 }  // namespace evenkeel

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/grammar/arguments.h"
 #include "client/session/new_batch.h"
 
 namespace evenkeel {
@@ -7,6 +8,6 @@ namespace evenkeel {
 bool readsStandardInput(const Arguments& arguments);
 
 /// Points out likely mistakes in a batch that is valid, and that GNU parallel would run in silence.
-void warnOfLikelyMistakes(const Arguments& arguments, const NewBatch& batch);
+void warnOfLikelyMistakes(const Arguments& arguments, const NewBatch& batch, bool noInput);
 
 }  // namespace evenkeel

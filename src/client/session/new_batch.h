@@ -5,7 +5,6 @@
 
 #include "base/domain/batch_spec.h"
 #include "base/domain/job.h"
-#include "client/grammar/arguments.h"
 #include "client/session/client.h"
 
 namespace evenkeel {
@@ -18,15 +17,18 @@ struct NewBatch {
   std::set<std::string> outputFolders;
   /// Set instead of spec.joblog for "-", a pipe or a terminal, which only this process can reach.
   std::optional<std::string> streamedJoblog;
+  Intake intake = Intake::Sealed;
+  std::optional<BatchId> to;  ///< The batch that these jobs join.
 };
 
-/// Reads the input and expands it. It changes nothing.
-NewBatch readBatch(const Arguments& arguments);
-int printDryRun(const NewBatch& batch, bool json);
-BatchId submitBatch(Client& client, NewBatch batch);
+class BatchReader;
+
+/// With no token, it makes one up.
+message::Accepted submitBatch(Client& client, NewBatch batch, std::string token = {});
 /// Submits it and prints its number.
 int detachBatch(NewBatch batch, bool json);
-/// Submits it and prints its output, as `run` does. Returns the exit status.
-int runBatch(NewBatch batch, bool barAsked);
+/// Submits it and prints its output, as `run` does. `rest` has the later jobs of one that is Fed. Returns the
+/// exit status.
+int runBatch(NewBatch batch, bool barAsked, BatchReader* rest = nullptr);
 
 }  // namespace evenkeel

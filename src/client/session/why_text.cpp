@@ -20,6 +20,17 @@ std::string textOrBlank(const std::optional<Value>& value) {
   return value ? toString(*value) : "";
 }
 
+std::string bookedText(const Footprint& booked) {
+  std::vector<std::string> parts;
+  if (booked.slots > 1) parts.push_back(counted(booked.slots, "slot"));
+  if (booked.otherCpus > 0) parts.push_back(counted(booked.otherCpus, "CPU slot") + " beside");
+  if (booked.memory.value > 0)
+    parts.push_back(toString(booked.memory) +
+                    (booked.memoryLearned ? " of memory, as learned" : " of memory"));
+  if (booked.gpuMemory.value > 0) parts.push_back(toString(booked.gpuMemory) + " of video memory");
+  return parts.empty() ? "" : fmt::format("  booked {}\n", join(parts, "; "));
+}
+
 std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
   std::string text = fmt::format("on {}: {}\n", join(attempt.devices, ","), reason.rule);
   const std::uint32_t runs = attempt.prediction.runs;
@@ -34,6 +45,8 @@ std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
     if (chosen.transfer > Seconds{0})
       text += fmt::format("  and {} more to move its files\n", toString(chosen.transfer));
   }
+  if (attempt.footprint) text += bookedText(*attempt.footprint);
+  if (!reason.leftOut.empty()) text += fmt::format("  left out: {}\n", reason.leftOut);
   if (attempt.result && attempt.result->power.value > 0)
     text += fmt::format("  the device drew {:.0f} W for such jobs, measured\n", attempt.result->power.value);
   if (attempt.result && attempt.result->elapsed == Seconds{0}) {
@@ -91,9 +104,13 @@ std::string silenceText(Client& client, const std::string& device) {
 
 std::string waitingText(Client& client, const JobRecord& job) {
   const message::Progress progress = client.progress(job.id.batch, true);
+  const std::string leftOut = progress.leftOut.empty() ? "" : ". Left out: " + progress.leftOut;
+  if (job.paused && progress.controls.pauseInForce() == Pause::None)
+    return fmt::format("paused; 'evenkeel resume {}' lets it go on", toString(job.id));
   if (!progress.obstacle.empty()) return progress.obstacle;
-  return fmt::format("waiting for its turn; it gets a device only when it starts. Its batch has {}; {}",
-                     countsText(progress.counts), remainingText(progress.remaining, progress.guess));
+  if (!progress.wait.empty()) return progress.wait + leftOut;
+  return fmt::format("waiting for its turn; it gets a device only when it starts. Its batch has {}; {}{}",
+                     countsText(progress.counts), remainingText(progress.remaining, progress.guess), leftOut);
 }
 
 std::string whyText(Client& client, const JobRecord& job) {
@@ -106,6 +123,9 @@ std::string whyText(Client& client, const JobRecord& job) {
                         attemptText(job.attempts[i], records.reasonFor(job.attempts[i].id)));
     if (const auto trace = traceOf(client.home(), job.attempts[i])) text += traceText(*trace);
   }
+  if (job.state == JobState::Failed && job.attempts.empty() && job.spec.own)
+    return text + "No device could run it: " + job.spec.own->refusal + ".\n";
+  if (job.state == JobState::Running && job.paused) text += "It is suspended until 'evenkeel resume'.\n";
   if (job.state == JobState::Running && !job.attempts.empty())
     return text + silenceText(client, job.attempts.back().devices.at(0));
   return job.state == JobState::Queued ? text + "It is " + waitingText(client, job) + ".\n" : text;

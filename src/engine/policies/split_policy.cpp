@@ -36,7 +36,7 @@ class SplitPolicy final : public Policy {
     // From start to report, so that it includes the transfers and all else that each piece costs.
     split->second.splitter.workers[attempt.devices[0].value].cost.observe(
         static_cast<double>(batch.job(attempt.job.number).spec.range.size()),
-        std::max(result.elapsed, world.now - attempt.started - result.fetching));
+        std::max(result.elapsed, attempt.age(world.now) - result.fetching));
   }
 
   void batchEnded(BatchId batch) override { splits_.erase(batch); }
@@ -62,7 +62,9 @@ class SplitPolicy final : public Policy {
     const auto predict = [&](std::int64_t units) {
       const Command command = learnedAs(*batch.spec.split, units);
       Prediction answer;
-      world.predictor->predict({{batch.id, 1}, &command, batch.spec.needs.slots}, {&kind, 1}, {&answer, 1});
+      world.predictor->predict(
+          {{batch.id, 1}, &command, statedFootprint(world.fleet, device, batch.least()).width()}, {&kind, 1},
+          {&answer, 1});
       world.applyDelay(device, answer);
       return answer;
     };
@@ -103,8 +105,8 @@ class SplitPolicy final : public Policy {
     if (batch.spec.timeout && worker.cost.known())
       limitTo((*batch.spec.timeout - worker.cost.startUp) / 2 / worker.cost.perUnit);
     if (spec.unitMemory.value == 0 || memory.value == 0) return;
-    const std::uint64_t fitting =
-        memory.value / spec.unitMemory.value * batch.spec.needs.slots / device.slots;
+    const std::uint64_t fitting = memory.value / spec.unitMemory.value *
+                                  statedFootprint(world.fleet, id, batch.least()).slots / device.slots;
     limitTo(static_cast<double>(fitting));
   }
 
@@ -124,7 +126,7 @@ class SplitPolicy final : public Policy {
       seats.push_back({lane->device.value, 0, {}, lane->freeIn});
       if (own)
         seats.back() = {lane->device.value, batch.job(own.mapped()->job.number).spec.range.size(),
-                        world.now - own.mapped()->started};
+                        own.mapped()->age(world.now)};
     }
     std::reverse(seats.begin(), seats.end());
     return seats;

@@ -7,19 +7,46 @@
 
 namespace evenkeel {
 
+JobList::JobList(std::vector<Job> jobs) {
+  for (Job& job : jobs) append(std::move(job));
+}
+
+bool JobList::forgetIfEnded(JobNumber job) {
+  const std::vector<Job>& page = pageOf(job - 1);
+  const auto ended = [](const Job& other) { return hasEnded(other.state); };
+  if (page.size() < kPageSize || !std::all_of(page.rbegin(), page.rend(), ended)) return false;
+  for (const Job& other : page) ++forgotten_.of(other.state);
+  forgetPageOf(job - 1);
+  return true;
+}
+
+void JobList::recall(JobNumber number, Job job) {
+  restorePageOf(number - 1, {.state = JobState::Done});
+  (*this)[number - 1] = std::move(job);
+}
+
+void WaitingList::extendTo(const JobList& jobs) {
+  while (links_.size() < jobs.size()) {
+    links_.append({});
+    const std::size_t last = links_.size() - 1;
+    if (links_.size() % JobList::kPageSize == 0 && !jobs.holds(last)) links_.forgetPageOf(last);
+  }
+}
+
 void WaitingList::append(JobNumber job) {
-  const JobNumber last = links_[0].previous;
-  links_[job] = {last, 0};
-  links_[last].next = job;
-  links_[0].previous = job;
+  links_.restorePageOf(job - 1, {});
+  const JobNumber last = ends_.previous;
+  linkOf(job) = {last, 0};
+  linkOf(last).next = job;
+  ends_.previous = job;
   ++size_;
   ++arrivals_;
 }
 
 void WaitingList::remove(JobNumber job) {
-  const Link link = std::exchange(links_[job], {});
-  links_[link.previous].next = link.next;
-  links_[link.next].previous = link.previous;
+  const Link link = std::exchange(linkOf(job), {});
+  linkOf(link.previous).next = link.next;
+  linkOf(link.next).previous = link.previous;
   --size_;
 }
 
@@ -33,10 +60,32 @@ std::vector<JobNumber> WaitingList::firstFew(std::size_t most) const {
 const Command& Batch::learnedCommand(JobNumber number, int variant, Command& scratch) const {
   const JobSpec& own = job(number).spec;
   if (spec.split) return scratch = learnedAs(*spec.split, own.range.size());
-  if (spec.clues.empty()) return own.commandFor(variant);
+  const std::vector<Clue>& shared = specOf(number).clues;
+  if (shared.empty()) return own.commandFor(variant);
   scratch = own.commandFor(variant);
-  scratch.clues.insert(scratch.clues.end(), spec.clues.begin(), spec.clues.end());
+  scratch.clues.insert(scratch.clues.end(), shared.begin(), shared.end());
   return scratch;
+}
+
+bool Batch::unfinished(JobNumber number) const {
+  return jobs.holds(number - 1) && !hasEnded(job(number).state);
+}
+
+const Needs& Batch::needsOf(JobNumber number, Needs& scratch) const {
+  const JobSpec& own = job(number).spec;
+  const Needs& shared = specOfPart(own.part).needs;
+  return own.own && shared.perJob.anyRoom() ? scratch = shared.ofJob(own.own->amounts) : shared;
+}
+
+const Pool* Batch::poolFor(JobNumber number, DeviceId device) const {
+  const Eligibility& own = laterSpecs.empty() ? *eligibility : *eligibilityOfParts[job(number).spec.part];
+  const int pool = own.poolOf(device);
+  return pool == Eligibility::kNoPool ? nullptr : &own.pools[pool];
+}
+
+Pause Batch::pauseOf(JobNumber number) const {
+  const auto own = pausedJobs.find(number);
+  return std::max(controls.pauseInForce(), own == pausedJobs.end() ? Pause::None : own->second);
 }
 
 const MoveState& Batch::moveState(JobNumber number) const {

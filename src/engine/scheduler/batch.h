@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <memory>
@@ -7,10 +8,13 @@
 #include <utility>
 #include <vector>
 
+#include "base/domain/attempt.h"
 #include "base/domain/batch_spec.h"
+#include "base/domain/hash.h"
 #include "base/domain/job.h"
 #include "base/domain/move_state.h"
 #include "engine/scheduler/eligibility.h"
+#include "engine/scheduler/paged.h"
 
 namespace evenkeel {
 
@@ -25,16 +29,42 @@ struct Job {
   std::optional<DeviceId> lastFailedOn;  ///< Outlasts the job's failing for good, for a later `retry`.
 };
 
+inline bool barred(const JobSpec& job, std::string_view kind) {
+  return std::find(job.barredKinds.begin(), job.barredKinds.end(), kind) != job.barredKinds.end();
+}
+
+/// A batch's jobs. One that is open forgets those that have ended, so that it can go on for ever.
+class JobList : public Paged<Job> {
+ public:
+  JobList() = default;
+  // NOLINTNEXTLINE(google-explicit-constructor): short lists are written in place.
+  JobList(std::vector<Job> jobs);
+
+  /// Forgets that job's page if it is full and all of its jobs have ended. Returns whether it did.
+  bool forgetIfEnded(JobNumber job);
+  /// Of the jobs that it does not hold.
+  [[nodiscard]] const JobCounts& forgotten() const { return forgotten_; }
+  /// For one that is to be retried. The others of its page then pass for done.
+  void recall(JobNumber number, Job job);
+
+ private:
+  JobCounts forgotten_;
+};
+
 /// Queued jobs in input order, as a linked list: any of a million can leave in constant time.
 class WaitingList {
  public:
-  void resize(std::size_t jobs) { links_.resize(jobs + 1); }
+  /// Makes room for the jobs that the list has gained.
+  void extendTo(const JobList& jobs);
+  void forgetPageOf(JobNumber job) { links_.forgetPageOf(job - 1); }
   void append(JobNumber job);
   void remove(JobNumber job);
 
-  [[nodiscard]] bool contains(JobNumber job) const { return links_[job].previous != 0 || first() == job; }
-  [[nodiscard]] JobNumber first() const { return links_[0].next; }
-  [[nodiscard]] JobNumber after(JobNumber job) const { return links_[job].next; }
+  [[nodiscard]] bool contains(JobNumber job) const {
+    return links_.holds(job - 1) && (links_[job - 1].previous != 0 || first() == job);
+  }
+  [[nodiscard]] JobNumber first() const { return ends_.next; }
+  [[nodiscard]] JobNumber after(JobNumber job) const { return job == 0 ? first() : links_[job - 1].next; }
   [[nodiscard]] std::vector<JobNumber> firstFew(std::size_t most) const;
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
@@ -47,7 +77,10 @@ class WaitingList {
     JobNumber next = 0;
   };
 
-  std::vector<Link> links_{1};
+  Link& linkOf(JobNumber job) { return job == 0 ? ends_ : links_[job - 1]; }
+
+  Paged<Link> links_;
+  Link ends_;
   std::size_t size_ = 0;
   std::uint64_t arrivals_ = 0;
 };
@@ -59,11 +92,22 @@ struct RequeuedJob {
   const char* rule = "";  ///< Why there.
 };
 
+/// What a job that ran out of memory gets at least.
+struct MemoryFloor {
+  Bytes memory;
+  Bytes gpuMemory;
+
+  void raise(Lack lack, Bytes needed) {
+    Bytes& amount = lack == Lack::GpuMemory ? gpuMemory : memory;
+    amount = std::max(amount, needed);
+  }
+};
+
 struct Batch {
   BatchId id;
   BatchSpec spec;
   Instant submitted;
-  std::vector<Job> jobs;
+  JobList jobs;
   JobCounts counts;
   WaitingList waiting;
   std::deque<RequeuedJob> requeued;
@@ -73,8 +117,8 @@ struct Batch {
   std::map<DeviceId, int> overbookedSlots;
   /// What a staged job costs there besides its run and its inputs' bytes: connecting, and sending outputs.
   std::map<MachineId, Seconds> stagingTimes;
-  std::vector<bool> slotNumbers;  ///< Which values of {%} are taken.
-  std::shared_ptr<const Eligibility> eligibility;
+  std::vector<bool> slotNumbers;                   ///< Which values of {%} are taken.
+  std::shared_ptr<const Eligibility> eligibility;  ///< Where any of its jobs may run.
   bool held = false;  ///< Until the batches that it comes after have ended, and it is released.
   std::set<std::string> warnedOf;
   /// Where any of its jobs has ended so.
@@ -82,9 +126,35 @@ struct Batch {
   std::set<DeviceId> devicesWithFailure;
   bool anyMovable = false;
   std::optional<int> haltStatus;
+  std::uint32_t cancellations = 0;
 
-  Job& job(JobNumber number) { return jobs.at(number - 1); }
-  [[nodiscard]] const Job& job(JobNumber number) const { return jobs.at(number - 1); }
+  /// The specs of parts 1 and on. If there are any, the next two are for all parts together.
+  std::deque<BatchSpec> laterSpecs;
+  std::vector<std::shared_ptr<const Eligibility>> eligibilityOfParts;
+  Needs leastOfParts;
+
+  Controls controls;
+  std::map<JobNumber, Pause> pausedJobs;
+  std::set<JobNumber> parked;  ///< Those of them that are queued.
+  std::map<JobNumber, MemoryFloor> floors;
+  bool provedWide = false;  ///< Some job takes more than the least, as stated or as learned.
+  Key program = 0;          ///< Of its first job.
+
+  Job& job(JobNumber number) { return jobs[number - 1]; }
+  [[nodiscard]] const Job& job(JobNumber number) const { return jobs[number - 1]; }
+  /// Also for one that has been forgotten.
+  [[nodiscard]] bool unfinished(JobNumber number) const;
+  [[nodiscard]] const BatchSpec& specOfPart(std::size_t part) const {
+    return part == 0 ? spec : laterSpecs.at(part - 1);
+  }
+  [[nodiscard]] const BatchSpec& specOf(JobNumber number) const { return specOfPart(job(number).spec.part); }
+  /// With the amounts that the job states itself. `scratch` holds them if they have to be made.
+  [[nodiscard]] const Needs& needsOf(JobNumber number, Needs& scratch) const;
+  /// No job of the batch takes less.
+  [[nodiscard]] const Needs& least() const { return laterSpecs.empty() ? spec.needs : leastOfParts; }
+  /// The job's alternative on that device, or null if its part may not use it.
+  [[nodiscard]] const Pool* poolFor(JobNumber number, DeviceId device) const;
+  [[nodiscard]] Pause pauseOf(JobNumber number) const;
   [[nodiscard]] const std::vector<Pool>& pools() const { return eligibility->pools; }
   /// The command as the learner knows it. `scratch` holds it if it has to be made.
   [[nodiscard]] const Command& learnedCommand(JobNumber number, int variant, Command& scratch) const;
@@ -95,12 +165,15 @@ struct Batch {
   [[nodiscard]] const MoveState& moveState(JobNumber number) const;
   /// The lesser goes first.
   [[nodiscard]] std::pair<int, BatchId> rank() const { return {-spec.priority, id}; }
-  /// It must have a queued job.
+  /// The queued jobs that are not paused one by one.
+  [[nodiscard]] std::size_t inLine() const { return waiting.size() + requeued.size(); }
+  [[nodiscard]] bool mayStartJobs() const { return !held && controls.pauseInForce() == Pause::None; }
+  /// It must have a job in line.
   [[nodiscard]] JobNumber nextJob() const {
     return requeued.empty() ? waiting.first() : requeued.front().job;
   }
   /// Whether a policy has anything to place.
-  [[nodiscard]] bool ready() const { return !held && !waiting.empty(); }
+  [[nodiscard]] bool ready() const { return mayStartJobs() && !waiting.empty(); }
 };
 
 /// The exit status with which --halt now stops the batch, given the status of the job that just ended.

@@ -6,12 +6,14 @@
 #include "engine/scheduler/move_estimates.h"
 #include "engine/scheduler/reservation.h"
 #include "engine/scheduler/restarts.h"
+#include "engine/scheduler/sizing.h"
 
 namespace evenkeel {
 namespace {
 
 constexpr std::size_t kRequeuedJobsTried = 32;
 constexpr std::size_t kMostReservations = 64;
+constexpr std::size_t kWideBatchesSeen = 256;
 constexpr std::size_t kOptionsRecorded = 6;
 constexpr Seconds kShortestSleep{0.02};
 
@@ -59,7 +61,7 @@ bool contested(const World& world, const Batch& wide) {
       return std::any_of(pool.devices.begin(), pool.devices.end(),
                          [&](DeviceId id) { return wide.eligibility->poolOf(id) != Eligibility::kNoPool; });
     };
-    return other.rank() > wide.rank() && !other.held && other.counts.queued > 0 &&
+    return other.rank() > wide.rank() && other.mayStartJobs() && other.inLine() > 0 &&
            std::any_of(other.pools().begin(), other.pools().end(), shared);
   });
 }
@@ -68,6 +70,7 @@ bool contested(const World& world, const Batch& wide) {
 
 void Dispatcher::dispatch() {
   wakeTime_.reset();
+  wakeIn(world_.health.nextLifting() - world_.now);
   parts_.estimator.refresh(parts_.jobs);
   // Once a wide job has started, the reservation passes on, which may free room for others.
   do {
@@ -90,6 +93,7 @@ void Dispatcher::runRound() {
     served_.push_back(tier);
   }
   useReservations();
+  startOverlookedJobs();
   restartStragglers();
   reindexChanged();
 }
@@ -98,15 +102,37 @@ void Dispatcher::reindexChanged() {
   for (const BatchId id : parts_.jobs.takeChanged()) parts_.tiers.reindex(world_.batches.at(id));
 }
 
+void Dispatcher::allot(Attempt& attempt) {
+  const Footprint& booked = attempt.footprint;
+  const bool gpu = world_.fleet[attempt.devices[0]].device.type == DeviceType::Gpu;
+  const Batch& batch = world_.batches.at(attempt.job.batch);
+  Needs scratch;
+  attempt.machineMemory = std::max(booked.memory, attempt.peakMemory);
+  // A suspended job keeps its memory and its cards, but has no use for cores.
+  attempt.holding.slots = attempt.suspendedSince && !gpu ? 0 : booked.slots;
+  attempt.holding.memory = gpu ? std::max(booked.gpuMemory, attempt.peakGpuMemory) : attempt.machineMemory;
+  attempt.holding.unstated = gpu && attempt.holding.memory.value > 0 &&
+                             batch.needsOf(attempt.job.number, scratch).gpuMemory.value == 0;
+  attempt.otherCpus = parts_.ledger.spareCpus(
+      attempt.devices[0], attempt.suspendedSince || attempt.holding.overbooked ? 0 : booked.otherCpus);
+  parts_.ledger.grant(attempt.allocation());
+}
+
+void Dispatcher::rebook(Attempt& attempt) {
+  parts_.ledger.takeBack(attempt.allocation());
+  allot(attempt);
+  const DeviceState& lead = world_.fleet[attempt.devices[0]];
+  attempt.overlaps = attempt.overlaps || lead.usedSlots > lead.device.slots;
+}
+
 Attempt& Dispatcher::occupy(Attempt attempt) {
   const Batch& batch = world_.batches.at(attempt.job.batch);
-  const Needs& needs = batch.spec.needs;
   const DeviceId lead = attempt.devices[0];
   const Device& device = world_.fleet[lead].device;
-  attempt.holding = {needs.slots, batch.eligibility->overbooks && device.type == DeviceType::Cpu,
-                     memoryNeededOn(device, needs)};
-  attempt.machineMemory = needs.memory;
-  parts_.ledger.grant(attempt.allocation());
+  attempt.holding.overbooked =
+      device.type == DeviceType::Cpu ? batch.eligibility->overbooks : world_.lends(batch, lead);
+  attempt.hadCompany = world_.fleet.hostOf(lead).attempts > 0;
+  allot(attempt);
   if (const auto& files = batch.job(attempt.job.number).spec.staged;
       files && world_.fleet.hostOf(lead).remote())
     parts_.ledger.noteSent(lead, *files);
@@ -124,18 +150,25 @@ void Dispatcher::forget(const Batch& ended) {
 
 bool Dispatcher::propose(JobId id, DeviceId device, Reason reason) {
   const Batch& batch = world_.batches.at(id.batch);
-  if (batch.held || batch.job(id.number).state != JobState::Queued) return false;
+  if (!batch.mayStartJobs() || batch.job(id.number).state != JobState::Queued ||
+      batch.parked.contains(id.number))
+    return false;
   if (!world_.hasRoom(batch, device) || !world_.accepts(batch, id.number, device)) return false;
   if (batch.waiting.contains(id.number) && world_.health.suspected(device, batch.id) &&
       hasOtherDevices(batch))
     return false;
-  const std::vector<DeviceId> gang = world_.gangAround(batch, device);
-  if (gang.empty()) return false;
   const std::vector<Prediction> predictions = world_.predict(batch, id.number);
   const int pool = batch.eligibility->poolOf(device);
   const Prediction& prediction = predictions[pool];
   if (!prediction.possible()) return false;
-  const Reservation* reservation = world_.reservedAgainst(batch, device);
+  const Sizing sizing(world_, batch, id.number);
+  const Footprint footprint = sizing.on(device, prediction);
+  const bool fits = world_.hasRoom(batch, device, footprint);
+  if (!fits || prediction.lanes > 1) parts_.jobs.noteWide(parts_.jobs.batch(id.batch));
+  const std::vector<DeviceId> gang =
+      fits ? world_.gangAround(batch, id.number, device, footprint) : std::vector<DeviceId>{};
+  if (gang.empty()) return false;
+  const Reservation* reservation = world_.reservedAgainst(batch, device, footprint, id.number);
   if (reservation != nullptr && (prediction.guess() || world_.now + prediction.high() > reservation->from))
     return false;
 
@@ -143,15 +176,18 @@ bool Dispatcher::propose(JobId id, DeviceId device, Reason reason) {
   Attempt& attempt = occupy({.id = {lastAttempt_.value + 1},
                              .job = id,
                              .devices = gang,
-                             .variant = batch.pools()[pool].variant,
+                             .footprint = footprint,
+                             .variant = batch.poolFor(id.number, device)->variant,
                              .slotNumber = static_cast<int>(freeSlot - batch.slotNumbers.begin()) + 1,
                              .started = world_.now,
                              .prediction = prediction,
                              .predictionRevision = world_.predictor->revision()});
   noteSituation(world_, attempt, reason);
   describeOptions(world_, batch, predictions, pool, reason);
-  effect::Start start{attempt.id,         id,         gang,       attempt.variant,
-                      attempt.slotNumber, world_.now, prediction, std::move(reason)};
+  reason.leftOut = sizing.leftOut(predictions);
+  effect::Start start{
+      attempt.id,        id, gang,     attempt.variant, attempt.slotNumber, world_.now, prediction,
+      std::move(reason), {}, footprint};
   for (const Segment& segment : batch.moveState(id.number).segments) start.follows.push_back(segment.attempt);
   if (!start.follows.empty()) start.prediction.median = world_.remaining(attempt);
   effects_.emplace_back(std::move(start));
@@ -162,9 +198,8 @@ bool Dispatcher::propose(JobId id, DeviceId device, Reason reason) {
 bool Dispatcher::move(AttemptId id, DeviceId device, const char* rule) {
   Attempt& attempt = parts_.jobs.attempt(id);
   const Batch& batch = world_.batches.at(attempt.job.batch);
-  if (!freeToMove(world_, attempt) || device == attempt.devices[0] ||
-      !hasRoomForMove(world_, batch, device) || !world_.accepts(batch, attempt.job.number, device) ||
-      world_.reservedAgainst(batch, device) != nullptr)
+  if (!freeToMove(world_, attempt) || device == attempt.devices[0] || !roomForMove(world_, attempt, device) ||
+      !world_.accepts(batch, attempt.job.number, device) || world_.reservedAgainst(batch, device) != nullptr)
     return false;
   const Seconds there = remainingByPool(world_, attempt)[batch.eligibility->poolOf(device)];
   if (there == kForever) return false;
@@ -193,12 +228,14 @@ std::vector<BatchId> Dispatcher::batchesAhead() const {
   return ahead;
 }
 
-/// Of the batches with the same needs, only the first gets a reservation.
+/// Of the batches with the same devices, only the first gets a reservation.
 void Dispatcher::reserve() {
   own_.reservations.clear();
-  if (world_.batches.size() < 2 || world_.full()) return;
+  if ((world_.batches.size() < 2 && parts_.tiers.returning().empty()) || world_.full()) return;
+  std::size_t seen = 0;
   std::set<const Eligibility*> served;
   for (const auto& [rank, id] : parts_.tiers.wide()) {
+    if (++seen > kWideBatchesSeen) return;
     const Batch& batch = world_.batches.at(id);
     if (static_cast<int>(batch.counts.running) >= batch.eligibility->mostAtOnce ||
         !served.insert(batch.eligibility.get()).second)
@@ -219,6 +256,21 @@ void Dispatcher::useReservations() {
     if (!uncut && batch.moveState(job).pinnedTo.empty() && world_.hasRoom(batch, reservation.devices[0]) &&
         contested(world_, batch))
       propose({batch.id, job}, reservation.devices[0], {.rule = "its reservation came free"});
+  }
+}
+
+/// Policies reckon with the lanes of a batch's smallest job, and may keep just those that its next one cannot
+/// use.
+void Dispatcher::startOverlookedJobs() {
+  std::size_t seen = 0;
+  for (const auto& [rank, id] : parts_.tiers.idleAndMixed()) {
+    if (world_.full() || ++seen > kMostReservations) return;
+    const Batch& batch = world_.batches.at(id);
+    // The least energy may be worth a wait.
+    if (batch.ready() && batch.counts.running == 0 &&
+        (batch.spec.objective == Objective::Time || world_.attempts.empty()))
+      startWhereItEndsFirst(*this, batch, batch.waiting.first(), batch.waiting.size() - 1,
+                            "none of its batch ran, and it ends first here");
   }
 }
 
@@ -250,21 +302,28 @@ bool Dispatcher::placeRequeuedJob(Batch& batch, const RequeuedJob& requeuedJob) 
   const MoveState& moveState = batch.moveState(requeuedJob.job);
   const auto pin = world_.fleet.find(moveState.pinnedTo);
   if (pin && world_.fleet[*pin].listed && !world_.fleet[*pin].drained) {
-    Needs needs = batch.spec.needs;
+    Needs scratch;
+    Needs needs = batch.needsOf(id.number, scratch);
     needs.on = {needs.gpus > 1 ? world_.fleet[*pin].device.kind : moveState.pinnedTo};
     auto pinned = parts_.ledger.eligibility(needs);
     // A card that has lost its companions would be waited for for ever.
     if (needs.gpus == 1 || !world_.fleet[*pin].online || pinned->poolOf(*pin) != Eligibility::kNoPool) {
+      auto ofParts = std::exchange(batch.eligibilityOfParts, decltype(batch.eligibilityOfParts)(
+                                                                 batch.eligibilityOfParts.size(), pinned));
       const auto usual = std::exchange(batch.eligibility, std::move(pinned));
       const bool started =
           propose(id, *pin,
                   {.rule = moveState.fault.empty() ? "it was moved here by hand"
                                                    : "it is pinned here, after a move that failed"});
       batch.eligibility = usual;
+      batch.eligibilityOfParts = std::move(ofParts);
       return started;
     }
   }
   const char* rule = !moveState.segments.empty() ? "it goes on from its checkpoint, where it ends first"
+                     : batch.floors.contains(requeuedJob.job) ? "another try, with more memory"
+                     : batch.job(requeuedJob.job).failures == 0 && !batch.failedOn.contains(requeuedJob.job)
+                         ? "it goes next, where it ends first"
                      : batch.failedOn.contains(requeuedJob.job)
                          ? "another try, by choice on a device where it has not failed"
                          : "another try, where it ends first";

@@ -27,6 +27,8 @@ class Dispatcher final : private Round {
 
   /// Gives a queued job's attempt its resources.
   Attempt& occupy(Attempt attempt);
+  /// Makes what it holds follow its use of memory, and whether it is suspended.
+  void rebook(Attempt& attempt);
   void continueAfter(AttemptId last) { lastAttempt_ = std::max(lastAttempt_, last); }
   [[nodiscard]] AttemptId lastAttempt() const { return lastAttempt_; }
   void forget(const Batch& ended);
@@ -42,9 +44,11 @@ class Dispatcher final : private Round {
   [[nodiscard]] std::vector<BatchId> batchesAhead() const override;
 
   void runRound();
+  void allot(Attempt& attempt);
   void reindexChanged();
   void reserve();
   void useReservations();
+  void startOverlookedJobs();
   void restartStragglers();
   void placeRequeuedJobs(int rank);
   bool placeRequeuedJob(Batch& batch, const RequeuedJob& requeuedJob);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/scheduler/lanes.h"
+#include "engine/scheduler/sizing.h"
 
 namespace evenkeel {
 
@@ -12,12 +13,17 @@ bool startWhereItEndsFirst(Round& round, const Batch& batch, JobNumber job, std:
   std::vector<DeviceId> open = world.devicesWithRoom(batch);
   std::erase_if(open, [&](DeviceId device) { return !world.accepts(batch, job, device); });
   if (open.empty()) return false;
-  const std::vector<Seconds> times = hopefulTimes(world.predict(batch, job));
+  const std::vector<Prediction> predictions = world.predict(batch, job);
+  const std::vector<Seconds> times = hopefulTimes(predictions);
+  const Sizing sizing(world, batch, job);
+  const auto footprintOn = [&](DeviceId device) {
+    return sizing.on(device, predictions[batch.eligibility->poolOf(device)]);
+  };
   const auto timeOn = [&](DeviceId device) { return times[batch.eligibility->poolOf(device)]; };
   std::map<KindId, int> openOfKind;
   for (const DeviceId device : open) ++openOfKind[world.fleet[device].kind];
   const auto preference = [&](DeviceId device) {
-    const bool mixedGang = openOfKind[world.fleet[device].kind] < batch.spec.needs.gpus;
+    const bool mixedGang = openOfKind[world.fleet[device].kind] < sizing.stated(device).cards;
     return std::tuple(mixedGang,
                       timeOn(device) + costOfSharing(sharersOn(world.fleet[device]), timeOn(device)),
                       world.fleet[device].usedSlots);
@@ -30,14 +36,17 @@ bool startWhereItEndsFirst(Round& round, const Batch& batch, JobNumber job, std:
   for (const Pool& pool : batch.pools()) {
     const Seconds time = timeOn(pool.devices[0]);
     // A gang needs several devices to come free together, which is not worth a bet.
-    if (time >= timeOn(open[0]) || batch.spec.needs.gpus > 1) continue;
+    if (time >= timeOn(open[0]) || sizing.stated(pool.devices[0]).cards > 1) continue;
     lanes.clear();
     for (const DeviceId device : pool.devices) {
       if (world.accepts(batch, job, device) && !world.reservedAgainst(batch, device))
-        addLanes(world, batch, device, lanes);
+        addLanes(world, batch, device, footprintOn(device), lanes);
     }
     const double turns = 1 + static_cast<double>(rivals) / std::max(batch.eligibility->mostAtOnce, 1);
-    for (const Lane& lane : lanes) byWaiting = std::min(byWaiting, lane.freeIn + time * turns);
+    // A lane that looks free is tried below. If the job cannot start there, no end is worth waiting for.
+    for (const Lane& lane : lanes) {
+      if (lane.freeIn > Seconds{0}) byWaiting = std::min(byWaiting, lane.freeIn + time * turns);
+    }
   }
   for (const DeviceId device : open) {
     if (timeOn(device) > byWaiting) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/domain/attempt.h"
+#include "base/domain/batch_spec.h"
 #include "base/domain/delay_example.h"
 #include "base/domain/example.h"
 #include "base/domain/job.h"
@@ -24,6 +25,7 @@ struct Start {
   Prediction prediction;
   Reason reason;
   std::vector<AttemptId> follows;  ///< It resumes the checkpoint of the last of these.
+  Footprint footprint;
 };
 
 /// The attempt holds its place until the host reports that it has ended.
@@ -35,6 +37,22 @@ struct Stop {
 /// Asks for a checkpoint. The host reports the attempt's end, or that it goes on.
 struct Save {
   AttemptId attempt;
+};
+
+/// Stops the attempt's processes for now, or lets them go on.
+struct Suspend {
+  AttemptId attempt;
+  bool suspended = true;
+};
+
+struct ControlsChanged {
+  BatchId batch;
+  Controls controls;
+};
+
+struct JobPaused {
+  JobId job;
+  Pause pause = Pause::None;
 };
 
 struct MoveStateChanged {
@@ -82,6 +100,7 @@ struct BatchEnded {
   BatchId batch;
   Instant at;
   JobCounts counts;
+  bool notifies = false;
 };
 
 struct Notice {
@@ -108,9 +127,9 @@ struct LearnedAbility {
   AbilityExample example;
 };
 
-using Any =
-    std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, Retried, BatchUnblocked, BatchEnded,
-                 Notice, Learned, LearnedDelay, Cut, LearnedAbility, Save, MoveStateChanged, LearnedPace>;
+using Any = std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, Retried, BatchUnblocked,
+                         BatchEnded, Notice, Learned, LearnedDelay, Cut, LearnedAbility, Save,
+                         MoveStateChanged, LearnedPace, Suspend, ControlsChanged, JobPaused>;
 
 using List = std::vector<Any>;
 

@@ -4,6 +4,8 @@
 
 #include "base/domain/random.h"
 #include "engine/scheduler/move_estimates.h"
+#include "engine/scheduler/sizing.h"
+#include "learn/predict/usage_model.h"
 
 namespace evenkeel {
 namespace {
@@ -21,7 +23,7 @@ void learnStagingTime(const World& world, Batch& batch, const Attempt& attempt, 
       !batch.moveState(attempt.job.number).segments.empty())
     return;
   const Seconds forInputs = host.timeToSend(static_cast<double>(result.fetched.value));
-  const Seconds taken = world.now - attempt.started - result.elapsed - forInputs;
+  const Seconds taken = attempt.age(world.now) - result.elapsed - forInputs;
   Seconds& usual = batch.stagingTimes[world.fleet[attempt.devices[0]].machine];
   // A result that an outage held up must not count in full.
   usual += (std::clamp(taken, Seconds{0}, 2 * usual + Seconds{1}) - usual) / 3;
@@ -34,17 +36,22 @@ void Estimator::recall(const AbilityExample& example) {
   if (own_.abilities.size() > AbilityExample::kKept) own_.abilities.erase(own_.abilities.begin());
 }
 
-void Estimator::survey(const Batch& batch) {
+void Estimator::survey(const Batch& batch, JobNumber first) {
   if (batch.spec.split) return;
-  std::set<std::pair<int, int>> forms;
-  for (const Pool& pool : batch.pools()) forms.emplace(pool.variant, pool.width);
+  const std::size_t count = batch.jobs.size() + 1 - first;
   // A regular stride could step over whole columns of a ::: product.
-  Random random(batch.jobs.size());
+  Random random(count);
   std::vector<Question> sample;
   std::deque<Command> scratch;
-  for (std::size_t i = 0; i < std::min(batch.jobs.size(), kSurveyed); ++i) {
-    const auto job =
-        static_cast<JobNumber>(1 + (batch.jobs.size() <= kSurveyed ? i : random.below(batch.jobs.size())));
+  for (std::size_t i = 0; i < std::min(count, kSurveyed); ++i) {
+    const auto job = static_cast<JobNumber>(first + (count <= kSurveyed ? i : random.below(count)));
+    if (!batch.jobs.holds(job - 1)) continue;
+    const Sizing sizing(world_, batch, job);
+    std::set<std::pair<int, int>> forms;
+    for (const Pool& pool : batch.pools()) {
+      if (const Pool* own = batch.poolFor(job, pool.devices[0]))
+        forms.emplace(own->variant, sizing.stated(pool.devices[0]).width());
+    }
     for (const auto& [variant, width] : forms)
       sample.push_back({{batch.id, job}, &batch.learnedCommand(job, variant, scratch.emplace_back()), width});
   }
@@ -56,9 +63,9 @@ void Estimator::predictAgain(Attempt& attempt) const {
   const std::string_view kind = world_.fleet.kindName(world_.fleet[attempt.devices[0]].kind);
   Command scratch;
   const Question question{attempt.job, &batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
-                          attempt.width()};
+                          attempt.footprint.width()};
   predictor_.predict(question, {&kind, 1}, {&attempt.prediction, 1});
-  if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, {&attempt.prediction, 1});
+  applyEstimate(batch, attempt.job.number, {&attempt.prediction, 1});
   world_.applyDelay(attempt.devices[0], attempt.prediction);
   attempt.predictionRevision = predictor_.revision();
 }
@@ -85,6 +92,7 @@ void Estimator::refresh(JobTable& jobs) {
 void Estimator::meter(Attempt& attempt, Instant before) const {
   const DeviceState& state = world_.fleet[attempt.devices[0]];
   const Load& load = state.load.latest;
+  if (attempt.suspendedSince) return;
   if (attempt.prediction.delay > 1 || state.delay > 1)
     world_.applyDelay(attempt.devices[0], attempt.prediction);
   const int own = std::max(state.usedSlots + state.overbookedSlots, 1);
@@ -98,6 +106,59 @@ void Estimator::meter(Attempt& attempt, Instant before) const {
   attempt.energy += Watts{idle.value + (*load.power - idle).value * state.device.slots /
                                            std::min(own, state.device.slots)} *
                     span;
+}
+
+bool Estimator::observeMemory(Attempt& attempt, Bytes inUse) {
+  attempt.memoryInUse = inUse;
+  attempt.peakMemory = std::max(attempt.peakMemory, inUse > kSlightMemory ? inUse : Bytes{});
+  if (attempt.peakMemory <= attempt.machineMemory) return false;
+  own_.outgrown[attempt.prediction.program][attempt.id] = attempt.peakMemory;
+  return true;
+}
+
+bool Estimator::meterGpuMemory(Attempt& attempt, DeviceId device, Instant before) const {
+  const DeviceState& state = world_.fleet[device];
+  const Load& load = state.load.latest;
+  Bytes inUse;
+  for (const GpuShare& share : load.gpuShares) inUse += share.attempt == attempt.id ? share.memory : Bytes{};
+  // Where the driver does not say whose it is, all that is new is the only job's.
+  if (!load.ownGpuMemory && load.gpuMemoryUsed && state.attempts.size() == 1 && before >= attempt.started)
+    inUse = *load.gpuMemoryUsed - std::min(*load.gpuMemoryUsed, state.foreignMemory);
+  if (inUse.value <= state.device.memory.value / 100 && !load.ownGpuMemory) return false;
+  attempt.peakGpuMemory = std::max(attempt.peakGpuMemory, inUse);
+  return attempt.peakGpuMemory > attempt.holding.memory;
+}
+
+void Estimator::judgeLack(const Attempt& attempt, AttemptResult& result) const {
+  const DeviceState& state = world_.fleet[attempt.devices[0]];
+  if (result.succeeded() || attempt.stopping || result.outcome == Outcome::Interrupted)
+    result.lack = Lack::None;
+  if (result.lack == Lack::GpuMemory && state.device.type != DeviceType::Gpu) result.lack = Lack::None;
+  if (result.lack == Lack::GpuMemory) {
+    // It had all that the others left. Those of unknown size count as its equals.
+    const Bytes all = mostGpuMemory(state);
+    const Bytes left = state.usedMemory.value > 0 ? all - std::min(all, state.usedMemory)
+                                                  : Bytes{all.value / (state.attempts.size() + 1)};
+    result.needed = {std::max({left, result.peakGpuMemory, attempt.footprint.gpuMemory}).value / 8 * 9};
+  } else if (result.lack == Lack::Memory) {
+    // Its peak need not show the request that failed, so it also gets half as many neighbours.
+    const Bytes share{mostMemory(world_.fleet, attempt.devices[0]).value / (state.attempts.size() + 1)};
+    result.needed = {2 * std::max({share, result.peakMemory, attempt.footprint.memory}).value};
+  }
+}
+
+Usage Estimator::usageOf(const Attempt& attempt, const AttemptResult& result) const {
+  constexpr Seconds kShortestBusy{0.25};
+  Usage usage{.memory = result.peakMemory, .gpuMemory = result.peakGpuMemory, .lack = result.lack};
+  if (result.lack == Lack::GpuMemory) usage.gpuMemory = result.needed;
+  if (result.lack == Lack::Memory) usage.memory = {result.peakMemory.value / 4 * 5};
+  if (!result.succeeded() || result.elapsed < kShortestBusy) return usage;
+  usage.cores = result.cpuTime / result.elapsed;
+  const bool hadRivals = attempt.hadCompany || world_.fleet.hostOf(attempt.devices[0]).attempts > 0 ||
+                         attempt.progress < 0.9 * attempt.sampled;
+  if (hadRivals && result.cpuWait > 0.1 * result.cpuTime)
+    usage.coresWanted = (result.cpuTime + result.cpuWait) / result.elapsed;
+  return usage;
 }
 
 bool Estimator::observePace(Attempt& attempt, const Pace& pace) {
@@ -119,6 +180,12 @@ bool Estimator::observePace(Attempt& attempt, const Pace& pace) {
 
 void Estimator::learn(Batch& batch, const Attempt& attempt, AttemptResult& result) {
   learnStagingTime(world_, batch, attempt, result);
+  for (auto program = own_.outgrown.begin(); program != own_.outgrown.end();) {
+    program->second.erase(attempt.id);
+    program = program->second.empty() ? own_.outgrown.erase(program) : std::next(program);
+  }
+  result.peakGpuMemory = attempt.peakGpuMemory;
+  judgeLack(attempt, result);
   if (result.power.value == 0 && attempt.metered >= kShortestMetered)
     result.power = {attempt.energy.value / attempt.metered.count()};
   constexpr Bytes kTellingSize{32 << 20};
@@ -140,7 +207,7 @@ void Estimator::teach(Example example) {
 
 void Estimator::learnFrom(const Batch& batch, const Attempt& attempt, const AttemptResult& result) {
   const bool stopped = result.outcome == Outcome::TimedOut || result.outcome == Outcome::Cancelled ||
-                       result.outcome == Outcome::Restarted;
+                       result.outcome == Outcome::Restarted || result.lack != Lack::None;
   if (!result.succeeded() && !(stopped && result.elapsed > Seconds{0})) return;
   const DeviceState& lead = world_.fleet[attempt.devices[0]];
   const auto otherKind = [&](DeviceId device) { return world_.fleet[device].kind != lead.kind; };
@@ -149,13 +216,14 @@ void Estimator::learnFrom(const Batch& batch, const Attempt& attempt, const Atte
   Example example{
       .command = batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
       .kind = lead.device.kind,
-      .width = attempt.width(),
+      .width = attempt.footprint.width(),
       .elapsed = idleTimeOf(attempt, result) *
                  (result.compiling > Seconds{0} ? std::max(1 - result.compiling / result.elapsed, 0.01) : 1),
       .lowerBound = stopped,
-      .power = result.power};
+      .power = result.power,
+      .usage = usageOf(attempt, result)};
   if (result.cpuTime > Seconds{0} && example.elapsed > Seconds{0}) {
-    const Seconds available = std::max(example.elapsed * attempt.holding.slots, result.cpuTime);
+    const Seconds available = std::max(example.elapsed * attempt.footprint.slots, result.cpuTime);
     example.shares = {(result.cpuTime - result.systemTime) / available, result.systemTime / available};
   }
   teach(std::move(example));
@@ -170,8 +238,12 @@ void Estimator::learnFromSegments(const Batch& batch, const Attempt& attempt, co
     teach({{},
            batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
            kind,
-           attempt.width(),
-           time});
+           attempt.footprint.width(),
+           time,
+           false,
+           {},
+           {},
+           {result.peakMemory}});
   };
   std::map<std::string, double> rates;
   std::map<std::string, double> shares;
@@ -199,14 +271,14 @@ void Estimator::learnFromSegments(const Batch& batch, const Attempt& attempt, co
 Seconds Estimator::idleTimeOf(const Attempt& attempt, const AttemptResult& result) const {
   const DeviceState& state = world_.fleet[attempt.devices[0]];
   const Seconds unsampled = std::max(result.elapsed - attempt.sampled, Seconds{0});
-  const double delayNow = sharingDelay(state.load.latest.rivals(), state.usedSlots + attempt.holding.slots,
+  const double delayNow = sharingDelay(state.load.latest.rivals(), state.usedSlots + attempt.footprint.slots,
                                        state.load.latest.cores);
   const Seconds progress = attempt.progress + unsampled / delayNow;
   if (progress <= Seconds{0}) return result.elapsed;
   const double delay = std::max((attempt.sampled + unsampled) / progress, 1.0);
   if (state.device.type == DeviceType::Gpu) return result.elapsed / delay;
   // Only the time spent on a processor was stretched, and the job took at least that long.
-  const Seconds computing = std::min(result.cpuTime / attempt.holding.slots, result.elapsed);
+  const Seconds computing = std::min(result.cpuTime / attempt.footprint.slots, result.elapsed);
   const Seconds estimate =
       std::max({result.elapsed - computing * (delay - 1), result.elapsed / delay, computing});
   // Under load each wait ends late by an amount that nothing shows, so what was known before stands.

@@ -21,17 +21,21 @@ class Estimator {
   ExampleId newExampleId() { return {++lastExample_.value}; }
 
   void noteDevice(const Device& device) { predictor_.noteDevice(device); }
-  void survey(const Batch& batch);
+  /// Shows the learner some of its jobs, from that one on.
+  void survey(const Batch& batch, JobNumber first = 1);
   /// An attempt with no prediction gets one.
   void follow(Attempt& attempt);
   /// Asks again about the attempts that it was unsure of, if enough has been learned since.
   void refresh(JobTable& jobs);
   /// Counts the load of its first device since the sample before.
   void meter(Attempt& attempt, Instant before) const;
+  /// These return whether the attempt now takes more than it holds.
+  bool observeMemory(Attempt& attempt, Bytes inUse);
+  bool meterGpuMemory(Attempt& attempt, DeviceId device, Instant before) const;
   /// Returns whether it is the first rate of such a job on that kind.
   bool observePace(Attempt& attempt, const Pace& pace);
 
-  /// After its resources have been taken back. It adds the metered power to the result.
+  /// After its resources have been taken back. It adds what was metered to the result.
   void learn(Batch& batch, const Attempt& attempt, AttemptResult& result);
   /// What the attempt would have taken without other people's load.
   [[nodiscard]] Seconds idleTimeOf(const Attempt& attempt, const AttemptResult& result) const;
@@ -39,6 +43,8 @@ class Estimator {
  private:
   void predictAgain(Attempt& attempt) const;
   void teach(Example example);
+  [[nodiscard]] Usage usageOf(const Attempt& attempt, const AttemptResult& result) const;
+  void judgeLack(const Attempt& attempt, AttemptResult& result) const;
   void learnFrom(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
   void learnFromSegments(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
   void learnDelay(const Attempt& attempt, const AttemptResult& result);

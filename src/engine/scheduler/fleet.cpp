@@ -17,15 +17,23 @@ void Fleet::update(const Inventory& inventory, const std::string& machine) {
       std::any_of(inventory.devices.begin(), inventory.devices.end(), [](const Device& device) {
         return device.type == DeviceType::Gpu && device.vendor != GpuVendor::Other;
       });
+  machines_[host.value].cpuDevices.clear();
+  machines_[host.value].cpuSlots = machines_[host.value].widestCpu = 0;
   for (const Device& device : inventory.devices) {
     const std::string name = machine.empty() ? device.name : machine + "/" + device.name;
-    DeviceState& state = devices_[findOrAdd(name, device.kind).value];
+    const DeviceId id = findOrAdd(name, device.kind);
+    DeviceState& state = devices_[id.value];
     state.device = device;
     state.device.name = name;
     state.kind = kindFor(device.kind);
     state.machine = host;
     state.listed = true;
     state.sidelined = nativeGpus && device.vendor == GpuVendor::Other;
+    if (device.type != DeviceType::Cpu || device.emulated) continue;
+    Machine& own = machines_[host.value];
+    own.cpuDevices.push_back(id);
+    own.cpuSlots += device.slots;
+    own.widestCpu = std::max(own.widestCpu, device.slots);
   }
   setOnline(machine, machines_[host.value].online);
 }
@@ -71,24 +79,39 @@ std::optional<DeviceId> Fleet::find(std::string_view name) const {
   return found == byName_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::vector<DeviceId> Fleet::matching(const std::string& name) const {
-  std::vector<std::string> names;
-  std::vector<DeviceId> found;
-  for (DeviceId id; id.value < devices_.size(); ++id.value) {
-    if (!devices_[id.value].listed) continue;
-    const Device& device = devices_[id.value].device;
-    if (device.name == name) return {id};
-    names.push_back(device.name);
-    if (device.kind == name || (!name.empty() && machineOf(device.name) == name)) found.push_back(id);
+bool isNamed(const DeviceState& state, const std::string& selector) {
+  const Device& device = state.device;
+  if (selector == device.kind || selector == device.name ||
+      (state.machine.value != 0 && selector == machineOf(device.name)))
+    return true;
+  if (selector == "opencl") return !device.opencl.empty();
+  return !state.sidelined && (selector == "any" || selector == typeName(device.type));
+}
+
+std::vector<DeviceId> Fleet::matching(const std::string& list) const {
+  std::set<DeviceId> found;
+  for (const std::string& item : split(list, ',')) {
+    const std::string name(trimmed(item));
+    std::vector<std::string> names;
+    std::vector<DeviceId> named;
+    for (DeviceId id; id.value < devices_.size(); ++id.value) {
+      if (!devices_[id.value].listed) continue;
+      names.push_back(devices_[id.value].device.name);
+      if (isNamed(devices_[id.value], name)) named.push_back(id);
+    }
+    if (named.empty())
+      throw Error(fmt::format("no device is named '{}'{}", printable(name, 60), suggestion(name, names)));
+    if (const auto exact = find(name); exact && devices_[exact->value].listed) named = {*exact};
+    found.insert(named.begin(), named.end());
   }
-  if (!found.empty()) return found;
-  throw Error(fmt::format("no device is named '{}'{}", printable(name, 60), suggestion(name, names)));
+  return {found.begin(), found.end()};
 }
 
 void Fleet::acquire(DeviceId id, AttemptId attempt, const Holding& holding) {
   DeviceState& state = devices_.at(id.value);
   (holding.overbooked ? state.overbookedSlots : state.usedSlots) += holding.slots;
   state.usedMemory += holding.memory;
+  state.unstatedHoldings += holding.unstated ? 1 : 0;
   state.attempts.push_back(attempt);
   state.ranSinceSample = true;
   noteRoom(id);
@@ -98,7 +121,8 @@ void Fleet::release(DeviceId id, AttemptId attempt, const Holding& holding) {
   DeviceState& state = devices_.at(id.value);
   (holding.overbooked ? state.overbookedSlots : state.usedSlots) -= holding.slots;
   state.usedMemory -= holding.memory;
-  std::erase(state.attempts, attempt);
+  state.unstatedHoldings -= holding.unstated ? 1 : 0;
+  state.attempts.erase(std::find(state.attempts.begin(), state.attempts.end(), attempt));
   noteRoom(id);
 }
 

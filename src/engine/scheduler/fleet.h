@@ -28,6 +28,7 @@ struct DeviceState {
   /// Held by batches whose -j is above the slots. Such jobs mostly wait, so they keep nobody else out.
   int overbookedSlots = 0;
   Bytes usedMemory;
+  int unstatedHoldings = 0;
   std::vector<AttemptId> attempts;
 
   LoadHistory load;
@@ -41,6 +42,7 @@ struct Holding {
   int slots = 1;
   bool overbooked = false;
   Bytes memory;
+  bool unstated = false;  ///< The memory is learned or measured.
 };
 
 /// The devices and what is in use on them. A device keeps its id for good, even when it goes away.
@@ -54,8 +56,8 @@ class Fleet {
   /// An unknown name becomes an offline device, so that work still running there can be counted.
   DeviceId findOrAdd(const std::string& name, const std::string& kind);
   [[nodiscard]] std::optional<DeviceId> find(std::string_view name) const;
-  /// The listed devices with that name, kind or machine. Throws an Error if there is none.
-  [[nodiscard]] std::vector<DeviceId> matching(const std::string& name) const;
+  /// The listed devices that a list of names means, as for --on. Throws an Error if there is none.
+  [[nodiscard]] std::vector<DeviceId> matching(const std::string& list) const;
 
   void acquire(DeviceId id, AttemptId attempt, const Holding& holding);
   void release(DeviceId id, AttemptId attempt, const Holding& holding);
@@ -101,9 +103,7 @@ inline bool ignoresOthers(const Needs& needs, const Device& device) {
   return needs.nested && device.type == DeviceType::Cpu;
 }
 
-/// The part of a device's own memory that one job takes.
-inline Bytes memoryNeededOn(const Device& device, const Needs& needs) {
-  return device.type == DeviceType::Gpu ? needs.gpuMemory : needs.memory;
-}
+/// Whether one word of --on means the device.
+bool isNamed(const DeviceState& state, const std::string& selector);
 
 }  // namespace evenkeel

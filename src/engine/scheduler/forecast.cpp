@@ -26,13 +26,25 @@ Seconds addToEarliest(FreeTimes& lanes, Seconds time) {
 /// Lays jobs out on lanes, one after another.
 class Layout {
  public:
-  Layout(const std::vector<Lane>& lanes, std::span<const Seconds> backlog) : pools_(backlog.size()) {
+  Layout(const std::vector<Lane>& lanes, std::span<const Seconds> backlog)
+      : pools_(backlog.size()), owed_(backlog.size()) {
     for (const Lane& lane : lanes) pools_[lane.pool].push(lane.freeIn + backlog[lane.pool]);
   }
 
   void add(Intention job) {
     FreeTimes& pool = pools_[job.pool];
-    if (!pool.empty()) end_ = std::max(end_, addToEarliest(pool, job.time));
+    if (pool.empty()) return;
+    // Other jobs fill the gaps before a wide one. A part of a lane is carried over to the next job.
+    double& owed = owed_[job.pool] += job.lanes;
+    const std::size_t taken = std::clamp<std::size_t>(static_cast<std::size_t>(owed + 0.5), 1, pool.size());
+    owed = std::min(owed - static_cast<double>(taken), 0.5);
+    Seconds start{};
+    for (std::size_t lane = 0; lane < taken; ++lane) {
+      start += pool.top() / taken;
+      end_ = std::max(end_, pool.top() + job.time);
+      pool.pop();
+    }
+    for (std::size_t lane = 0; lane < taken; ++lane) pool.push(start + job.time);
   }
 
   void addWhereItEndsFirst(std::span<const Prediction> predictions) {
@@ -40,7 +52,7 @@ class Layout {
     Seconds soonest = kForever;
     for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
       if (pools_[pool].empty() || pools_[pool].top() + predictions[pool].mean() >= soonest) continue;
-      best = {static_cast<int>(pool), predictions[pool].mean()};
+      best = {static_cast<int>(pool), predictions[pool].mean(), {}, 0, predictions[pool].lanes};
       soonest = pools_[pool].top() + best->time;
     }
     if (best) add(*best);
@@ -50,6 +62,7 @@ class Layout {
 
  private:
   std::vector<FreeTimes> pools_;
+  std::vector<double> owed_;
   Seconds end_{};
 };
 
@@ -83,7 +96,7 @@ Seconds queueTime(const World& world, const Batch& batch) {
     const std::vector<Prediction> predictions = world.predict(batch, job);
     double rate = 0;
     for (std::size_t pool = 0; pool < pools.size(); ++pool)
-      rate += pools[pool].lanes / std::max(predictions[pool].mean().count(), 1e-9);
+      rate += pools[pool].lanes / std::max(predictions[pool].mean().count() * predictions[pool].lanes, 1e-9);
     if (rate > 0) total += Seconds{lanes / std::max(batch.eligibility->mostAtOnce, 1) / rate};
   }
   return sample.empty()
@@ -124,7 +137,7 @@ Forecast forecastOf(const World& world, const Batch& batch, std::span<const Batc
   std::vector<JobNumber> unplaced = batch.waiting.firstFew(intentions.empty() ? kJobsLaidOut : 0);
   for (std::size_t i = 0; i < std::min(batch.requeued.size(), kJobsLaidOut); ++i)
     unplaced.push_back(batch.requeued[i].job);
-  if (batch.counts.queued == 0) return forecast;
+  if (batch.inLine() == 0) return forecast;
   if (batch.pools().empty()) return {forecast.remaining, true};
 
   const std::vector<Prediction> first =
@@ -154,8 +167,8 @@ Forecast forecastOf(const World& world, const Batch& batch, std::span<const Batc
   Layout layout(lanes, backlogAhead(world, batch, ahead));
   for (const Intention& job : intentions) layout.add(job);
   for (const JobNumber job : unplaced) layout.addWhereItEndsFirst(world.predict(batch, job));
-  const double notLaidOut =
-      std::max(batch.counts.queued - static_cast<double>(intentions.size() + unplaced.size()), 0.0);
+  const double notLaidOut = std::max(
+      static_cast<double>(batch.inLine()) - static_cast<double>(intentions.size() + unplaced.size()), 0.0);
   const Seconds rest = batch.waiting.empty() ? Seconds{0}
                                              : queueTime(world, batch) *
                                                    (notLaidOut / static_cast<double>(batch.waiting.size()));

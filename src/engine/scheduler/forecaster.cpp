@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/scheduler/lanes.h"
+#include "engine/scheduler/sizing.h"
 
 namespace evenkeel {
 namespace {
@@ -83,23 +84,49 @@ std::vector<Booking> Forecaster::agenda() const {
   return std::move(agenda.bookings);
 }
 
+std::vector<BatchId> Forecaster::batchesAhead(const Batch& batch) const {
+  std::vector<BatchId> ahead;
+  const Tier& own = tiers_.of(batch);
+  for (const Tier* tier : tiers_.inTurn()) {
+    if (tier == &own) break;
+    ahead.insert(ahead.end(), tier->ready.begin(), tier->ready.end());
+  }
+  if (batch.ready()) {
+    const std::vector<BatchId> peers = own.policy->servedBefore(batch.id, own.ready);
+    ahead.insert(ahead.end(), peers.begin(), peers.end());
+  }
+  return ahead;
+}
+
+std::optional<Forecaster::Wait> Forecaster::wait(BatchId id) const {
+  const Batch& batch = world_.batches.at(id);
+  if (batch.counts.running > 0 || !batch.mayStartJobs() || batch.inLine() == 0) return std::nullopt;
+  const std::vector<Prediction> predictions = world_.predict(batch, batch.nextJob());
+  const std::vector<Seconds> backlog = backlogAhead(world_, batch, batchesAhead(batch));
+  const Sizing sizing(world_, batch, batch.nextJob());
+  std::optional<Wait> soonest;
+  for (std::size_t pool = 0; pool < predictions.size(); ++pool) {
+    for (const DeviceId device : batch.pools()[pool].devices) {
+      const std::vector<AttemptId>& running = world_.fleet[device].attempts;
+      if (running.empty() || !predictions[pool].possible()) continue;
+      const Attempt& first = world_.attempts.at(running[0]);
+      const Seconds time =
+          timeUntilRoom(world_, batch, device, sizing.on(device, predictions[pool])) + backlog[pool];
+      if (!soonest || time < soonest->start.remaining)
+        soonest = {first.job.batch,
+                   {time, first.prediction.guess() || first.suspendedSince || time == kForever}};
+    }
+  }
+  return soonest;
+}
+
 Forecast Forecaster::forecast(BatchId id) const {
   constexpr std::size_t kLongestChain = 16;
   Forecast total;
   for (std::size_t link = 0; link < kLongestChain && world_.batches.contains(id); ++link) {
     const Batch& batch = world_.batches.at(id);
-    std::vector<BatchId> ahead;
-    const Tier& own = tiers_.of(batch);
-    for (const Tier* next : tiers_.inTurn()) {
-      const Tier& tier = *next;
-      if (&tier == &own) break;
-      ahead.insert(ahead.end(), tier.ready.begin(), tier.ready.end());
-    }
-    if (batch.ready()) {
-      const std::vector<BatchId> peers = own.policy->servedBefore(id, own.ready);
-      ahead.insert(ahead.end(), peers.begin(), peers.end());
-    }
-    const Forecast part = forecastOf(world_, batch, ahead, own.policy->intentions(batch));
+    const Forecast part =
+        forecastOf(world_, batch, batchesAhead(batch), tiers_.of(batch).policy->intentions(batch));
     total = {total.remaining + part.remaining, total.guess || part.guess};
     const auto earlier = std::find_if(batch.spec.after.rbegin(), batch.spec.after.rend(),
                                       [&](BatchId b) { return world_.batches.contains(b); });
@@ -111,7 +138,14 @@ Forecast Forecaster::forecast(BatchId id) const {
 
 std::optional<std::string> Forecaster::obstacle(BatchId id) const {
   const Batch& batch = world_.batches.at(id);
-  if (batch.counts.queued == 0) return std::nullopt;
+  if (batch.controls.runStopped) return "paused, as its run is stopped; 'fg' lets it go on";
+  if (batch.controls.pause != Pause::None ||
+      (batch.inLine() == 0 && batch.counts.running == 0 && !batch.parked.empty()))
+    return fmt::format("paused; 'evenkeel resume {}' lets it go on", id.value);
+  if (batch.counts.running > 0) return std::nullopt;
+  if (batch.inLine() == 0 && batch.controls.intake == Intake::Open)
+    return fmt::format("open for more jobs; 'evenkeel seal {}' lets it end", id.value);
+  if (batch.inLine() == 0) return std::nullopt;
   for (const BatchId earlier : batch.spec.after) {
     if (batch.held && world_.batches.contains(earlier))
       return fmt::format("waiting for batch {} to end", earlier.value);
@@ -120,18 +154,40 @@ std::optional<std::string> Forecaster::obstacle(BatchId id) const {
       pin && !pin->empty())
     return fmt::format("waiting for {}, to which job {} was moved", *pin,
                        toString(JobId{id, batch.requeued[0].job}));
-  if (const auto refusal = refusalOf(world_.fleet, batch.spec.needs))
-    return "waiting for a device that fits: " + *refusal;
-  if (batch.eligibility->mostAtOnce == 0)
-    return "waiting, because it can use none of its devices: " + hindrancesOf(world_.fleet, batch.spec.needs);
-  const auto reserved = [&](DeviceId device) { return world_.reservedAgainst(batch, device) != nullptr; };
-  const std::vector<DeviceId> open = world_.devicesWithRoom(batch);
-  const auto leavesFirst = [](const Prediction& prediction) { return !prediction.possible(); };
-  if (const auto times =
-          batch.ready() ? world_.predict(batch, batch.waiting.first()) : std::vector<Prediction>{};
-      !times.empty() && std::all_of(times.begin(), times.end(), leavesFirst))
+  return lackOfRoom(batch);
+}
+
+std::optional<std::string> Forecaster::lackOfRoom(const Batch& batch) const {
+  const JobNumber job = batch.nextJob();
+  Needs scratch;
+  const Needs& needs = batch.needsOf(job, scratch);
+  const std::vector<Prediction> times = world_.predict(batch, job);
+  if (std::none_of(times.begin(), times.end(),
+                   [](const Prediction& prediction) { return prediction.possible(); })) {
+    if (const auto refusal = refusalOf(world_.fleet, needs))
+      return "waiting for a device that fits: " + *refusal;
+    if (usableDevices(world_.fleet, needs, {}).empty())
+      return "waiting, because it can use none of its devices: " + hindrancesOf(world_.fleet, needs);
     return "waiting, because its next job is predicted to outlast every allocation";
-  if (batch.counts.running == 0 && !open.empty() && std::all_of(open.begin(), open.end(), reserved)) {
+  }
+  const std::vector<DeviceId> open = world_.devicesWithRoom(batch);
+  const Sizing sizing(world_, batch, job);
+  const auto footprintOn = [&](DeviceId device) {
+    return sizing.on(device, times[batch.eligibility->poolOf(device)]);
+  };
+  const auto crowded = [&](DeviceId device) {
+    return world_.fleet.hostOf(device).attempts == 0 && !world_.hasMemory(batch, device, footprintOn(device));
+  };
+  if (!open.empty() && std::all_of(open.begin(), open.end(), crowded)) {
+    const Device& device = world_.fleet[open[0]].device;
+    const bool card = footprintOn(open[0]).gpuMemory > mostGpuMemory(world_.fleet[open[0]]);
+    return fmt::format(
+        "waiting, because other processes hold the memory of {} that such jobs have needed; 'evenkeel set {} "
+        "{} SIZE' states how much",
+        device.name, batch.id.value, card ? "--gpu-memory" : "--memory");
+  }
+  const auto reserved = [&](DeviceId device) { return world_.reservedAgainst(batch, device) != nullptr; };
+  if (!open.empty() && std::all_of(open.begin(), open.end(), reserved)) {
     return fmt::format("waiting, because the free room is kept for a wide job of batch {}",
                        world_.reservedAgainst(batch, open[0])->batch->id.value);
   }

@@ -17,7 +17,17 @@ class Forecaster {
   /// What keeps the batch's queued jobs from starting, if it is more than that devices are busy.
   [[nodiscard]] std::optional<std::string> obstacle(BatchId id) const;
 
+  /// For a batch of which nothing runs, as others have its devices.
+  struct Wait {
+    BatchId behind;
+    Forecast start;
+  };
+  [[nodiscard]] std::optional<Wait> wait(BatchId id) const;
+
  private:
+  [[nodiscard]] std::vector<BatchId> batchesAhead(const Batch& batch) const;
+  [[nodiscard]] std::optional<std::string> lackOfRoom(const Batch& batch) const;
+
   const World& world_;
   const Tiers& tiers_;
 };

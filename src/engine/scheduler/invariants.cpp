@@ -24,6 +24,7 @@ void checkBooks(const World& world) {
     require(batch.attempts.contains(id) && batch.job(attempt.job.number).state == JobState::Running,
             "an attempt's job is running");
     for (const DeviceId device : attempt.devices) add(device, attempt.holding);
+    for (const auto& [device, slots] : attempt.otherCpus) add(device, {slots});
     if (attempt.pendingMove && attempt.pendingMove->kept)
       add(*attempt.pendingMove->to, *attempt.pendingMove->kept);
     Machine& host = hosts[world.fleet[attempt.devices[0]].machine.value];
@@ -40,14 +41,31 @@ void checkBooks(const World& world) {
   }
 }
 
-void checkCapacity(const Fleet& fleet) {
-  for (const Machine& host : fleet.machines())
-    require(host.memory.value == 0 || host.usedMemory <= host.memory, "a machine's memory suffices");
-  for (const DeviceState& state : fleet.devices()) {
+/// A job may come to use more than was booked, a nested one borrows from its caller, and one that was
+/// suspended takes its cores back. So this counts what the others were booked.
+void checkCapacity(const World& world) {
+  const Fleet& fleet = world.fleet;
+  std::vector<Holding> booked(fleet.devices().size(), {.slots = 0});
+  std::vector<Bytes> ofMachines(fleet.machines().size());
+  for (const auto& [id, attempt] : world.attempts) {
+    if (world.batches.at(attempt.job.batch).spec.needs.nested) continue;
+    const bool steady = !attempt.suspendedSince && !attempt.overlaps && !attempt.holding.overbooked;
+    ofMachines[fleet[attempt.devices[0]].machine.value] += attempt.footprint.memory;
+    for (const DeviceId device : attempt.devices) {
+      require(fleet[device].device.type == DeviceType::Cpu || !attempt.holding.overbooked,
+              "no GPU is overbooked");
+      booked[device.value].slots += steady ? attempt.footprint.slots : 0;
+      booked[device.value].memory += memoryOn(fleet[device].device, attempt.footprint);
+    }
+    for (const auto& [device, slots] : attempt.otherCpus) booked[device.value].slots += steady ? slots : 0;
+  }
+  for (std::size_t at = 0; const Machine& host : fleet.machines())
+    require(ofMachines[at++] <= host.memory || host.memory.value == 0, "a machine's memory suffices");
+  for (std::size_t at = 0; const DeviceState& state : fleet.devices()) {
+    const Holding& all = booked[at++];
     if (!state.listed) continue;
-    require(state.usedSlots <= state.device.slots, "slots suffice");
-    require(state.device.type == DeviceType::Cpu || state.overbookedSlots == 0, "no GPU is overbooked");
-    require(state.device.memory.value == 0 || state.usedMemory <= state.device.memory,
+    require(all.slots <= state.device.slots, "slots suffice");
+    require(state.device.memory.value == 0 || all.memory <= state.device.memory,
             "a device's memory suffices");
   }
 }
@@ -56,22 +74,21 @@ void checkBatch(const Batch& batch) {
   const JobCounts& counts = batch.counts;
   if (batch.jobs.size() <= kMostJobsCounted) {
     JobCounts found;
-    for (const Job& job : batch.jobs) ++found.of(job.state);
+    for (JobNumber job = 1; job <= batch.jobs.size(); ++job) ++found.of(batch.job(job).state);
     require(found == counts, "jobs are counted");
   }
-  require(counts.ended() < batch.jobs.size(), "a batch ends with its last job");
-  require(counts.queued == batch.waiting.size() + batch.requeued.size(), "a queued job is in one queue");
+  require(counts.ended() < batch.jobs.size() || batch.controls.open(),
+          "a sealed batch ends with its last job");
+  require(counts.queued == batch.inLine() + batch.parked.size(), "a queued job is in one queue");
   require(counts.running == batch.attempts.size(), "a running job has one attempt");
   require(!batch.held || counts.running == 0, "a held batch runs nothing");
-  const int most = batch.spec.needs.maxRunning;
-  require(most == 0 || static_cast<int>(counts.running) <= most, "-j is kept");
 }
 
 }  // namespace
 
 void checkInvariants(const World& world, bool devicesMayHaveShrunk) {
   checkBooks(world);
-  if (!devicesMayHaveShrunk) checkCapacity(world.fleet);
+  if (!devicesMayHaveShrunk) checkCapacity(world);
   for (const auto& [id, batch] : world.batches) checkBatch(batch);
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 void leaveQueue(Batch& batch, JobNumber job) {
   if (batch.waiting.contains(job)) return batch.waiting.remove(job);
+  if (batch.parked.erase(job) > 0) return;
   batch.requeued.erase(std::find_if(batch.requeued.begin(), batch.requeued.end(),
                                     [&](const RequeuedJob& c) { return c.job == job; }));
 }
@@ -51,25 +52,104 @@ Batch& JobTable::add(Submission submission) {
            .jobs = std::move(submission.jobs),
            .moveStates = std::move(submission.moveStates),
            .devicesWithSuccess = std::move(submission.devicesWithSuccess),
-           .haltStatus = submission.haltStatus};
+           .haltStatus = submission.haltStatus,
+           .laterSpecs = {std::make_move_iterator(submission.laterSpecs.begin()),
+                          std::make_move_iterator(submission.laterSpecs.end())},
+           .controls = submission.controls,
+           .pausedJobs = std::move(submission.pausedJobs),
+           .floors = std::move(submission.floors)};
+  batch.counts = batch.jobs.forgotten();
+  if (batch.spec.needs.nested) own_.callers.insert(batch.spec.caller);
   if (batch.spec.needs.mayOverbook()) ++own_.batchesThatMayOverbook;
   for (const BatchId earlier : batch.spec.after) {
     if (!own_.batches.contains(earlier)) continue;
     batch.held = true;
     dependents_.emplace(earlier, id);
   }
-  for (const Job& job : batch.jobs) {
-    if (job.lastFailedOn) batch.devicesWithFailure.insert(*job.lastFailedOn);
+  for (std::size_t index = 0; index < batch.jobs.size(); ++index) {
+    const auto device = batch.jobs.holds(index) ? batch.jobs[index].lastFailedOn : std::nullopt;
+    if (device) batch.devicesWithFailure.insert(*device);
   }
-  batch.waiting.resize(batch.jobs.size());
-  for (JobNumber job = 1; job <= batch.jobs.size(); ++job) {
+  takeIn(batch, 1);
+  return batch;
+}
+
+void JobTable::takeIn(Batch& batch, JobNumber first) {
+  batch.waiting.extendTo(batch.jobs);
+  for (JobNumber job = first; job <= batch.jobs.size(); ++job) {
+    if (!batch.jobs.holds(job - 1)) continue;
     ++batch.counts.of(batch.job(job).state);
     batch.anyMovable = batch.anyMovable || batch.movable(job);
-    if (batch.job(job).state == JobState::Queued) enqueue(batch, job);
+    if (batch.job(job).state != JobState::Queued) continue;
+    enqueue(batch, job);
+    parkIfPaused(batch, job);
   }
-  changed_.insert(id);
-  if (batch.counts.ended() == batch.jobs.size()) complete_.insert(id);
-  return batch;
+  changed_.insert(batch.id);
+  noteIfComplete(batch);
+}
+
+void JobTable::append(Batch& batch, JobList jobs) {
+  const auto first = static_cast<JobNumber>(batch.jobs.size() + 1);
+  for (std::size_t index = 0; index < jobs.size(); ++index) batch.jobs.append(std::move(jobs[index]));
+  takeIn(batch, first);
+}
+
+void JobTable::setSpec(Batch& batch, std::size_t part, BatchSpec spec) {
+  if (part > batch.laterSpecs.size()) batch.laterSpecs.emplace_back();
+  own_.batchesThatMayOverbook -= batch.spec.needs.mayOverbook() ? 1 : 0;
+  (part == 0 ? batch.spec : batch.laterSpecs[part - 1]) = std::move(spec);
+  own_.batchesThatMayOverbook += batch.spec.needs.mayOverbook() ? 1 : 0;
+  changed_.insert(batch.id);
+}
+
+void JobTable::noteIfComplete(const Batch& batch) {
+  if (batch.counts.ended() == batch.jobs.size() && !batch.controls.open()) complete_.insert(batch.id);
+}
+
+void JobTable::setControls(Batch& batch, const Controls& controls) {
+  if (std::exchange(batch.controls, controls) == controls) return;
+  effects_.emplace_back(effect::ControlsChanged{batch.id, controls});
+  changed_.insert(batch.id);
+  noteIfComplete(batch);
+}
+
+void JobTable::pause(Batch& batch, JobNumber job, Pause pause) {
+  if (pause != Pause::None) {
+    batch.pausedJobs[job] = pause;
+    if (batch.job(job).state == JobState::Queued) parkIfPaused(batch, job);
+  } else {
+    if (batch.pausedJobs.erase(job) == 0) return;
+    if (batch.parked.erase(job) > 0) batch.requeued.push_back({job});
+  }
+  effects_.emplace_back(effect::JobPaused{{batch.id, job}, pause});
+  changed_.insert(batch.id);
+}
+
+void JobTable::parkIfPaused(Batch& batch, JobNumber job) {
+  if (!batch.pausedJobs.contains(job)) return;
+  leaveQueue(batch, job);
+  batch.parked.insert(job);
+}
+
+bool JobTable::suspend(Attempt& attempt, bool suspended) {
+  if (attempt.suspendedSince.has_value() == suspended) return false;
+  attempt.suspendedBefore += now_ - attempt.suspendedSince.value_or(now_);
+  attempt.suspendedSince = suspended ? std::optional(now_) : std::nullopt;
+  effects_.emplace_back(effect::Suspend{attempt.id, suspended});
+  return true;
+}
+
+void JobTable::refuse(Batch& batch, JobNumber job, const std::string& cause) {
+  leaveQueue(batch, job);
+  setState(batch, job, JobState::Failed);
+  const JobId id{batch.id, job};
+  effects_.emplace_back(effect::JobChanged{id, JobState::Failed});
+  effects_.emplace_back(effect::Notice{batch.id, fmt::format("job {} has failed: {}", toString(id), cause)});
+  haltIfDue(batch, id, kRefusedStatus);
+}
+
+void JobTable::noteWide(Batch& batch) {
+  if (!std::exchange(batch.provedWide, true)) changed_.insert(batch.id);
 }
 
 void JobTable::release(Batch& batch) {
@@ -84,9 +164,9 @@ void JobTable::cut(Batch& batch, std::int64_t units) {
       number == limits::kJobsPerBatch)
     return;
   batch.job(number).spec = pieceOf(batch.spec, {range.from, range.from + units}, number);
-  batch.jobs.push_back({pieceOf(batch.spec, {range.from + units, range.to}, number + 1)});
+  batch.jobs.append({pieceOf(batch.spec, {range.from + units, range.to}, number + 1)});
   ++batch.counts.queued;
-  batch.waiting.resize(batch.jobs.size());
+  batch.waiting.extendTo(batch.jobs);
   batch.waiting.append(number + 1);
   effects_.emplace_back(effect::Cut{{batch.id, number}, batch.job(number).spec, batch.jobs.back().spec});
 }
@@ -106,7 +186,23 @@ void JobTable::setState(Batch& batch, JobNumber job, JobState state) {
   if (state == JobState::Queued || state == JobState::Running) return;
   batch.failedOn.erase(job);
   own_.health.dismiss({batch.id, job});
-  if (batch.counts.ended() == batch.jobs.size()) complete_.insert(batch.id);
+  pause(batch, job, Pause::None);
+  if (batch.controls.open()) endedWhileOpen_.push_back({batch.id, job});
+  noteIfComplete(batch);
+}
+
+void JobTable::forgetEndedJobs() {
+  // In a stream there is always a job that a plan would rather start.
+  constexpr std::uint32_t kMostOvertakings = 4096;
+  for (const JobId id : std::exchange(endedWhileOpen_, {})) {
+    Batch& batch = this->batch(id.batch);
+    if (const JobNumber oldest = batch.waiting.first();
+        oldest != 0 && batch.counts.ended() > oldest + kMostOvertakings)
+      bringForward(batch, oldest);
+    if (!batch.jobs.forgetIfEnded(id.number)) continue;
+    batch.waiting.forgetPageOf(id.number);
+    std::erase_if(batch.floors, [&](const auto& floor) { return !batch.jobs.holds(floor.first - 1); });
+  }
 }
 
 void JobTable::enqueue(Batch& batch, JobNumber job) {
@@ -120,7 +216,7 @@ void JobTable::enqueue(Batch& batch, JobNumber job) {
 
 Attempt& JobTable::open(Attempt attempt) {
   Batch& batch = this->batch(attempt.job.batch);
-  if (attempt.holding.overbooked) batch.overbookedSlots[attempt.devices[0]] += attempt.holding.slots;
+  if (attempt.holding.overbooked) batch.overbookedSlots[attempt.devices[0]] += attempt.footprint.slots;
   batch.slotNumbers.resize(std::max<std::size_t>(batch.slotNumbers.size(), attempt.slotNumber));
   batch.slotNumbers[attempt.slotNumber - 1] = true;
   batch.attempts.insert(attempt.id);
@@ -138,7 +234,7 @@ void JobTable::stop(Attempt& attempt, Outcome outcome) {
 Attempt JobTable::close(AttemptId id) {
   Attempt attempt = std::move(own_.attempts.extract(id).mapped());
   Batch& batch = this->batch(attempt.job.batch);
-  if (attempt.holding.overbooked) batch.overbookedSlots[attempt.devices[0]] -= attempt.holding.slots;
+  if (attempt.holding.overbooked) batch.overbookedSlots[attempt.devices[0]] -= attempt.footprint.slots;
   batch.slotNumbers[attempt.slotNumber - 1] = false;
   batch.attempts.erase(id);
   return attempt;
@@ -155,12 +251,14 @@ JobState JobTable::judge(const Attempt& attempt, const AttemptResult& result) {
   const bool blameless = result.outcome == Outcome::Interrupted || result.outcome == Outcome::Restarted;
   if (result.outcome == Outcome::Cancelled || (blameless && batch.haltStatus)) return JobState::Cancelled;
   if (!blameless) {
+    // A timeout or a lack of memory says that the device does not suit this job, not that it is broken.
+    const bool accuses = result.accusesDevice();
+    if (result.lack != Lack::None) batch.floors[number].raise(result.lack, result.needed);
     batch.devicesWithFailure.insert(attempt.devices[0]);
-    if (result.outcome != Outcome::TimedOut) job.lastFailedOn = attempt.devices[0];
-    if (++job.failures >= batch.spec.tries || batch.haltStatus) return JobState::Failed;
+    if (accuses) job.lastFailedOn = attempt.devices[0];
+    if (++job.failures >= batch.specOf(number).tries || batch.haltStatus) return JobState::Failed;
     batch.failedOn[number].push_back(attempt.devices[0]);
-    // A timeout says that the device is slow for this job, not that it is broken.
-    if (result.outcome != Outcome::TimedOut) own_.health.failed(attempt.devices[0], attempt.job);
+    if (accuses) own_.health.failed(attempt.devices[0], attempt.job);
   } else if (!result.fault.empty()) {
     // The machine could not run it, so another is asked first.
     std::vector<DeviceId>& tried = batch.failedOn[number];
@@ -185,6 +283,7 @@ JobState JobTable::sendOnward(Batch& batch, const RequeuedJob& onward) {
 void JobTable::settle(const Attempt& attempt, const AttemptResult& result, JobState state) {
   Batch& batch = this->batch(attempt.job.batch);
   setState(batch, attempt.job.number, state);
+  if (state == JobState::Queued) parkIfPaused(batch, attempt.job.number);
   const bool settled = state == JobState::Done || state == JobState::Failed;
   effects_.emplace_back(effect::AttemptClosed{attempt.id, attempt.job, result, settled});
   effects_.emplace_back(effect::JobChanged{attempt.job, state, batch.job(attempt.job.number).failures});
@@ -214,8 +313,10 @@ void JobTable::haltIfDue(Batch& batch, JobId job, int jobStatus) {
 }
 
 void JobTable::cancelQueue(Batch& batch) {
-  while (!batch.waiting.empty() || !batch.requeued.empty()) {
-    const JobNumber job = batch.waiting.empty() ? batch.requeued.front().job : batch.waiting.first();
+  ++batch.cancellations;
+  setControls(batch, {Intake::Sealed, batch.controls.pause, batch.controls.runStopped});
+  while (batch.counts.queued > 0) {
+    const JobNumber job = batch.inLine() > 0 ? batch.nextJob() : *batch.parked.begin();
     leaveQueue(batch, job);
     setState(batch, job, JobState::Cancelled);
   }
@@ -236,7 +337,7 @@ void JobTable::cancel(Batch& batch) {
 
 void JobTable::cancel(Batch& batch, JobNumber job) {
   if (Attempt* running = attemptOf({batch.id, job})) stop(*running, Outcome::Cancelled);
-  if (batch.job(job).state != JobState::Queued) return;
+  if (!batch.unfinished(job) || batch.job(job).state != JobState::Queued) return;
   leaveQueue(batch, job);
   setState(batch, job, JobState::Cancelled);
   effects_.emplace_back(effect::JobChanged{{batch.id, job}, JobState::Cancelled, batch.job(job).failures});
@@ -247,6 +348,7 @@ std::size_t JobTable::retry(JobId id) {
   const JobNumber last = id.number == 0 ? static_cast<JobNumber>(batch.jobs.size()) : id.number;
   std::size_t count = 0;
   for (JobNumber number = std::max(id.number, 1U); number <= last; ++number) {
+    if (!batch.jobs.holds(number - 1)) continue;
     Job& job = batch.job(number);
     if (job.state != JobState::Failed && job.state != JobState::Cancelled) continue;
     job.failures = 0;
@@ -261,6 +363,7 @@ std::size_t JobTable::retry(JobId id) {
 }
 
 JobTable::EndedBatch JobTable::takeEnded() {
+  forgetEndedJobs();
   if (complete_.empty()) return {};
   EndedBatch node = own_.batches.extract(complete_.extract(complete_.begin()).value());
   const Batch& ended = node.mapped();
@@ -271,8 +374,9 @@ JobTable::EndedBatch JobTable::takeEnded() {
     effects_.emplace_back(
         effect::Notice{ended.id, fmt::format("the batch ended {} after its deadline", toString(late))});
   }
-  effects_.emplace_back(effect::BatchEnded{ended.id, now_, ended.counts});
+  effects_.emplace_back(effect::BatchEnded{ended.id, now_, ended.counts, !ended.spec.notify.empty()});
   if (ended.spec.needs.mayOverbook()) --own_.batchesThatMayOverbook;
+  if (ended.spec.needs.nested) own_.callers.erase(own_.callers.find(ended.spec.caller));
   tellDependents(ended.id, succeeded);
   return node;
 }
@@ -286,7 +390,7 @@ void JobTable::tellDependents(BatchId ended, bool succeeded) {
     Batch& next = dependent->second;
     if (!succeeded) {
       abandon(next, ended);
-    } else if (next.counts.queued > 0 &&
+    } else if ((next.counts.queued > 0 || next.controls.open()) &&
                std::none_of(next.spec.after.begin(), next.spec.after.end(), unfinished)) {
       effects_.emplace_back(effect::BatchUnblocked{next.id});
     }

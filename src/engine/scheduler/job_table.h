@@ -15,10 +15,14 @@ struct Submission {
   BatchId id;
   BatchSpec spec;
   Instant submitted;
-  std::vector<Job> jobs;
+  JobList jobs;
   std::optional<int> haltStatus;
   std::map<JobNumber, MoveState> moveStates;
   std::set<DeviceId> devicesWithSuccess;
+  std::vector<BatchSpec> laterSpecs;
+  Controls controls;
+  std::map<JobNumber, Pause> pausedJobs;
+  std::map<JobNumber, MemoryFloor> floors;
 };
 
 /// The state of every unfinished batch, its jobs and their attempts. It holds no resources and places
@@ -38,6 +42,16 @@ class JobTable {
 
   /// Batches in `after` that it does not hold count as having succeeded.
   Batch& add(Submission submission);
+  void append(Batch& batch, JobList jobs);
+  /// Replaces the spec of that part, or adds one more.
+  void setSpec(Batch& batch, std::size_t part, BatchSpec spec);
+  void setControls(Batch& batch, const Controls& controls);
+  void pause(Batch& batch, JobNumber job, Pause pause);
+  /// Returns whether that is a change.
+  bool suspend(Attempt& attempt, bool suspended);
+  /// Fails a queued job that no device can run.
+  void refuse(Batch& batch, JobNumber job, const std::string& cause);
+  void noteWide(Batch& batch);
   void release(Batch& batch);
   /// Leaves a split's last job that many units, and queues the rest as a new last job.
   void cut(Batch& batch, std::int64_t units);
@@ -57,7 +71,7 @@ class JobTable {
   std::vector<DeviceId> culpritsAfter(const Attempt& success) {
     return own_.health.succeeded(success.devices[0], success.job);
   }
-  void pardon(DeviceId device) { own_.health.pardon(device); }
+  DeviceHealth& health() { return own_.health; }
 
   void cancel(Batch& batch);
   void cancel(Batch& batch, JobNumber job);
@@ -74,6 +88,10 @@ class JobTable {
   void setState(Batch& batch, JobNumber job, JobState state);
   void enqueue(Batch& batch, JobNumber job);
   void cancelQueue(Batch& batch);
+  void takeIn(Batch& batch, JobNumber first);
+  void parkIfPaused(Batch& batch, JobNumber job);
+  void noteIfComplete(const Batch& batch);
+  void forgetEndedJobs();
   void haltIfDue(Batch& batch, JobId job, int jobStatus);
   void tellDependents(BatchId ended, bool succeeded);
 
@@ -83,6 +101,7 @@ class JobTable {
   std::multimap<BatchId, BatchId> dependents_;
   std::set<BatchId> changed_;
   std::set<BatchId> complete_;
+  std::vector<JobId> endedWhileOpen_;
 };
 
 }  // namespace evenkeel

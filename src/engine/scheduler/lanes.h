@@ -20,8 +20,14 @@ Seconds costOfSharing(int sharers, Seconds time);
 int sharersOn(const DeviceState& device);
 
 /// Appends the device's lanes, earliest first, going by the predictions for what runs there.
+void addLanes(const World& world, const Batch& batch, DeviceId device, const Footprint& footprint,
+              std::vector<Lane>& lanes);
+/// The same for the batch's smallest job.
 void addLanes(const World& world, const Batch& batch, DeviceId device, std::vector<Lane>& lanes);
-/// The lanes of all the batch's devices. -j and the machine's RAM may allow fewer to be used.
+/// Until the device has room for such a job. It does not count cards, or what other devices hold.
+Seconds timeUntilRoom(const World& world, const Batch& batch, DeviceId device, const Footprint& footprint);
+/// The lanes of all the batch's devices. Under --gpus, a lane is that many cards. -j, and the machine's RAM
+/// and CPUs, may allow fewer to be used.
 std::vector<Lane> lanesOf(const World& world, const Batch& batch);
 
 /// Keeps the `count` lanes that would get through `jobs` jobs soonest, given each pool's typical time.

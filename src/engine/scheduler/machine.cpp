@@ -42,4 +42,14 @@ void Machine::noteTransfer(Bytes size, Seconds time) {
   bytesPerSecond = (bytesPerSecond.value_or(speed) + speed) / 2;
 }
 
+void Machine::forgetAgent() {
+  online = false;
+  mostAttempts = Machine{}.mostAttempts;
+  sharedFolders.clear();
+  bytesPerSecond.reset();
+  held.clear();
+  heldInOrder.clear();
+  heldSize = {};
+}
+
 }  // namespace evenkeel

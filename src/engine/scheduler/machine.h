@@ -20,10 +20,17 @@ struct Machine {
   void receive(const StagedFiles& files);
   void noteTransfer(Bytes size, Seconds time);
 
+  /// Drops what only held for its last agent.
+  void forgetAgent();
+
   std::string name;
   bool online = true;
   Bytes memory;  ///< Zero for no limit.
   Bytes usedMemory;
+  Bytes foreignMemory;  ///< What other processes leave less of it.
+  std::vector<DeviceId> cpuDevices;
+  int cpuSlots = 0;
+  int widestCpu = 0;
   std::size_t attempts = 0;
   std::size_t mostAttempts = std::numeric_limits<std::size_t>::max();  ///< That its agent can keep at once.
   Instant leaves{kForever};                                            ///< When its allocation ends.

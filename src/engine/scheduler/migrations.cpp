@@ -44,7 +44,8 @@ void Migrations::pin(JobId id, DeviceId device) {
                     "'evenkeel cc', or --checkpoint-signal, or --restartable",
                     toString(id)));
   }
-  Needs needs = batch.spec.needs;
+  Needs scratch;
+  Needs needs = batch.needsOf(id.number, scratch);
   if (state.device.type == DeviceType::Cpu && !needs.gpusOnly) needs.gpus = 1;
   needs.on = {needs.gpus > 1 ? state.device.kind : name};
   if (const auto refusal = refusalOf(world_.fleet, needs)) throw Error(*refusal);
@@ -72,12 +73,9 @@ void Migrations::unpin(Batch& batch, JobNumber job) {
 }
 
 void Migrations::startMove(Attempt& attempt, PendingMove pendingMove) {
-  const Batch& batch = world_.batches.at(attempt.job.batch);
-  if (pendingMove.to && attempt.devices.size() == 1 && hasRoomForMove(world_, batch, *pendingMove.to)) {
-    pendingMove.kept = {batch.spec.needs.slots, false,
-                        memoryNeededOn(world_.fleet[*pendingMove.to].device, batch.spec.needs)};
-    ledger_.keep(*pendingMove.to, attempt.id, *pendingMove.kept);
-  }
+  if (pendingMove.to && attempt.devices.size() == 1)
+    pendingMove.kept = roomForMove(world_, attempt, *pendingMove.to);
+  if (pendingMove.kept) ledger_.keep(*pendingMove.to, attempt.id, *pendingMove.kept);
   attempt.pendingMove = pendingMove;
   effects_.emplace_back(effect::Save{attempt.id});
 }

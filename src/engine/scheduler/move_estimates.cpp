@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/scheduler/sizing.h"
+
 namespace evenkeel {
 namespace {
 
@@ -30,15 +32,18 @@ bool freeToMove(const World& world, const Attempt& attempt) {
   const Batch& batch = world.batches.at(attempt.job.batch);
   return batch.movable(attempt.job.number) && !attempt.pendingMove && !attempt.stopping && !attempt.stuck &&
          attempt.devices.size() == 1 && batch.moveState(attempt.job.number).pinnedTo.empty() &&
-         !batch.haltStatus;
+         !batch.haltStatus && batch.pauseOf(attempt.job.number) == Pause::None;
 }
 
-bool hasRoomForMove(const World& world, const Batch& batch, DeviceId device) {
+std::optional<Holding> roomForMove(const World& world, const Attempt& attempt, DeviceId device) {
   const DeviceState& state = world.fleet[device];
-  const Needs& needs = batch.spec.needs;
-  const Bytes memory = state.usedMemory + state.foreignMemory + memoryNeededOn(state.device, needs);
-  return state.online && !state.drained && state.usedSlots + needs.slots <= state.device.slots &&
-         (state.device.memory.value == 0 || memory <= state.device.memory) && !world.onlyNested;
+  const Footprint footprint =
+      Sizing(world, world.batches.at(attempt.job.batch), attempt.job.number).on(device, attempt.prediction);
+  const Holding room{footprint.slots, false, memoryOn(state.device, footprint)};
+  const Bytes memory = state.usedMemory + state.foreignMemory + room.memory;
+  const bool fits = state.online && !state.drained && state.usedSlots + room.slots <= state.device.slots &&
+                    (state.device.memory.value == 0 || memory <= state.device.memory) && !world.onlyNested;
+  return fits ? std::optional(room) : std::nullopt;
 }
 
 std::vector<Seconds> remainingByPool(const World& world, const Attempt& attempt) {
@@ -47,7 +52,7 @@ std::vector<Seconds> remainingByPool(const World& world, const Attempt& attempt)
   const std::vector<Segment> segments = segmentsWith(world, attempt, pace.elapsed, pace.counted);
   const Prediction& here = attempt.prediction;
   const std::vector<Prediction> predictions = world.predict(batch, attempt.job.number);
-  const Seconds done = attempt.headStart + (world.now - attempt.started);
+  const Seconds done = attempt.headStart + attempt.age(world.now);
   std::vector<double> slowdowns;
   // What is left is judged on the kind that is best known, which may not be this one.
   Seconds left = here.remainingAfter(done);
@@ -93,7 +98,7 @@ Seconds wholeTimeOn(const World& world, const Attempt& attempt, std::string_view
   Command scratch;
   Prediction answer;
   world.predictor->predict({attempt.job, &batch.learnedCommand(attempt.job.number, attempt.variant, scratch),
-                            attempt.holding.slots * static_cast<int>(attempt.devices.size())},
+                            attempt.footprint.width()},
                            {&kind, 1}, {&answer, 1});
   return std::max(answer.median, Seconds{1e-9});
 }

@@ -7,8 +7,8 @@ namespace evenkeel {
 /// Whether a policy may move it: it can be moved, and is neither pinned, nor leaving, nor stuck.
 bool freeToMove(const World& world, const Attempt& attempt);
 
-/// Whether a running job of the batch could go there now. Unlike hasRoom(), it ignores -j and --on.
-bool hasRoomForMove(const World& world, const Batch& batch, DeviceId device);
+/// What the attempt would hold there, if it could go there now. Unlike hasRoom(), it ignores -j and --on.
+std::optional<Holding> roomForMove(const World& world, const Attempt& attempt, DeviceId device);
 
 /// The time that the attempt's job has left in each of its batch's pools.
 std::vector<Seconds> remainingByPool(const World& world, const Attempt& attempt);

@@ -36,6 +36,7 @@ struct Intention {
   /// Set by a policy that has bound the job. Its time may be old, so it is predicted again.
   std::optional<DeviceId> device;
   JobNumber job = 0;
+  double lanes = 1;
 };
 
 /// Decides which job starts where. One instance serves the batches of one priority that name it.

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "engine/scheduler/lanes.h"
+#include "engine/scheduler/sizing.h"
 
 namespace evenkeel {
 namespace {
 
 /// The soonest that the jobs in the way could be gone. Only jobs that the reservation does not bind
 /// count: if gap fillers could move the time, a chain of them would move it for ever.
-Instant earliestClearing(const World& world, const Reservation& reservation, const Needs& needs) {
+Instant earliestClearing(const World& world, const Reservation& reservation) {
   Instant latest = world.now;
   for (const DeviceId device : reservation.devices) {
     const DeviceState& state = world.fleet[device];
@@ -22,11 +23,11 @@ Instant earliestClearing(const World& world, const Reservation& reservation, con
       if (filler || attempt.holding.overbooked) continue;
       const Prediction& prediction = attempt.prediction;
       ends.emplace_back(attempt.started + (prediction.guess() ? Seconds{0} : prediction.low()),
-                        attempt.holding.slots);
-      used += attempt.holding.slots;
+                        attempt.holdingOn(device).slots);
+      used += attempt.holdingOn(device).slots;
     }
     std::sort(ends.begin(), ends.end());
-    for (std::size_t i = 0; i < ends.size() && used + needs.slots > state.device.slots;
+    for (std::size_t i = 0; i < ends.size() && used + reservation.footprint.slots > state.device.slots;
          used -= ends[i++].second) {
       latest = std::max(latest, ends[i].first);
     }
@@ -34,19 +35,36 @@ Instant earliestClearing(const World& world, const Reservation& reservation, con
   return latest;
 }
 
+/// Whether it takes one slot, and no more than that slot's share of memory.
+bool narrow(const Fleet& fleet, DeviceId id, const Footprint& footprint) {
+  const Device& device = fleet[id].device;
+  const Machine& host = fleet.hostOf(id);
+  const auto withinShare = [](Bytes taken, Bytes all, int slots) {
+    return all.value == 0 || taken.value <= all.value / static_cast<std::uint64_t>(std::max(slots, 1));
+  };
+  return footprint.width() == 1 && (footprint.otherCpus == 0 || footprint.cpusLearned) &&
+         withinShare(memoryOn(device, footprint), device.memory, device.slots) &&
+         withinShare(footprint.memory, host.memory, std::max(host.cpuSlots, device.slots));
+}
+
 }  // namespace
 
 std::optional<Reservation> reserveFor(const World& world, const Batch& batch) {
-  const Needs& needs = batch.spec.needs;
   const JobNumber job = batch.nextJob();
   const std::optional<DeviceId> pin = world.fleet.find(batch.moveState(job).pinnedTo);
   const std::vector<Prediction> predictions = world.predict(batch, job);
-  std::vector<Lane> lanes = lanesOf(world, batch);
+  const Sizing sizing(world, batch, job);
+  std::vector<Footprint> footprints;
+  std::vector<Lane> lanes;
+  for (const Pool& pool : batch.pools()) {
+    footprints.push_back(sizing.on(pool.devices[0], predictions[footprints.size()]));
+    for (const DeviceId device : pool.devices) addLanes(world, batch, device, footprints.back(), lanes);
+  }
   std::erase_if(lanes, [&](const Lane& lane) {
     const auto holdsIt = [&](const Reservation& other) {
       return std::count(other.devices.begin(), other.devices.end(), lane.device) > 0;
     };
-    const bool elsewhere = pin && needs.gpus == 1 && lane.device != *pin;
+    const bool elsewhere = pin && footprints[lane.pool].cards == 1 && lane.device != *pin;
     return elsewhere || !predictions[lane.pool].possible() || !world.accepts(batch, job, lane.device) ||
            std::any_of(world.reservations.begin(), world.reservations.end(), holdsIt);
   });
@@ -61,9 +79,15 @@ std::optional<Reservation> reserveFor(const World& world, const Batch& batch) {
     std::vector<DeviceId>& gang =
         device.type == DeviceType::Gpu ? gangs[gangOf(world.fleet[lane.device])] : alone;
     if (std::count(gang.begin(), gang.end(), lane.device) == 0) gang.push_back(lane.device);
-    if (device.type == DeviceType::Gpu && static_cast<int>(gang.size()) < needs.gpus) continue;
+    const Footprint& footprint = footprints[lane.pool];
+    if (static_cast<int>(gang.size()) < footprint.cards) continue;
+    // One that only waits for a slot is no wider than the others.
+    if (narrow(world.fleet, lane.device, footprint) && world.hasMemory(batch, lane.device, footprint))
+      return std::nullopt;
     reservation.devices = gang;
-    reservation.from = earliestClearing(world, reservation, needs);
+    reservation.footprint = footprint;
+    if (!batch.requeued.empty() && predictions[lane.pool].lanes > 1) reservation.overdue = job;
+    reservation.from = reservation.overdue != 0 ? world.now : earliestClearing(world, reservation);
     return reservation;
   }
   return std::nullopt;

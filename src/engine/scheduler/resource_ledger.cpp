@@ -8,7 +8,8 @@
 namespace evenkeel {
 namespace {
 
-constexpr std::size_t kEligibilitiesShared = 32;
+constexpr std::size_t kAnswersKept = 32;
+constexpr std::size_t kEligibilitiesShared = 256;
 /// Delays are planned with in steps of this ratio, so that a flicker does not remake every plan.
 constexpr double kDelayStep = 1.25;
 
@@ -21,7 +22,9 @@ double steppedDelay(double delay, double current) {
 /// Where the driver cannot tell, all that is new is ours, up to what our jobs have declared.
 Bytes foreignMemory(const DeviceState& state, Bytes used, std::optional<Bytes> own) {
   if (own || state.attempts.empty()) return used - std::min(used, own.value_or(Bytes{}));
-  const Bytes undeclared = state.usedMemory.value == 0 ? Bytes{} : used - std::min(used, state.usedMemory);
+  const Bytes undeclared = state.usedMemory.value == 0 || state.unstatedHoldings > 0
+                               ? Bytes{}
+                               : used - std::min(used, state.usedMemory);
   return std::max(std::min(state.foreignMemory, used), undeclared);
 }
 
@@ -45,8 +48,8 @@ void ResourceLedger::setDrained(DeviceId device, bool drained) {
   ++own_.fleetRevision;
 }
 
-void ResourceLedger::setAside(DeviceId device) {
-  own_.fleet.setAside(device, true);
+void ResourceLedger::setAside(DeviceId device, bool aside) {
+  own_.fleet.setAside(device, aside);
   ++own_.fleetRevision;
 }
 
@@ -74,8 +77,30 @@ bool ResourceLedger::observeLoad(DeviceId id, Load load, Instant now) {
   return true;
 }
 
+bool ResourceLedger::observeMemory(DeviceId id, Bytes available, Bytes ours) {
+  Machine& host = own_.fleet.editHostOf(id);
+  const Bytes foreign = host.memory - std::min(host.memory, available + ours);
+  const Bytes moved = std::max(foreign, host.foreignMemory) - std::min(foreign, host.foreignMemory);
+  if (moved.value <= host.memory.value / 100) return false;
+  host.foreignMemory = foreign;
+  return true;
+}
+
+std::vector<std::pair<DeviceId, int>> ResourceLedger::spareCpus(DeviceId beside, int most) const {
+  std::vector<std::pair<DeviceId, int>> spare;
+  for (const DeviceId id : own_.fleet.hostOf(beside).cpuDevices) {
+    if (most == 0) break;
+    const int taken = std::min(most, own_.fleet[id].device.slots - own_.fleet[id].usedSlots);
+    if (id == beside || taken <= 0) continue;
+    spare.emplace_back(id, taken);
+    most -= taken;
+  }
+  return spare;
+}
+
 void ResourceLedger::grant(const Allocation& allocation) {
   for (const DeviceId id : allocation.devices) own_.fleet.acquire(id, allocation.attempt, allocation.onEach);
+  for (const auto& [id, slots] : allocation.otherCpus) own_.fleet.acquire(id, allocation.attempt, {slots});
   Machine& host = own_.fleet.editHostOf(allocation.devices[0]);
   host.usedMemory += allocation.machineMemory;
   ++host.attempts;
@@ -83,18 +108,28 @@ void ResourceLedger::grant(const Allocation& allocation) {
 
 void ResourceLedger::takeBack(const Allocation& allocation) {
   for (const DeviceId id : allocation.devices) own_.fleet.release(id, allocation.attempt, allocation.onEach);
+  for (const auto& [id, slots] : allocation.otherCpus) own_.fleet.release(id, allocation.attempt, {slots});
   Machine& host = own_.fleet.editHostOf(allocation.devices[0]);
   host.usedMemory -= allocation.machineMemory;
   --host.attempts;
 }
 
-std::shared_ptr<const Eligibility> ResourceLedger::eligibility(const Needs& needs) {
-  for (const auto& [known, shared] : eligibilities_) {
-    if (known == needs) return shared;
+std::shared_ptr<const Eligibility> ResourceLedger::eligibility(const Needs& needs,
+                                                               const std::vector<DeviceId>& avoided) {
+  for (const Answer& known : latest_) {
+    if (known.needs.memory == needs.memory && known.needs == needs && known.avoided == avoided)
+      return known.eligibility;
   }
-  if (eligibilities_.size() == kEligibilitiesShared) eligibilities_.erase(eligibilities_.begin());
-  return eligibilities_.emplace_back(needs, std::make_shared<Eligibility>(eligibilityFor(own_.fleet, needs)))
-      .second;
+  Eligibility made = eligibilityFor(own_.fleet, needs, avoided);
+  const auto same =
+      std::find_if(distinct_.begin(), distinct_.end(), [&](const auto& known) { return *known == made; });
+  auto shared = same != distinct_.end()
+                    ? *same
+                    : distinct_.emplace_front(std::make_shared<Eligibility>(std::move(made)));
+  latest_.push_front({needs, avoided, shared});
+  if (latest_.size() > kAnswersKept) latest_.pop_back();
+  if (distinct_.size() > kEligibilitiesShared) distinct_.pop_back();
+  return shared;
 }
 
 void ResourceLedger::claim(const Eligibility& eligibility, int requests) {
@@ -105,7 +140,8 @@ void ResourceLedger::claim(const Eligibility& eligibility, int requests) {
 }
 
 void ResourceLedger::forgetClaims() {
-  eligibilities_.clear();
+  latest_.clear();
+  distinct_.clear();
   own_.claims.clear();
 }
 

@@ -13,6 +13,7 @@ struct Allocation {
   std::vector<DeviceId> devices;
   Holding onEach;
   Bytes machineMemory;
+  std::vector<std::pair<DeviceId, int>> otherCpus;
 };
 
 /// The ResourceLedger's share of the world.
@@ -31,13 +32,20 @@ class ResourceLedger {
   void changeMachine(const std::string& name, const std::function<void(Machine&)>& change);
   /// Resuming also ends a device's being set aside.
   void setDrained(DeviceId device, bool drained);
-  void setAside(DeviceId device);
+  void setAside(DeviceId device, bool aside);
+  /// The devices that some request avoids have changed.
+  void reconsider() { ++own_.fleetRevision; }
   DeviceId findOrAdd(const std::string& name, const std::string& kind) {
     return own_.fleet.findOrAdd(name, kind);
   }
   /// Returns whether it changes enough to matter to a plan.
   bool observeLoad(DeviceId id, Load load, Instant now);
 
+  /// `ours` is what our jobs there hold. Returns whether what is left for them has changed much.
+  bool observeMemory(DeviceId id, Bytes available, Bytes ours);
+
+  /// Free slots of the machine's other CPU devices, up to that many.
+  [[nodiscard]] std::vector<std::pair<DeviceId, int>> spareCpus(DeviceId beside, int most) const;
   void grant(const Allocation& allocation);
   void takeBack(const Allocation& allocation);
   /// Room on one device for an attempt that is on its way there.
@@ -53,15 +61,23 @@ class ResourceLedger {
     own_.fleet.editHostOf(device).noteTransfer(size, time);
   }
 
-  /// Equal needs share an answer, until forgetClaims().
-  std::shared_ptr<const Eligibility> eligibility(const Needs& needs);
+  /// Requests that come to the same share one answer, until forgetClaims().
+  std::shared_ptr<const Eligibility> eligibility(const Needs& needs,
+                                                 const std::vector<DeviceId>& avoided = {});
   void claim(const Eligibility& eligibility, int requests);
   /// After the devices have changed.
   void forgetClaims();
 
  private:
+  struct Answer {
+    Needs needs;
+    std::vector<DeviceId> avoided;
+    std::shared_ptr<const Eligibility> eligibility;
+  };
+
   Resources& own_;
-  std::vector<std::pair<Needs, std::shared_ptr<const Eligibility>>> eligibilities_;
+  std::deque<Answer> latest_;
+  std::deque<std::shared_ptr<const Eligibility>> distinct_;
 };
 
 }  // namespace evenkeel

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/scheduler/move_estimates.h"
+
 namespace evenkeel {
 namespace {
 
@@ -24,7 +26,8 @@ double cautiousRatio(const Prediction& there, const Prediction& here) {
 Restarts findRestarts(const World& world, const Batch& batch) {
   Restarts restarts;
   const bool savesEnergy = batch.spec.objective == Objective::Energy && !batch.spec.deadline;
-  if (batch.pools().size() < 2 || batch.spec.needs.gpus > 1 || savesEnergy || batch.haltStatus)
+  if (batch.pools().size() < 2 || batch.least().gpus > 1 || !batch.mayStartJobs() || savesEnergy ||
+      batch.haltStatus)
     return restarts;
   std::vector<DeviceId> idle;
   for (const DeviceId device : world.fleet.withFreeSlots()) {
@@ -38,8 +41,9 @@ Restarts findRestarts(const World& world, const Batch& batch) {
   for (const AttemptId id : batch.attempts) {
     const Attempt& attempt = world.attempts.at(id);
     if (attempt.restartOn) std::erase(idle, *attempt.restartOn);
-    if (!attempt.stopping && batch.job(attempt.job.number).restarts < kMostRestarts &&
-        !batch.movable(attempt.job.number) && batch.moveState(attempt.job.number).pinnedTo.empty())
+    if (!attempt.stopping && attempt.devices.size() == 1 && !batch.pausedJobs.contains(attempt.job.number) &&
+        batch.job(attempt.job.number).restarts < kMostRestarts && !batch.movable(attempt.job.number) &&
+        batch.moveState(attempt.job.number).pinnedTo.empty())
       running.emplace_back(world.remaining(attempt), id);
   }
   std::sort(running.rbegin(), running.rend());
@@ -55,10 +59,11 @@ Restarts findRestarts(const World& world, const Batch& batch) {
     for (const DeviceId device : idle) {
       const double ratio = cautiousRatio(predictions[batch.eligibility->poolOf(device)], predictions[pool]);
       if (!(ratio < least) || !world.accepts(batch, attempt.job.number, device)) continue;
+      if (!roomForMove(world, attempt, device)) continue;
       least = ratio;
       best = device;
     }
-    const Seconds elapsed = world.now - attempt.started;
+    const Seconds elapsed = attempt.age(world.now);
     if (best && (elapsed + remaining) * least < remaining * kClearlySooner) {
       restarts.moves.emplace_back(id, *best);
       std::erase(idle, *best);

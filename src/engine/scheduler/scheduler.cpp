@@ -2,11 +2,36 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "base/domain/error.h"
 #include "base/domain/text.h"
 #include "engine/scheduler/invariants.h"
+#include "learn/reading/command_shape.h"
 
 namespace evenkeel {
+namespace {
+
+Key programOf(const Batch& batch) {
+  Command scratch;
+  return batch.inLine() == 0 ? 0 : shapeOf(batch.learnedCommand(batch.nextJob(), 0, scratch), 1).program;
+}
+
+/// Lowers `least` to cover another part's jobs.
+void cover(Needs& least, const Needs& part) {
+  const auto lower = [](auto& amount, bool& varies, const auto& other, bool otherVaries) {
+    varies = varies || otherVaries || amount != other;
+    amount = std::min(amount, other);
+  };
+  lower(least.slots, least.perJob.slots, part.slots, part.perJob.slots);
+  lower(least.gpus, least.perJob.gpus, part.gpus, part.perJob.gpus);
+  lower(least.memory, least.perJob.memory, part.memory, part.perJob.memory);
+  lower(least.gpuMemory, least.perJob.gpuMemory, part.gpuMemory, part.perJob.gpuMemory);
+  least.perJob.cpus = least.perJob.cpus || part.perJob.cpus || least.cpus != part.cpus;
+  if (least.cpus != part.cpus) least.cpus.clear();
+}
+
+}  // namespace
 
 void Scheduler::setInventory(const Inventory& inventory, const std::string& machine) {
   ledger_.setInventory(inventory, machine);
@@ -21,24 +46,58 @@ void Scheduler::changeMachine(const std::string& name, const std::function<void(
 
 void Scheduler::setDrained(DeviceId device, bool drained) {
   ledger_.setDrained(device, drained);
-  if (!drained) jobs_.pardon(device);
+  if (!drained) jobs_.health().pardon(device);
   regroup();
 }
 
 void Scheduler::observeLoad(DeviceId id, const Load& load) {
   const Instant before = world_.fleet[id].load.sampled.value_or(world_.now);
   if (ledger_.observeLoad(id, load, world_.now)) regroup();
-  for (const AttemptId running : world_.fleet[id].attempts) {
-    if (Attempt& attempt = jobs_.attempt(running); attempt.devices[0] == id)
-      estimator_.meter(attempt, before);
+  for (const AttemptId running : std::vector(world_.fleet[id].attempts)) {
+    Attempt& attempt = jobs_.attempt(running);
+    if (attempt.devices[0] == id) estimator_.meter(attempt, before);
+    if (load.gpuMemoryUsed && estimator_.meterGpuMemory(attempt, id, before)) dispatcher_.rebook(attempt);
   }
+  const std::vector<DeviceId>& cpus = world_.fleet.hostOf(id).cpuDevices;
+  if (!load.availableMemory || cpus.empty() || cpus[0] != id) return;
+  Bytes ours;
+  for (const DeviceState& state : world_.fleet.devices()) {
+    if (state.machine != world_.fleet[id].machine) continue;
+    for (const AttemptId running : state.attempts) {
+      const Attempt& attempt = world_.attempts.at(running);
+      if (&world_.fleet[attempt.devices[0]] == &state) ours += attempt.memoryInUse;
+    }
+  }
+  news_ = ledger_.observeMemory(id, *load.availableMemory, ours) || news_;
+}
+
+void Scheduler::group(Batch& batch, std::size_t firstPart) {
+  const std::vector<DeviceId> avoided =
+      needingBanned_.contains(batch.id) ? std::vector<DeviceId>{} : world_.health.avoidedBy(batch.program);
+  if (batch.laterSpecs.empty()) {
+    batch.eligibility = ledger_.eligibility(batch.spec.needs, avoided);
+    return;
+  }
+  auto& parts = batch.eligibilityOfParts;
+  parts.resize(std::min(firstPart, parts.size()));
+  if (parts.empty()) batch.leastOfParts = batch.spec.needs;
+  while (parts.size() <= batch.laterSpecs.size()) {
+    const Needs& needs = batch.specOfPart(parts.size()).needs;
+    parts.push_back(ledger_.eligibility(needs, avoided));
+    cover(batch.leastOfParts, needs);
+  }
+  const bool alike =
+      !batch.leastOfParts.perJob.anyRoom() &&
+      std::all_of(parts.begin(), parts.end(), [&](const auto& part) { return part == parts[0]; });
+  batch.eligibility =
+      alike ? parts[0] : std::make_shared<Eligibility>(unionOf(world_.fleet, batch.leastOfParts, parts));
 }
 
 void Scheduler::regroup() {
   ledger_.forgetClaims();
   std::unordered_map<const Eligibility*, int> sharers;
   jobs_.forEachBatch([&](Batch& batch) {
-    batch.eligibility = ledger_.eligibility(batch.spec.needs);
+    group(batch);
     ++sharers[batch.eligibility.get()];
   });
   for (const auto& [shared, batches] : sharers) ledger_.claim(*shared, batches);
@@ -62,7 +121,8 @@ void Scheduler::check(const BatchSpec& spec) const {
 
 void Scheduler::submit(Submission submission, std::span<const OpenAttempt> openAttempts) {
   Batch& batch = jobs_.add(std::move(submission));
-  batch.eligibility = ledger_.eligibility(batch.spec.needs);
+  batch.program = programOf(batch);
+  group(batch);
   ledger_.claim(*batch.eligibility, 1);
   tiers_.add(batch);
   if (!batch.held) estimator_.survey(batch);
@@ -74,13 +134,83 @@ void Scheduler::submit(Submission submission, std::span<const OpenAttempt> openA
                     .started = open.started};
     for (const std::string& name : open.devices)
       attempt.devices.push_back(ledger_.findOrAdd(name, open.kind));
+    attempt.footprint =
+        open.footprint.value_or(statedFootprint(world_.fleet, attempt.devices[0], batch.spec.needs));
     Attempt& adopted = dispatcher_.occupy(std::move(attempt));
+    // The record does not say which had been suspended.
+    dispatcher_.rebook(adopted);
     if (open.cancelled) jobs_.stop(adopted, Outcome::Cancelled);
   }
+  suspendAsDue(batch);
+  takeIn(batch, 1);
   propagate();
 }
 
-void Scheduler::release(BatchId id, const std::function<void(BatchSpec&, std::span<Job>)>& revise) {
+void Scheduler::takeIn(Batch& batch, JobNumber first) {
+  for (JobNumber number = first; number <= batch.jobs.size(); ++number) {
+    if (!batch.jobs.holds(number - 1)) continue;
+    const Job& job = batch.job(number);
+    if (job.state != JobState::Queued || !job.spec.own || job.spec.own->refusal.empty()) continue;
+    Needs scratch;
+    if (const auto refusal = refusalOf(world_.fleet, batch.needsOf(number, scratch)))
+      jobs_.refuse(batch, number, *refusal);
+  }
+}
+
+void Scheduler::append(BatchId id, JobList jobs) {
+  Batch& batch = jobs_.batch(id);
+  const auto first = static_cast<JobNumber>(batch.jobs.size() + 1);
+  jobs_.append(batch, std::move(jobs));
+  if (batch.program == 0) batch.program = programOf(batch);
+  if (!batch.held) estimator_.survey(batch, first);
+  takeIn(batch, first);
+  if (batch.ready()) tiers_.of(batch).policy->batchReady(id);
+  propagate();
+}
+
+void Scheduler::setSpecs(BatchId id, std::map<std::size_t, BatchSpec> specs) {
+  if (specs.empty()) return;
+  Batch& batch = jobs_.batch(id);
+  // Its priority may change, and the plans that were made for it no longer hold.
+  tiers_.remove(batch);
+  dispatcher_.forget(batch);
+  ledger_.claim(*batch.eligibility, -1);
+  for (auto& [part, spec] : specs) jobs_.setSpec(batch, part, std::move(spec));
+  group(batch, specs.begin()->first);
+  ledger_.claim(*batch.eligibility, 1);
+  tiers_.add(batch);
+  propagate();
+}
+
+void Scheduler::setPart(JobId id, std::uint32_t part) {
+  if (Batch& batch = jobs_.batch(id.batch); batch.jobs.holds(id.number - 1))
+    batch.job(id.number).spec.part = part;
+}
+
+void Scheduler::suspendAsDue(Batch& batch) {
+  for (const AttemptId id : batch.attempts) {
+    Attempt& attempt = jobs_.attempt(id);
+    if (jobs_.suspend(attempt, batch.pauseOf(attempt.job.number) == Pause::All)) dispatcher_.rebook(attempt);
+  }
+}
+
+void Scheduler::setControls(BatchId id, const Controls& controls) {
+  Batch& batch = jobs_.batch(id);
+  jobs_.setControls(batch, controls);
+  suspendAsDue(batch);
+  propagate();
+}
+
+void Scheduler::pause(JobId id, Pause pause) {
+  Batch& batch = jobs_.batch(id.batch);
+  if (id.number != 0) jobs_.pause(batch, id.number, pause);
+  for (const auto& [job, before] : id.number == 0 ? batch.pausedJobs : decltype(batch.pausedJobs){})
+    jobs_.pause(batch, job, pause);
+  suspendAsDue(batch);
+  propagate();
+}
+
+void Scheduler::release(BatchId id, const std::function<void(BatchSpec&, JobList&)>& revise) {
   if (!world_.batches.contains(id)) return;
   Batch& batch = jobs_.batch(id);
   const auto unfinished = [&](BatchId earlier) { return world_.batches.contains(earlier); };
@@ -105,9 +235,7 @@ void Scheduler::attemptEnded(AttemptId id, AttemptResult result) {
 
   const auto onward = migrations_.attemptEnded(attempt, result, estimator_.idleTimeOf(attempt, result));
   const JobState state = onward ? jobs_.sendOnward(batch, *onward) : jobs_.judge(attempt, result);
-  if (state == JobState::Done) {
-    for (const DeviceId device : jobs_.culpritsAfter(attempt)) blame(batch.id, device);
-  }
+  if (!onward) judgeDevices(batch, attempt, result);
   migrations_.jobSettled(attempt, result, state);
   jobs_.settle(attempt, result, state);
   propagate();
@@ -118,6 +246,12 @@ void Scheduler::warnOf(Batch& batch, const Attempt& attempt, const AttemptResult
   const auto once = [&](const std::string& topic, std::string text) {
     if (batch.warnedOf.insert(topic).second) effects_.emplace_back(effect::Notice{batch.id, std::move(text)});
   };
+  if (!result.warning.empty()) once("surroundings " + machineOf(device), printable(result.warning, 500));
+  if (result.lack != Lack::None) {
+    once("lack " + world_.fleet[attempt.devices[0]].device.kind,
+         fmt::format("job {} ran out of {}memory on {}; such jobs get more room from now on",
+                     toString(attempt.job), result.lack == Lack::GpuMemory ? "video " : "", device));
+  }
   if (result.layerMissing) {
     once("layer",
          fmt::format(
@@ -139,25 +273,48 @@ void Scheduler::warnOf(Batch& batch, const Attempt& attempt, const AttemptResult
   }
 }
 
-void Scheduler::blame(BatchId batch, DeviceId device) {
-  if (world_.fleet[device].setAside) return;
-  ledger_.setAside(device);
+void Scheduler::judgeDevices(const Batch& batch, const Attempt& attempt, const AttemptResult& result) {
+  const DeviceId device = attempt.devices[0];
+  const bool onTrial = world_.fleet[device].setAside;
+  if (onTrial && result.accusesDevice()) blame(batch, device);
+  if (!result.succeeded()) return;
+  if (onTrial) ledger_.setAside(device, false);
+  for (const DeviceId culprit : jobs_.culpritsAfter(attempt)) blame(batch, culprit);
+}
+
+void Scheduler::blame(const Batch& batch, DeviceId device) {
+  const std::vector<DeviceId> avoided = world_.health.avoidedBy(batch.program);
+  if (std::count(avoided.begin(), avoided.end(), device) > 0) return;
+  const bool again = world_.fleet[device].setAside;
+  jobs_.health().ban(device, batch.program, world_.now);
+  ledger_.setAside(device, true);
   regroup();
-  effects_.emplace_back(
-      effect::Notice{batch, fmt::format("{0} is set aside: jobs that failed there succeeded elsewhere. "
-                                        "'evenkeel devices resume {0}' brings it back",
-                                        world_.fleet[device].device.name)});
+  effects_.emplace_back(effect::Notice{
+      batch.id,
+      fmt::format("{0} is set aside: {1}. It is tried again later, or after 'evenkeel devices resume {0}'",
+                  world_.fleet[device].device.name,
+                  again ? "a job has failed there again" : "jobs that failed there succeeded elsewhere")});
+}
+
+void Scheduler::observeMemory(AttemptId id, Bytes inUse) {
+  Attempt* attempt = jobs_.findAttempt(id);
+  if (attempt != nullptr && estimator_.observeMemory(*attempt, inUse)) dispatcher_.rebook(*attempt);
 }
 
 void Scheduler::observePace(AttemptId id, const Pace& pace) {
   Attempt* attempt = jobs_.findAttempt(id);
   if (attempt == nullptr) return;
+
   if (estimator_.observePace(*attempt, pace)) regroup();
   news_ = news_ || world_.batches.at(attempt->job.batch).anyMovable;
 }
 
 void Scheduler::notSaved(AttemptId id, const std::string& cause) {
-  if (Attempt* attempt = jobs_.findAttempt(id)) migrations_.notSaved(*attempt, cause);
+  if (Attempt* attempt = jobs_.findAttempt(id)) {
+    migrations_.notSaved(*attempt, cause);
+    // Its keeper let it go on in order to save it.
+    if (attempt->suspendedSince) effects_.emplace_back(effect::Suspend{id});
+  }
   propagate();
 }
 
@@ -183,14 +340,45 @@ void Scheduler::cancelAfterFailure(BatchId id, BatchId failed) {
 
 std::size_t Scheduler::retry(JobId id) {
   const std::size_t count = jobs_.retry(id);
-  if (const Batch& batch = jobs_.batch(id.batch); batch.ready())
-    tiers_.of(batch).policy->batchReady(batch.id);
+  Batch& batch = jobs_.batch(id.batch);
+  takeIn(batch, std::max(id.number, 1U));
+  if (batch.ready()) tiers_.of(batch).policy->batchReady(batch.id);
   propagate();
   return count;
 }
 
+void Scheduler::recall(JobId id, Job job, MemoryFloor floor) {
+  Batch& batch = jobs_.batch(id.batch);
+  batch.jobs.recall(id.number, std::move(job));
+  if ((floor.memory + floor.gpuMemory).value > 0) batch.floors[id.number] = floor;
+}
+
+/// A device that is set aside is still used where there is no other. Where each job states its own needs,
+/// that shows only when such a job is next.
+bool Scheduler::admitToBannedDevices() {
+  if (world_.health.nextLifting() == Instant{kForever}) return false;
+  const std::size_t before = needingBanned_.size();
+  for (const auto& [rank, id] : tiers_.wide()) {
+    const Batch& batch = world_.batches.at(id);
+    if (!batch.least().perJob.anyRoom() || batch.counts.running > 0 || needingBanned_.contains(id)) continue;
+    const std::vector<Prediction> times = world_.predict(batch, batch.nextJob());
+    if (std::none_of(times.begin(), times.end(), std::mem_fn(&Prediction::possible)))
+      needingBanned_.insert(id);
+  }
+  return needingBanned_.size() > before;
+}
+
 void Scheduler::dispatch() {
+  if (jobs_.health().liftDueBans(world_.now)) {
+    needingBanned_.clear();
+    ledger_.reconsider();
+    regroup();
+  }
   dispatcher_.dispatch();
+  if (admitToBannedDevices()) {
+    regroup();
+    dispatcher_.dispatch();
+  }
   news_ = false;
 #ifdef EVENKEEL_CHECKED
   checkInvariants(world_, true);

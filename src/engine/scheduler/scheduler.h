@@ -15,6 +15,7 @@ struct OpenAttempt {
   int slotNumber = 1;
   Instant started;
   bool cancelled = false;
+  std::optional<Footprint> footprint;  ///< Empty if an earlier version started it.
 };
 
 /// The one owner of job state. Time and events go in, and effects come out; it has no clock and does
@@ -40,12 +41,22 @@ class Scheduler {
   void check(const BatchSpec& spec) const;
   /// Batches in `after` that the scheduler does not hold count as having succeeded.
   void submit(Submission submission, std::span<const OpenAttempt> openAttempts = {});
+  /// The jobs' parts must be there.
+  void append(BatchId id, JobList jobs);
+  /// Replaces the specs of those parts, or adds them.
+  void setSpecs(BatchId id, std::map<std::size_t, BatchSpec> specs);
+  /// Gives a job another of its batch's specs.
+  void setPart(JobId id, std::uint32_t part);
+  void setControls(BatchId id, const Controls& controls);
+  /// With number 0, it is for each job that was paused by itself.
+  void pause(JobId id, Pause pause);
   /// Lets an unblocked batch start. `revise` may change what is known of its commands first.
-  void release(BatchId id, const std::function<void(BatchSpec&, std::span<Job>)>& revise = {});
+  void release(BatchId id, const std::function<void(BatchSpec&, JobList&)>& revise = {});
 
   /// A repeated or unknown report is ignored.
   void attemptEnded(AttemptId id, AttemptResult result);
   void observePace(AttemptId id, const Pace& pace);
+  void observeMemory(AttemptId id, Bytes inUse);
   /// The attempt was asked for a checkpoint, and goes on without one.
   void notSaved(AttemptId id, const std::string& cause);
   /// The job is to run on that device alone, whatever --on says. Throws an Error that says why if it cannot.
@@ -56,6 +67,8 @@ class Scheduler {
   void cancelAfterFailure(BatchId id, BatchId failed);
   /// Queues failed and cancelled jobs again; with number 0, all those of the batch.
   std::size_t retry(JobId id);
+  /// Before that, for a job that its batch has forgotten.
+  void recall(JobId id, Job job, MemoryFloor floor);
 
   void startOnlyNested(bool only) { dispatcher_.startOnlyNested(only); }
   /// Whether something has happened that could let a job start or move, or its wake time has come.
@@ -76,10 +89,18 @@ class Scheduler {
  private:
   /// Gives every batch the pools that the devices now make.
   void regroup();
+  /// Returns whether any batch was.
+  bool admitToBannedDevices();
   /// Brings the other parts up to date with the job table.
   void propagate();
   void warnOf(Batch& batch, const Attempt& attempt, const AttemptResult& result);
-  void blame(BatchId batch, DeviceId device);
+  void judgeDevices(const Batch& batch, const Attempt& attempt, const AttemptResult& result);
+  void blame(const Batch& batch, DeviceId device);
+  /// Gives the batch its pools. Those of the parts before `firstPart` are taken to be current.
+  void group(Batch& batch, std::size_t firstPart = 0);
+  /// Looks at its queued jobs from that one on, which are new to it or retried.
+  void takeIn(Batch& batch, JobNumber first);
+  void suspendAsDue(Batch& batch);
 
   World world_;
   effect::List effects_;
@@ -89,6 +110,7 @@ class Scheduler {
   Estimator estimator_;
   Migrations migrations_{world_, jobs_, ledger_, effects_};
   Dispatcher dispatcher_{world_, world_, {jobs_, ledger_, estimator_, migrations_, tiers_}, effects_};
+  std::set<BatchId> needingBanned_;  ///< Until a ban is lifted.
   bool news_ = false;
 };
 

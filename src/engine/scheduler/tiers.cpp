@@ -31,17 +31,22 @@ void Tiers::reindex(const Batch& batch) {
   if (batch.ready() && !tier.ready.contains(batch.id)) tier.policy->batchReady(batch.id);
   setMembership(tier.ready, batch.id, batch.ready());
   setMembership(tier.movable, batch.id, batch.anyMovable && batch.counts.ended() < batch.jobs.size());
-  setMembership(wide_, rank, batch.spec.needs.wide() && !batch.held && batch.counts.queued > 0);
-  setMembership(returning_, rank, !batch.requeued.empty());
+  setMembership(wide_, rank,
+                (batch.least().wide() || batch.provedWide) && batch.mayStartJobs() && batch.inLine() > 0);
+  setMembership(returning_, rank, batch.mayStartJobs() && !batch.requeued.empty());
+  setMembership(idleAndMixed_, rank,
+                (batch.least().perJob.anyRoom() || !batch.laterSpecs.empty()) && batch.ready() &&
+                    batch.counts.running == 0);
   setMembership(restartable_, batch.id, batch.spec.restartable && batch.counts.ended() < batch.jobs.size());
 }
 
-void Tiers::remove(const Batch& ended) {
-  reindex(ended);
-  Tier& tier = tiers_.at(keyOf(ended));
-  tier.policy->batchEnded(ended.id);
+void Tiers::remove(const Batch& batch) {
+  Tier& tier = tiers_.at(keyOf(batch));
+  for (std::set<BatchId>* index : {&tier.ready, &tier.movable, &restartable_}) index->erase(batch.id);
+  for (std::set<Rank>* index : {&wide_, &returning_, &idleAndMixed_}) index->erase(batch.rank());
+  tier.policy->batchEnded(batch.id);
   // An idle tier is kept where it can be, as a round-robin must remember whose turn it is.
-  if (--tier.members == 0 && tiers_.size() > kIdleTiersKept) tiers_.erase(keyOf(ended));
+  if (--tier.members == 0 && tiers_.size() > kIdleTiersKept) tiers_.erase(keyOf(batch));
 }
 
 std::vector<const Tier*> Tiers::inTurn() const {

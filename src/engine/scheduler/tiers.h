@@ -29,7 +29,7 @@ class Tiers {
   void check(const std::string& policy) const { makePolicy_(policy); }
   void add(const Batch& batch);
   void reindex(const Batch& batch);
-  void remove(const Batch& ended);
+  void remove(const Batch& batch);
 
   [[nodiscard]] const Tier& of(const Batch& batch) const { return tiers_.at(keyOf(batch)); }
   /// By priority, and then by the oldest batch that waits.
@@ -37,6 +37,8 @@ class Tiers {
   /// Batches with queued jobs that need a reservation, that have requeued jobs, and that may restart jobs.
   [[nodiscard]] const std::set<Rank>& wide() const { return wide_; }
   [[nodiscard]] const std::set<Rank>& returning() const { return returning_; }
+  /// Those whose jobs differ in what they need, and of which some wait while none runs.
+  [[nodiscard]] const std::set<Rank>& idleAndMixed() const { return idleAndMixed_; }
   [[nodiscard]] const std::set<BatchId>& restartable() const { return restartable_; }
 
  private:
@@ -47,6 +49,7 @@ class Tiers {
   std::map<TierKey, Tier> tiers_;
   std::set<Rank> wide_;
   std::set<Rank> returning_;
+  std::set<Rank> idleAndMixed_;
   std::set<BatchId> restartable_;
 };
 

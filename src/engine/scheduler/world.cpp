@@ -4,12 +4,10 @@
 #include <array>
 #include <cmath>
 
+#include "engine/scheduler/sizing.h"
+
 namespace evenkeel {
 namespace {
-
-bool exceeds(Bytes inUse, Bytes needed, Bytes all) {
-  return needed.value > 0 && all.value > 0 && inUse + needed > all;
-}
 
 /// A job that can be moved may use what is left of an allocation, but not go back to one that it has fled.
 bool worthASegment(const Batch& batch, JobNumber job, const Machine& host, Seconds left) {
@@ -43,13 +41,42 @@ void applyPaces(const World& world, const std::vector<Pool>& pools, std::span<Pr
   }
 }
 
-bool barred(const JobSpec& job, std::string_view kind) {
-  return std::find(job.barredKinds.begin(), job.barredKinds.end(), kind) != job.barredKinds.end();
+/// Asks the predictor, for the width at which the job would run in each pool.
+void askAbout(const World& world, const Batch& batch, JobNumber job, const Sizing& sizing,
+              std::span<Prediction> answers) {
+  const std::vector<Pool>& pools = batch.pools();
+  const auto formIn = [&](std::size_t pool) {
+    const Pool* own = batch.poolFor(job, pools[pool].devices[0]);
+    return std::pair(own == nullptr ? 0 : own->variant, sizing.stated(pools[pool].devices[0]).width());
+  };
+  std::array<std::string_view, 16> kinds;
+  Command scratch;
+  // Neighbouring pools that run the same command are asked about together, as it is then read once.
+  for (std::size_t first = 0, count = 0; first < pools.size(); first += count) {
+    const auto form = formIn(first);
+    for (count = 0; count < kinds.size() && first + count < pools.size() && formIn(first + count) == form;
+         ++count)
+      kinds[count] = world.fleet.kindName(pools[first + count].kind);
+    Question question{{batch.id, job}, &batch.learnedCommand(job, form.first, scratch), form.second};
+    world.predictor->predict(question, std::span(kinds).first(count), answers.subspan(first, count));
+    for (std::size_t at = 0; at < count; ++at) {
+      Prediction& answer = answers[first + at];
+      question.width =
+          answer.cores > 1 ? sizing.on(pools[first + at].devices[0], answer).width() : form.second;
+      if (question.width != form.second) world.predictor->predict(question, {&kinds.at(at), 1}, {&answer, 1});
+    }
+  }
 }
 
 }  // namespace
 
-void applyEstimate(Seconds estimate, std::span<Prediction> answers) {
+void applyEstimate(const Batch& batch, JobNumber job, std::span<Prediction> answers) {
+  const BatchSpec& spec = batch.specOf(job);
+  const auto& own = batch.job(job).spec.own;
+  const std::optional<Seconds> stated =
+      spec.needs.perJob.estimate && own && own->amounts.estimate ? own->amounts.estimate : spec.estimate;
+  if (!stated) return;
+  const Seconds estimate = *stated;
   constexpr double kEstimateVariance = 0.25;
   double doubt = kForever.count();
   double level = 0;
@@ -70,20 +97,10 @@ void applyEstimate(Seconds estimate, std::span<Prediction> answers) {
 void World::predict(const Batch& batch, JobNumber job, std::span<Prediction> answers) const {
   const JobSpec& spec = batch.job(job).spec;
   const std::vector<Pool>& pools = batch.pools();
-  std::array<std::string_view, 16> kinds;
-  Command scratch;
-  // Neighbouring pools that run the same command are asked about together, as it is then read once.
-  for (std::size_t first = 0, count = 0; first < pools.size(); first += count) {
-    const Pool& lead = pools[first];
-    for (count = 0; count < kinds.size() && first + count < pools.size(); ++count) {
-      const Pool& pool = pools[first + count];
-      if (pool.variant != lead.variant || pool.width != lead.width) break;
-      kinds[count] = fleet.kindName(pool.kind);
-    }
-    predictor->predict({{batch.id, job}, &batch.learnedCommand(job, lead.variant, scratch), lead.width},
-                       std::span(kinds).first(count), answers.subspan(first, count));
-  }
-  if (batch.spec.estimate) applyEstimate(*batch.spec.estimate, answers);
+  const Sizing sizing(*this, batch, job);
+  std::fill(answers.begin(), answers.end(), Prediction{});
+  askAbout(*this, batch, job, sizing, answers);
+  applyEstimate(batch, job, answers);
   if (spec.portable) applyPaces(*this, pools, answers);
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     if (pools[pool].delay > 1) applyDelay(pools[pool].devices[0], answers[pool]);
@@ -101,6 +118,7 @@ void World::predict(const Batch& batch, JobNumber job, std::span<Prediction> ans
     if (answers[pool].power.value == 0)
       answers[pool].power = fleet[pools[pool].devices[0]].device.activeWatts;
   }
+  sizing.fit(answers);
 }
 
 std::vector<Prediction> World::predict(const Batch& batch, JobNumber job) const {
@@ -125,95 +143,12 @@ void World::applyDelay(DeviceId device, Prediction& prediction) const {
 
 Seconds World::remaining(const Attempt& attempt) const {
   if (attempt.stopping || attempt.pendingMove) return Seconds{0};
-  return attempt.prediction.remainingAfter(attempt.headStart + (now - attempt.started));
-}
-
-bool World::full() const {
-  const auto claimed = [&](DeviceId id) { return id.value < claims.size() && claims[id.value] > 0; };
-  return batchesThatMayOverbook == 0 &&
-         std::none_of(fleet.withFreeSlots().begin(), fleet.withFreeSlots().end(), claimed);
-}
-
-bool World::hasRoom(const Batch& batch, DeviceId device) const {
-  const Eligibility& eligibility = *batch.eligibility;
-  if (eligibility.poolOf(device) == Eligibility::kNoPool) return false;
-  const Needs& needs = batch.spec.needs;
-  const DeviceState& state = fleet[device];
-  if ((onlyNested && !needs.nested) || fleet.hostOf(device).attempts >= fleet.hostOf(device).mostAttempts)
-    return false;
-  const auto own = batch.overbookedSlots.find(device);
-  const int used = (ignoresOthers(needs, state.device) ? 0 : state.usedSlots) +
-                   (own == batch.overbookedSlots.end() ? 0 : own->second);
-  if (used + needs.slots > eligibility.places[device.value].slots) return false;
-  if (needs.maxRunning > 0 && static_cast<int>(batch.counts.running) >= needs.maxRunning) return false;
-  return !exceeds(fleet.hostOf(device).usedMemory, needs.memory, fleet.hostOf(device).memory) &&
-         !exceeds(state.usedMemory + state.foreignMemory, memoryNeededOn(state.device, needs),
-                  state.device.memory);
-}
-
-std::vector<DeviceId> World::devicesWithRoom(const Batch& batch) const {
-  std::vector<DeviceId> found;
-  if (batch.eligibility->overbooks) {
-    for (DeviceId id; id.value < fleet.devices().size(); ++id.value) {
-      if (hasRoom(batch, id)) found.push_back(id);
-    }
-  } else {
-    std::copy_if(fleet.withFreeSlots().begin(), fleet.withFreeSlots().end(), std::back_inserter(found),
-                 [&](DeviceId id) { return hasRoom(batch, id); });
-  }
-  return found;
-}
-
-std::vector<DeviceId> World::gangAround(const Batch& batch, DeviceId device) const {
-  const DeviceState& lead = fleet[device];
-  const auto size = static_cast<std::size_t>(batch.spec.needs.gpus);
-  if (size == 1 || lead.device.type != DeviceType::Gpu) return {device};
-  std::vector<DeviceId> gang = devicesWithRoom(batch);
-  std::erase_if(gang, [&](DeviceId id) {
-    const Device& other = fleet[id].device;
-    return id == device || other.type != DeviceType::Gpu || gangOf(fleet[id]) != gangOf(lead) ||
-           reservedAgainst(batch, id);
-  });
-  if (gang.size() + 1 < size) return {};
-  const auto preference = [&](DeviceId id) {
-    return std::pair(fleet[id].kind != lead.kind, fleet[id].usedSlots);
-  };
-  std::stable_sort(gang.begin(), gang.end(),
-                   [&](DeviceId a, DeviceId b) { return preference(a) < preference(b); });
-  gang.insert(gang.begin(), device);
-  gang.resize(size);
-  return gang;
-}
-
-const Reservation* World::reservedAgainst(const Batch& batch, DeviceId device) const {
-  const Needs& needs = batch.spec.needs;
-  // The job that a nested batch came from is in the wide job's way until that batch has run.
-  if (needs.nested) return nullptr;
-  const DeviceState& state = fleet[device];
-  const Reservation* pressing = nullptr;
-  for (const Reservation& reservation : reservations) {
-    const Batch& wide = *reservation.batch;
-    if (batch.rank() <= wide.rank()) continue;
-    const auto crowds = [&](Bytes inUse, Bytes own, Bytes kept, Bytes all) {
-      return own.value > 0 && exceeds(inUse + own, kept, all);
-    };
-    bool inTheWay = fleet[reservation.devices[0]].machine == state.machine &&
-                    crowds(fleet.hostOf(device).usedMemory, needs.memory, wide.spec.needs.memory,
-                           fleet.hostOf(device).memory);
-    if (std::count(reservation.devices.begin(), reservation.devices.end(), device) > 0) {
-      inTheWay = inTheWay || state.usedSlots + needs.slots + wide.spec.needs.slots > state.device.slots ||
-                 crowds(state.usedMemory, memoryNeededOn(state.device, needs),
-                        memoryNeededOn(state.device, wide.spec.needs), state.device.memory);
-    }
-    if (inTheWay && (pressing == nullptr || reservation.from < pressing->from)) pressing = &reservation;
-  }
-  return pressing;
+  return attempt.prediction.remainingAfter(attempt.headStart + attempt.age(now));
 }
 
 bool World::accepts(const Batch& batch, JobNumber job, DeviceId device) const {
   const JobSpec& spec = batch.job(job).spec;
-  if (batch.eligibility->poolOf(device) == Eligibility::kNoPool || barred(spec, fleet[device].device.kind))
-    return false;
+  if (batch.poolFor(job, device) == nullptr || barred(spec, fleet[device].device.kind)) return false;
   const auto failed = batch.failedOn.find(job);
   if (failed == batch.failedOn.end() || batch.moveState(job).pinnedTo == fleet[device].device.name)
     return true;
@@ -222,10 +157,9 @@ bool World::accepts(const Batch& batch, JobNumber job, DeviceId device) const {
   };
   const auto tries = triedOn(device);
   if (tries == 0) return true;
-  for (const Pool& pool : batch.pools()) {
-    const bool outlasts = fleet.hostOf(pool.devices[0]).leaves < Instant{kForever} &&
-                          !predict(batch, job)[batch.eligibility->poolOf(pool.devices[0])].possible();
-    if (outlasts || barred(spec, fleet.kindName(pool.kind))) continue;
+  const std::vector<Prediction> predictions = predict(batch, job);
+  for (std::size_t index = 0; const Pool& pool : batch.pools()) {
+    if (!predictions[index++].possible()) continue;
     if (std::any_of(pool.devices.begin(), pool.devices.end(),
                     [&](DeviceId id) { return triedOn(id) < tries; }))
       return false;

@@ -27,11 +27,21 @@ struct Attempt {
   AttemptId id;
   JobId job;
   std::vector<DeviceId> devices;  ///< Several only under --gpus. The first decides the kind.
+  Footprint footprint;            ///< What was booked when it started.
+  /// What it holds now, which follows its real use.
   Holding holding;
   Bytes machineMemory;
+  std::vector<std::pair<DeviceId, int>> otherCpus;
   int variant = 0;
   int slotNumber = 1;
   Instant started;
+  std::optional<Instant> suspendedSince;
+  Seconds suspendedBefore{};
+  bool overlaps = false;    ///< It was suspended, and took back cores that others had meanwhile.
+  bool hadCompany = false;  ///< Another attempt ran on its machine when it started.
+  Bytes memoryInUse;
+  Bytes peakMemory;
+  Bytes peakGpuMemory;
   /// How it will be recorded, once it has been told to stop.
   std::optional<Outcome> stopping;
   std::optional<DeviceId> restartOn;
@@ -50,9 +60,12 @@ struct Attempt {
   Prediction prediction;  ///< The Estimator keeps it up to date.
   std::uint64_t predictionRevision = 0;
 
-  [[nodiscard]] Allocation allocation() const { return {id, devices, holding, machineMemory}; }
-  /// Slots times GPUs.
-  [[nodiscard]] int width() const { return holding.slots * static_cast<int>(devices.size()); }
+  [[nodiscard]] Allocation allocation() const { return {id, devices, holding, machineMemory, otherCpus}; }
+  [[nodiscard]] Holding holdingOn(DeviceId device) const;
+  /// Without the time for which it was suspended.
+  [[nodiscard]] Seconds age(Instant now) const {
+    return suspendedSince.value_or(now) - started - suspendedBefore;
+  }
 };
 
 /// Keeps room for a wide job, so that a stream of small ones cannot starve it.
@@ -60,6 +73,8 @@ struct Reservation {
   const Batch* batch = nullptr;
   std::vector<DeviceId> devices;
   Instant from;  ///< Later jobs may use the room only if they end by then.
+  Footprint footprint;
+  JobNumber overdue = 0;  ///< If it is set, the batch's other jobs too must leave room for that one.
 };
 
 /// The JobTable's share of the world.
@@ -68,6 +83,7 @@ struct Jobs {
   std::unordered_map<AttemptId, Attempt> attempts;
   DeviceHealth health;
   std::size_t batchesThatMayOverbook = 0;
+  std::multiset<AttemptId> callers;  ///< Of the nested batches.
 };
 
 /// The Estimator's share.
@@ -77,6 +93,8 @@ struct Knowledge {
   /// Of recent jobs that could be moved: their memory, and how fast it was saved.
   double usualMemory = 0;
   double savedBytesPerSecond = 300e6;
+  /// By program, the RAM of the running attempts that have outgrown what was booked for them.
+  std::map<Key, std::map<AttemptId, Bytes>> outgrown;
   std::vector<AbilityExample> abilities;
   std::map<std::string, double> flops;  ///< Of one core of each kind that was probed.
 };
@@ -91,7 +109,7 @@ struct Restrictions {
 struct World : Jobs, Resources, Knowledge, Restrictions {
   explicit World(const Predictor& source) : predictor(&source) {}
 
-  /// One answer for each of the batch's pools.
+  /// One answer for each of the batch's pools. It is not possible() where the job could never fit.
   void predict(const Batch& batch, JobNumber job, std::span<Prediction> answers) const;
   [[nodiscard]] std::vector<Prediction> predict(const Batch& batch, JobNumber job) const;
   [[nodiscard]] Situation situation(DeviceId device, CpuShares shares) const;
@@ -101,13 +119,21 @@ struct World : Jobs, Resources, Knowledge, Restrictions {
 
   /// Whether no job at all could start.
   [[nodiscard]] bool full() const;
-  /// Whether one more job of the batch would fit on the device by slots and memory.
+  /// Whether a job of the batch that takes that much would fit on the device now. It does not count cards.
+  [[nodiscard]] bool hasRoom(const Batch& batch, DeviceId device, const Footprint& footprint) const;
+  /// The same for the batch's smallest.
   [[nodiscard]] bool hasRoom(const Batch& batch, DeviceId device) const;
+  [[nodiscard]] bool hasMemory(const Batch& batch, DeviceId device, const Footprint& footprint) const;
+  /// Whether a nested batch's caller holds that GPU, and so lends it.
+  [[nodiscard]] bool lends(const Batch& batch, DeviceId device) const;
   /// The devices with room for one more job of the batch, in their listed order.
   [[nodiscard]] std::vector<DeviceId> devicesWithRoom(const Batch& batch) const;
   /// The device and, under --gpus, its companions; empty if there are too few.
-  [[nodiscard]] std::vector<DeviceId> gangAround(const Batch& batch, DeviceId device) const;
+  [[nodiscard]] std::vector<DeviceId> gangAround(const Batch& batch, JobNumber job, DeviceId device,
+                                                 const Footprint& footprint) const;
   /// The most pressing reservation whose room a job of the batch would take there, if any.
+  [[nodiscard]] const Reservation* reservedAgainst(const Batch& batch, DeviceId device,
+                                                   const Footprint& footprint, JobNumber job = 0) const;
   [[nodiscard]] const Reservation* reservedAgainst(const Batch& batch, DeviceId device) const;
   /// Whether the job may run there at all: its kind is allowed, and it is not fleeing a failure.
   [[nodiscard]] bool accepts(const Batch& batch, JobNumber job, DeviceId device) const;
@@ -117,6 +143,6 @@ struct World : Jobs, Resources, Knowledge, Restrictions {
 };
 
 /// Shifts predictions towards the user's --estimate, as far as they lack evidence of their own.
-void applyEstimate(Seconds estimate, std::span<Prediction> answers);
+void applyEstimate(const Batch& batch, JobNumber job, std::span<Prediction> answers);
 
 }  // namespace evenkeel

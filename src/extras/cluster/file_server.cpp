@@ -61,7 +61,7 @@ FileServer::Grant FileServer::grantFor(const std::string& machine, AttemptId att
   const std::optional<JobRecord> job = records_.jobRunning(attempt);
   if (!job || machineOf(job->attempts.back().devices[0]) != machine)
     throw Error("that attempt is not running on this machine");
-  const BatchSpec spec = records_.batch(job->id.batch).spec;
+  const BatchSpec spec = records_.specOf(*job);
   const std::vector<AttemptId>& follows = job->attempts.back().follows;
   return {spec.launch.folder,
           arrivalFolder(spec, attempt),

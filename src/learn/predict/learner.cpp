@@ -14,6 +14,8 @@ constexpr std::size_t kWitnesses = 64;
 constexpr std::size_t kMostRunsFitted = 2000;
 constexpr std::size_t kCostliestFit = 320;
 constexpr Seconds kShortestRun{1e-5};
+/// A job takes the same RAM on every kind, but some take video memory by the card's size.
+constexpr std::string_view kEveryKind = "any";
 
 }  // namespace
 
@@ -50,7 +52,9 @@ void Learner::learn(const Example& example) {
   const Key name = shape.program;
   const Key kind = keyOf(example.kind);
   const double logSeconds = std::log(std::max(example.elapsed, kShortestRun).count());
-  ProgramModel& model = programFor(name).model;
+  Program& program = programFor(name);
+  learnUsage(example, program);
+  ProgramModel& model = program.model;
   if (model.runs().empty() && !example.lowerBound) {
     speeds_.addFirstRun(kind, logSeconds);
     ++speedsRevision_;
@@ -66,6 +70,52 @@ void Learner::learn(const Example& example) {
   std::erase(witnesses_, name);
   witnesses_.push_front(name);
   if (witnesses_.size() > kWitnesses) witnesses_.pop_back();
+}
+
+void Learner::learnUsage(const Example& example, Program& program) {
+  constexpr Seconds kWorthRemembering{0.5};
+  const Usage& usage = example.usage;
+  if (usage.cores > 0) program.cores.add(keyOf(example.kind), usage);
+  for (const Lack sort : {Lack::Memory, Lack::GpuMemory}) {
+    const bool host = sort == Lack::Memory;
+    const Bytes peak = host ? usage.memory : usage.gpuMemory;
+    if (peak.value == 0 || (example.lowerBound && usage.lack != sort)) continue;
+    MemoryRecord& record = host ? program.memory : program.gpuMemory;
+    record.add(peak);
+    if (!record.matters() && example.elapsed < kWorthRemembering) continue;
+    while (ofMemory_.size() < 2) ofMemory_.emplace_back(Subject::Factors);
+    Learner& learner = ofMemory_[host ? 0 : 1];
+    learner.learn({.command = example.command,
+                   .kind = host ? std::string(kEveryKind) : example.kind,
+                   .elapsed = Seconds{static_cast<double>(peak.value) / kMemoryUnit},
+                   .lowerBound = usage.lack == sort});
+    learner.takeForgotten();
+  }
+}
+
+void Learner::predictUsage(const Question& question, const Program& program,
+                           std::span<const std::string_view> kinds, std::span<Prediction> answers) const {
+  const Question plain{question.job, question.command};
+  MemoryEstimate memory = program.memory.roughly();
+  if (program.memory.matters()) {
+    Prediction belief;
+    ofMemory_[0].predict(plain, {&kEveryKind, 1}, {&belief, 1});
+    memory = program.memory.estimate(belief);
+  }
+  std::vector<Prediction> onCards(program.gpuMemory.matters() ? kinds.size() : 0);
+  if (!onCards.empty()) ofMemory_[1].predict(plain, kinds, onCards);
+  for (std::size_t k = 0; k < kinds.size(); ++k) {
+    answers[k].memory = memory;
+    answers[k].gpuMemory =
+        onCards.empty() ? program.gpuMemory.roughly() : program.gpuMemory.estimate(onCards[k]);
+    answers[k].cores = static_cast<float>(program.cores.on(keyOf(kinds[k])));
+  }
+}
+
+void Learner::predictUsage(const Question& question, std::span<const std::string_view> kinds,
+                           std::span<Prediction> answers) const {
+  if (const auto known = programs_.find(shapeOf(*question.command, 1).program); known != programs_.end())
+    predictUsage(question, known->second, kinds, answers);
 }
 
 void Learner::survey(std::span<const Question> upcoming) {
@@ -133,8 +183,10 @@ void Learner::predict(const Question& question, std::span<const std::string_view
   CommandShape shape = shapeFor(*question.command, question.width);
   std::vector<Key> keys(kinds.size());
   std::transform(kinds.begin(), kinds.end(), keys.begin(), keyOf);
-  ProgramModel& model = preparedModelFor(shape.program);
-  model.predict(std::move(shape), keys, answers);
+  const Key name = shape.program;
+  preparedModelFor(name).predict(std::move(shape), keys, answers);
+  if (const auto known = programs_.find(name); known != programs_.end())
+    predictUsage(question, known->second, kinds, answers);
 }
 
 Explanation Learner::explain(const Question& question) const {

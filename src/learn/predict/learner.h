@@ -1,17 +1,17 @@
 #pragma once
 
 #include <deque>
-#include <memory>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "learn/predict/predictor.h"
 #include "learn/predict/program_model.h"
+#include "learn/predict/usage_model.h"
 
 namespace evenkeel {
 
-/// Learns run times from finished runs: one model a program, and the speeds of kinds across them.
+/// Learns run times and needs from finished runs: one model a program, and the speeds of kinds across them.
 /// Teaching a new learner the examples that this one has not forgotten gives the same knowledge.
 class Learner final : public Predictor {
  public:
@@ -29,6 +29,9 @@ class Learner final : public Predictor {
   /// A first estimate of a kind's speed, for until runs have compared it with the others.
   void assumeSpeed(std::string_view kind, double speed);
   Explanation explain(const Question& question) const;
+  /// Fills in only the answers' memory and cores.
+  void predictUsage(const Question& question, std::span<const std::string_view> kinds,
+                    std::span<Prediction> answers) const;
 
   /// The examples dropped since the last call, which need no longer be stored.
   std::vector<ExampleId> takeForgotten() { return std::exchange(forgotten_, {}); }
@@ -36,6 +39,9 @@ class Learner final : public Predictor {
  private:
   struct Program {
     ProgramModel model;
+    MemoryRecord memory;
+    MemoryRecord gpuMemory;
+    CoreRecord cores;
     std::uint64_t lastUsed = 0;
     std::uint64_t speedsSeen = 0;
   };
@@ -45,6 +51,9 @@ class Learner final : public Predictor {
   ProgramModel& preparedModelFor(Key name) const;
   Prior priorFor(Key name) const;
   void forgetLeastUsed();
+  void learnUsage(const Example& example, Program& program);
+  void predictUsage(const Question& question, const Program& program, std::span<const std::string_view> kinds,
+                    std::span<Prediction> answers) const;
 
   Subject subject_;
   /// A model is fitted to its runs only when it is first asked, as most programs never are.
@@ -61,6 +70,9 @@ class Learner final : public Predictor {
   std::uint64_t revision_ = 0;
   std::size_t runsKept_ = 0;
   std::vector<ExampleId> forgotten_;
+  /// Learners of RAM and of video memory, which depend on a command much as its time does. Empty until
+  /// needed.
+  std::vector<Learner> ofMemory_;
 };
 
 }  // namespace evenkeel

@@ -54,6 +54,7 @@ void ModelPredictor::correct(const Example& example) {
     if (seen >= kBriefRunsSampled && seen % kBriefRunsSampled != 0) return;
   }
   Example factor = example;
+  factor.usage = {};
   factor.elapsed /= modelSeconds(example.command, example.kind);
   corrections_->learn(factor);
   corrections_->takeForgotten();
@@ -73,6 +74,7 @@ void ModelPredictor::predict(const Question& question, std::span<const std::stri
                              std::span<Prediction> answers) const {
   if (!covers(*question.command)) return learner_.predict(question, kinds, answers);
   corrections_->predict(question, kinds, answers);
+  learner_.predictUsage(question, kinds, answers);
   if (!answers.empty() && answers[0].runs < kRunsToOutweighHistory) {
     // Runs made without features say more about this program than a model of others does.
     std::vector<Prediction> learned(answers.size());

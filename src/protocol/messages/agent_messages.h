@@ -19,7 +19,8 @@ struct Hello {
   std::string instance;  ///< Differs between two agents that use one invitation.
   std::optional<Seconds> leavesIn;
   Bytes cacheSize;
-  bool resends = false;  ///< It heeds Beat::missing.
+  bool resends = false;   ///< It heeds Beat::missing.
+  bool suspends = false;  ///< It understands Suspend.
 };
 struct Rescan {};
 struct Recorded {
@@ -72,9 +73,9 @@ struct LinkProbed {
 };
 
 using Order = std::variant<Refused, Goodbye, Rescan, Launch, Stop, Save, Recorded, Probe, Beat, CheckFolder,
-                           Unreachable>;
+                           Unreachable, Suspend>;
 using Report = std::variant<Hello, Goodbye, Ended, NotSaved, Paced, Telemetry, Probed, Joined, Beat, Output,
-                            CheckFolder, LinkProbed>;
+                            CheckFolder, LinkProbed, Used>;
 /// From an agent to its monitor, which answers with reports.
 using MonitorOrder = std::variant<Hello, Probe>;
 

@@ -26,12 +26,18 @@ struct Jobs {
 struct Examples {
   std::vector<Example> examples;
 };
+/// Opens a batch unless `to` names one, appends those jobs, and leaves a new one as `intake` says.
 /// Sending it again with the same token, after a crash, queues nothing twice. Gets Accepted.
 struct Submit {
   std::string token;
   BatchSpec spec;
   bool appendsToJoblog = false;
+  Intake intake = Intake::Sealed;  ///< With `to`, Fed means that the jobs come from its run, and have no spec
+                                   ///< of their own.
+  std::optional<BatchId> to;
 };
+inline std::string markOf(const std::string& token) { return token.substr(0, 8); }
+
 /// Gets Progress: at once, or with `seenEnded` when there is news of the batch or `patience` has passed.
 struct Watch {
   BatchId batch;
@@ -46,12 +52,29 @@ struct SettleJoblog {
 };
 /// Gets Done at once.
 struct Ping {};
-/// Job number 0 means the whole batch. These and the next three get Done.
+/// Job number 0 means the whole batch. These, and those up to Drain, get Done.
 struct Cancel {
   JobId job;
 };
 struct Retry {
   JobId job;
+  Amendment amendment;
+};
+
+struct Amend {
+  JobId job;
+  Amendment amendment;
+};
+
+/// None resumes it.
+struct SetPause {
+  JobId job;
+  Pause pause = Pause::None;
+  bool byItsRun = false;
+};
+
+struct Seal {
+  BatchId batch;
 };
 struct Drain {
   std::string device;
@@ -93,6 +116,7 @@ struct Shutdown {
 struct Accepted {
   BatchId batch;
   std::vector<std::string> hints;
+  std::uint32_t firstJob = 1;
 };
 struct Progress {
   JobCounts counts;
@@ -103,6 +127,10 @@ struct Progress {
   std::string obstacle;
   /// With a forecast: the instructions a second of running jobs, by number, where known.
   std::map<std::uint32_t, double> rates;
+  Controls controls;
+  std::string wait;  ///< What has its devices, and for how long, while none of its jobs runs.
+  std::string leftOut;
+  std::vector<std::string> setAside;
 };
 struct Done {
   std::string summary;
@@ -129,6 +157,7 @@ struct DeviceStatus {
   Bytes foreignMemory;
   std::optional<double> bytesPerSecond;
   bool probing = false;
+  Bytes usedMemory;
 };
 struct DeviceList {
   std::vector<DeviceStatus> devices;
@@ -137,15 +166,22 @@ struct DeviceList {
 struct Agenda {
   std::vector<Booking> bookings;
 };
+struct KindPrediction {
+  std::string kind;
+  Prediction prediction;
+  Footprint footprint;  ///< What would be booked.
+  int cpus = 0;         ///< Zero where nothing is stated or known.
+  bool fits = true;
+};
+
 struct Predictions {
-  std::vector<std::string> kinds;
-  std::vector<Prediction> predictions;
+  std::vector<KindPrediction> kinds;
   Explanation explanation;
 };
 
 using Request = std::variant<Shutdown, Jobs, Examples, Submit, Watch, Cancel, Retry, Drain, Import, Prune,
                              ListDevices, Predict, Probed, ReloadModel, Probe, ReloadCluster, AskDemand, Move,
-                             AskAgenda, SettleJoblog, Ping>;
+                             AskAgenda, SettleJoblog, Ping, Amend, SetPause, Seal>;
 using Reply = std::variant<Refused, Done, Goodbye, Accepted, Progress, DeviceList, Predictions, Agenda,
                            MoveProgress, Demand>;
 

@@ -49,6 +49,7 @@ struct Launch {
   std::optional<Moving> moving;
   std::vector<std::string> outputFolders;  ///< To be made before it starts.
   Bytes inlineLimit;                       ///< Output up to this size may come back in Ended.
+  bool reportsUse = false;                 ///< The coordinator understands Used.
 };
 /// Always answered by Ended, once no process of the attempt is left, even if the agent never knew it.
 struct Stop {
@@ -59,6 +60,18 @@ struct Stop {
 struct Save {
   AttemptId attempt;
 };
+/// Stops the job's processes, or lets them go on. A Stop or a Save also ends it.
+struct Suspend {
+  AttemptId attempt;
+  bool suspended = true;
+};
+
+/// The RAM that all of the job's processes hold, whenever that has changed much.
+struct Used {
+  AttemptId attempt;
+  Bytes memory;
+};
+
 struct NotSaved {
   AttemptId attempt;
   std::string cause;
@@ -80,7 +93,7 @@ struct Lease {
   Seconds end{};
 };
 
-using KeeperOrder = std::variant<Launch, Stop, Save, Lease>;
-using KeeperReport = std::variant<Ended, NotSaved, Paced>;
+using KeeperOrder = std::variant<Launch, Stop, Save, Lease, Suspend>;
+using KeeperReport = std::variant<Ended, NotSaved, Paced, Used>;
 
 }  // namespace evenkeel::message

@@ -15,13 +15,17 @@ EVENKEEL_FIELDS(Booking, job, device, startsIn, time, running)
 EVENKEEL_FIELDS(JobCounts, queued, running, done, failed, cancelled)
 EVENKEEL_FIELDS(AttemptResult, outcome, exitCode, signal, elapsed, cpuTime, peakMemory, stdoutSize,
                 stderrSize, systemTime, compiling, layerMissing, waits, folderMissing, fetched, fetching,
-                counted, saving, fault, checkpointSpoilt, droppedFile)
+                counted, saving, fault, checkpointSpoilt, droppedFile, cpuWait, lack, warning)
+EVENKEEL_POSITIONS(GpuShare, keeper, attempt, memory)
+EVENKEEL_POSITIONS(Usage, memory, gpuMemory, cores, coresWanted, lack)
+EVENKEEL_FIELDS(Controls, intake, pause, runStopped)
+EVENKEEL_FIELDS(Amendment, on, amounts, tries, timeout, priority, maxRunning)
 EVENKEEL_FIELDS(Pace, elapsed, counted, rate, memory)
 EVENKEEL_FIELDS(Load, runQueue, use, cores, systemShare, contextSwitches, interrupts, stalled, freeShare,
-                gpuMemoryUsed, power, weight, machineUse, ownGpuMemory)
+                gpuMemoryUsed, power, weight, machineUse, ownGpuMemory, gpuShares, availableMemory)
 EVENKEEL_FIELDS(Speeds, floatOperations, integerOperations, memoryBytes, cacheBytes)
 EVENKEEL_FIELDS(CpuShares, user, system)
-EVENKEEL_FIELDS(Example, command, kind, width, elapsed, lowerBound, power, shares)
+EVENKEEL_FIELDS(Example, command, kind, width, elapsed, lowerBound, power, shares, usage)
 EVENKEEL_FIELDS(Prediction, median, spread, doubt, runsOnKind, runs, power, lean)
 EVENKEEL_FIELDS(Device, name, kind, type, slots, memory, gpuId, gpuOrdinal, vendor, cpus, cores, ghz, role,
                 env, idleWatts, activeWatts, opencl, isa, wrapper, openclIndex, openclDriver, busAddress,
@@ -33,11 +37,12 @@ EVENKEEL_FIELDS(Inventory, devices, memory, warnings)
 template <>
 struct Packing<JobSpec> {
   static void write(Packer& out, const JobSpec& job) {
-    out.pack_array(3).pack(job.command.text).pack(job.sequence).pack(encodeDetails(job));
+    out.pack_array(4).pack(job.command.text).pack(job.sequence).pack(encodeDetails(job)).pack(job.arguments);
   }
 
   static void read(const msgpack::object& in, JobSpec& job) {
-    const auto items = itemsOf(in, 3);
+    const auto items = itemsOf(in, 4);
+    items[3].convert(job.arguments);
     items[0].convert(job.command.text);
     items[1].convert(job.sequence);
     decodeDetails(items[2].as<std::string_view>(), job);
@@ -47,30 +52,37 @@ struct Packing<JobSpec> {
 namespace message {
 
 EVENKEEL_FIELDS(Jobs, jobs)
-EVENKEEL_FIELDS(Submit, token, spec, appendsToJoblog)
+EVENKEEL_FIELDS(Submit, token, spec, appendsToJoblog, intake, to)
 EVENKEEL_FIELDS(Watch, batch, seenEnded, wantsForecast, patience, wantsEachEnd)
 EVENKEEL_FIELDS(SettleJoblog, path)
 EVENKEEL_FIELDS(Cancel, job)
-EVENKEEL_FIELDS(Retry, job)
+EVENKEEL_FIELDS(Retry, job, amendment)
+EVENKEEL_FIELDS(Amend, job, amendment)
+EVENKEEL_FIELDS(SetPause, job, pause, byItsRun)
+EVENKEEL_FIELDS(Seal, batch)
+EVENKEEL_FIELDS(Suspend, attempt, suspended)
+EVENKEEL_FIELDS(Used, attempt, memory)
 EVENKEEL_FIELDS(Drain, device, drained)
 EVENKEEL_FIELDS(Examples, examples)
 EVENKEEL_FIELDS(Prune, olderThan)
 EVENKEEL_FIELDS(Predict, spec, job)
 EVENKEEL_FIELDS(Shutdown, afterRunningJobs)
 EVENKEEL_FIELDS(Refused, cause)
-EVENKEEL_FIELDS(Accepted, batch, hints)
-EVENKEEL_FIELDS(Progress, counts, ended, exitStatus, remaining, guess, obstacle, rates)
+EVENKEEL_FIELDS(Accepted, batch, hints, firstJob)
+EVENKEEL_FIELDS(Progress, counts, ended, exitStatus, remaining, guess, obstacle, rates, controls, wait,
+                leftOut, setAside)
 EVENKEEL_FIELDS(Done, summary, count, skipped)
 EVENKEEL_FIELDS(DeviceStatus, device, online, drained, setAside, usedSlots, speeds, load, delay,
-                foreignMemory, bytesPerSecond, probing)
+                foreignMemory, bytesPerSecond, probing, usedMemory)
 EVENKEEL_FIELDS(DeviceList, devices, warnings)
-EVENKEEL_FIELDS(Predictions, kinds, predictions, explanation)
+EVENKEEL_FIELDS(KindPrediction, kind, prediction, footprint, cpus, fits)
+EVENKEEL_FIELDS(Predictions, kinds, explanation)
 EVENKEEL_FIELDS(Hello, inventory, inventoryError, devicesStamp, attempts, answersRescan, instance, leavesIn,
-                cacheSize, mostAttempts, resends)
+                cacheSize, mostAttempts, resends, suspends)
 EVENKEEL_FIELDS(OpenClChoice, name, index, driver, threads, expected)
 EVENKEEL_FIELDS(Moving, signal, identity, resumes, source, inputs, again)
 EVENKEEL_FIELDS(Launch, attempt, job, command, context, wrapper, cpus, timeout, opencl, unset, staged,
-                hasInputs, outputs, leaseEnd, moving, outputFolders, inlineLimit)
+                hasInputs, outputs, leaseEnd, moving, outputFolders, inlineLimit, reportsUse)
 EVENKEEL_FIELDS(Stop, attempt, outcome)
 EVENKEEL_FIELDS(Ended, attempt, result, keeperRetires, output, hasFiles)
 EVENKEEL_FIELDS(Recorded, attempts)
@@ -111,13 +123,13 @@ using Types =
               Prune, ListDevices, Predict, Accepted, Progress, DeviceList, Predictions, Hello, Rescan, Launch,
               Stop, Ended, Recorded, Telemetry, Probed, ReloadModel, Probe, ReloadCluster, AskDemand, Joined,
               Beat, Lease, Output, CheckFolder, LinkProbed, Move, Save, NotSaved, Paced, AskAgenda, Agenda,
-              MoveProgress, Demand, Unreachable, SettleJoblog, Ping>;
+              MoveProgress, Demand, Unreachable, SettleJoblog, Ping, Amend, SetPause, Seal, Suspend, Used>;
 /// These are understood across all versions, so that an old coordinator can always be shut down.
 constexpr std::uint8_t kLastTimeless = Types::of<Goodbye>();
 
 /// It goes up only when old and new programs would misunderstand each other.
 template <class Set>
-constexpr std::uint8_t kVersion = std::is_same_v<Set, Request> || std::is_same_v<Set, Reply> ? 2 : 1;
+constexpr std::uint8_t kVersion = std::is_same_v<Set, Request> || std::is_same_v<Set, Reply> ? 3 : 1;
 
 template <class Set, std::size_t Index = 0>
 Set decodeBody(std::uint8_t type, std::string_view body) {

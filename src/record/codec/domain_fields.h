@@ -12,14 +12,19 @@ namespace evenkeel {
 EVENKEEL_FIELDS(InputFile, path, size)
 EVENKEEL_POSITIONS(Clue, sort, name, value, number)
 EVENKEEL_FIELDS(Command, text, inputs, features, clues)
+EVENKEEL_POSITIONS(CpuCount, where, count)
+EVENKEEL_POSITIONS(Amounts, slots, gpus, memory, gpuMemory, cpus, estimate)
+EVENKEEL_POSITIONS(PerJob, slots, gpus, memory, gpuMemory, cpus, estimate)
+EVENKEEL_POSITIONS(Footprint, slots, cards, otherCpus, memory, gpuMemory, memoryLearned, cpusLearned)
+EVENKEEL_POSITIONS(ResourceLimit, resource, soft, hard)
 EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning, nested, gpusOnly, nvidiaMask,
-                amdMask, staged, folder, portable)
+                amdMask, staged, folder, portable, cpus, slotsStated, perJob)
 EVENKEEL_FIELDS(HaltRule, when, counting, threshold, percent)
-EVENKEEL_FIELDS(LaunchContext, folder, shell, environment, umask, niceness)
+EVENKEEL_FIELDS(LaunchContext, folder, shell, environment, umask, niceness, limits, affinity)
 EVENKEEL_FIELDS(SplitSpec, command, method, unitMemory, largestPiece)
 EVENKEEL_FIELDS(StagedFiles, inputs, outputs)
 EVENKEEL_FIELDS(BatchSpec, needs, priority, after, tries, timeout, estimate, deadline, policy, objective,
                 inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported, split, splitFiles,
-                checkpointSignal, mark, clues)
+                checkpointSignal, mark, clues, name, notify, argumentNames, caller)
 
 }  // namespace evenkeel

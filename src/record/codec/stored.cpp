@@ -43,23 +43,27 @@ EVENKEEL_POSITIONS(StoredDevice, device.name, device.kind, device.type, device.s
                    device.ghz, device.idleWatts, device.activeWatts, device.role, device.emulated)
 EVENKEEL_POSITIONS(Situation, inputs, yalbDelay)
 EVENKEEL_POSITIONS(Reason::Option, kind, predicted, bookedFor, energy, delay, energyLearned, transfer)
-EVENKEEL_POSITIONS(Reason, rule, batchEndsIn, options, yalbDelay, neuroDelay)
+EVENKEEL_POSITIONS(Reason, rule, batchEndsIn, options, yalbDelay, neuroDelay, leftOut)
+EVENKEEL_POSITIONS(OwnNeeds, amounts, refusal)
 
 std::string encodeSpec(const BatchSpec& spec) { return packed(spec); }
 BatchSpec decodeSpec(std::string_view bytes) { return decoded<BatchSpec>(bytes); }
 
 std::string encodeDetails(const JobSpec& job) {
   if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty() && job.command.features.empty() &&
-      !job.staged && job.range.size() == 0 && !job.portable && job.command.clues.empty())
+      !job.staged && job.range.size() == 0 && !job.portable && job.command.clues.empty() && job.part == 0 &&
+      !job.own)
     return {};
   return packed(std::tie(job.tag, job.command.inputs, job.variants, job.command.features, job.staged,
-                         job.range.from, job.range.to, job.portable, job.command.clues));
+                         job.range.from, job.range.to, job.portable, job.command.clues, job.part, job.own));
 }
 
 void decodeDetails(std::string_view bytes, JobSpec& job) {
   std::optional<StagedFiles> staged;
+  std::optional<OwnNeeds> own;
   readStored(bytes, std::tie(job.tag, job.command.inputs, job.variants, job.command.features, staged,
-                             job.range.from, job.range.to, job.portable, job.command.clues));
+                             job.range.from, job.range.to, job.portable, job.command.clues, job.part, own));
+  if (own) job.own = std::make_shared<OwnNeeds>(std::move(*own));
   if (staged) job.staged = std::make_shared<StagedFiles>(std::move(*staged));
 }
 
@@ -91,6 +95,9 @@ MoveState decodeMoveState(std::string_view bytes) { return decoded<MoveState>(by
 
 std::string encodeSituation(const Situation& situation) { return packed(situation); }
 Situation decodeSituation(std::string_view bytes) { return decoded<Situation>(bytes); }
+
+std::string encodeFootprint(const Footprint& footprint) { return packed(footprint); }
+Footprint decodeFootprint(std::string_view bytes) { return decoded<Footprint>(bytes); }
 
 std::string encodeReason(const Reason& reason) { return packed(reason); }
 Reason decodeReason(std::string_view bytes) { return decoded<Reason>(bytes); }

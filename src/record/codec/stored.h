@@ -16,7 +16,7 @@ namespace evenkeel {
 std::string encodeSpec(const BatchSpec& spec);
 BatchSpec decodeSpec(std::string_view bytes);
 
-/// All of a job but its main command line and sequence number. Empty for most jobs.
+/// All of a job but its main command line, arguments and sequence number. Empty for most jobs.
 std::string encodeDetails(const JobSpec& job);
 void decodeDetails(std::string_view bytes, JobSpec& job);
 
@@ -35,6 +35,9 @@ MoveState decodeMoveState(std::string_view bytes);
 
 std::string encodeSituation(const Situation& situation);
 Situation decodeSituation(std::string_view bytes);
+
+std::string encodeFootprint(const Footprint& footprint);
+Footprint decodeFootprint(std::string_view bytes);
 
 std::string encodeReason(const Reason& reason);
 Reason decodeReason(std::string_view bytes);

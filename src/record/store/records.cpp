@@ -20,9 +20,12 @@ constexpr std::size_t kPageSize = 2048;
   "j.command, j.details, a.id, a.devices, a.kind, "                                                          \
   "a.variant, a.slot, a.started, a.predicted, a.spread, a.runs_known, a.cancelling, a.outcome, "             \
   "a.exit_code, a.signal, a.elapsed, a.cpu_time, a.peak_memory, a.stdout_size, a.stderr_size, a.watts, "     \
-  "a.follows, a.lean "
+  "a.follows, a.lean, j.arguments, a.footprint, a.peak_gpu_memory, a.lack, a.needed, "                       \
+  "max(b.pause, 2 * b.run_stopped, coalesce((SELECT pause FROM paused_jobs p "                               \
+  "WHERE p.batch = b.id AND p.number = j.number), 0)) "
 
-static_assert(JobState::Queued == JobState{0} && JobState::Cancelled == JobState{4});
+static_assert(JobState::Queued == JobState{0} && JobState::Cancelled == JobState{4} &&
+              Pause::All == Pause{2});
 
 JobRecord readJob(const Query& row, BatchId batch) {
   JobRecord job{
@@ -30,6 +33,8 @@ JobRecord readJob(const Query& row, BatchId batch) {
   job.spec.sequence = row.as<std::uint32_t>(3);
   job.spec.command.text = row.bytes(4);
   decodeDetails(row.bytes(5), job.spec);
+  job.spec.arguments = row.bytes(27);
+  job.paused = job.state == JobState::Queued && row.as<Pause>(32) != Pause::None;
   return job;
 }
 
@@ -51,11 +56,13 @@ void readAttempt(const Query& row, const Calendar& calendar, JobRecord& job) {
   for (const std::string& earlier : split(row.bytes(25), ',')) {
     if (!earlier.empty()) attempt.follows.push_back({std::strtoull(earlier.c_str(), nullptr, 10)});
   }
+  if (!row.bytes(28).empty()) attempt.footprint = decodeFootprint(row.bytes(28));
   attempt.startDate = calendar.dateOf(attempt.started);
   attempt.elapsed = row.isNull(16) ? std::max(calendar.now() - attempt.started, Seconds{0}) : row.seconds(19);
   if (row.isNull(16)) {
     // A start costs one write less by leaving the job's own row as it is.
     job.state = JobState::Running;
+    job.paused = row.as<Pause>(32) == Pause::All;
     return;
   }
   attempt.result = {row.as<Outcome>(16),
@@ -68,6 +75,9 @@ void readAttempt(const Query& row, const Calendar& calendar, JobRecord& job) {
                     {row.as<std::uint64_t>(23)},
                     {},
                     {row.real(24)}};
+  attempt.result->peakGpuMemory = {row.as<std::uint64_t>(29)};
+  attempt.result->lack = row.as<Lack>(30);
+  attempt.result->needed = {row.as<std::uint64_t>(31)};
 }
 
 }  // namespace
@@ -84,6 +94,11 @@ int BatchRecord::exitStatus() const {
 
 std::string JobRecord::commandOf(const AttemptRecord& attempt) const {
   return withSlot(spec.commandFor(attempt.variant).text, std::to_string(attempt.slotNumber));
+}
+
+std::optional<int> JobRecord::exitStatus() const {
+  if (state != JobState::Done && state != JobState::Failed) return std::nullopt;
+  return attempts.empty() ? kRefusedStatus : attempts.back().result.value_or(AttemptResult{}).shellStatus();
 }
 
 std::string JobRecord::command() const {
@@ -107,7 +122,8 @@ Calendar Records::calendar() {
 
 std::optional<BatchRecord> Records::findBatch(BatchId id) {
   Query row = database_.query(
-      "SELECT spec, submitted, ended, jobs, done, failed, halt_status, joblog_offset, joblog_results FROM "
+      "SELECT spec, submitted, ended, jobs, done, failed, halt_status, joblog_offset, joblog_results, "
+      "intake, pause, run_stopped, notify_owed FROM "
       "batches WHERE id = ? AND presence = 0",
       id);
   if (!row.step()) return std::nullopt;
@@ -115,7 +131,11 @@ std::optional<BatchRecord> Records::findBatch(BatchId id) {
                     .spec = decodeSpec(row.bytes(0)),
                     .submitted = Instant{row.seconds(1)},
                     .joblogOffset = {row.as<std::uint64_t>(7)},
-                    .resultsBeforeJoblog = row.as<std::size_t>(8)};
+                    .resultsBeforeJoblog = row.as<std::size_t>(8),
+                    .controls = {row.as<Intake>(9), row.as<Pause>(10), row.as<bool>(11)},
+                    .owesNotifying = row.as<bool>(12)};
+  batch.spec.after = readIds(database_.query(
+      "SELECT after_batch FROM edges WHERE batch = ? AND number = 0 AND after_number = 0", id));
   const Calendar dates = calendar();
   batch.submitDate = dates.dateOf(batch.submitted);
   batch.elapsed =
@@ -139,6 +159,25 @@ BatchRecord Records::batch(BatchId id) {
   if (id.value <= last) throw Error(fmt::format("batch {} has been pruned", id.value));
   throw Error(fmt::format("there is no batch {}{}", id.value,
                           last == 0 ? "" : fmt::format("; the latest is {}", last)));
+}
+
+std::optional<BatchId> Records::batchNamed(const std::string& name) {
+  const auto ids = readIds(database_.query(
+      "SELECT id FROM batches WHERE name = ? AND presence = 0 ORDER BY id DESC LIMIT 1", name));
+  return ids.empty() ? std::nullopt : std::optional(ids[0]);
+}
+
+std::vector<BatchSpec> Records::laterSpecs(BatchId id) {
+  Query rows = database_.query("SELECT spec FROM parts WHERE batch = ? ORDER BY number", id);
+  std::vector<BatchSpec> specs;
+  while (rows.step()) specs.push_back(decodeSpec(rows.bytes(0)));
+  return specs;
+}
+
+BatchSpec Records::specOf(const JobRecord& job) {
+  Query row =
+      database_.query("SELECT spec FROM parts WHERE batch = ? AND number = ?", job.id.batch, job.spec.part);
+  return row.step() ? decodeSpec(row.bytes(0)) : batch(job.id.batch).spec;
 }
 
 std::vector<BatchId> Records::unfinishedBatches() {
@@ -165,7 +204,8 @@ std::vector<JobRecord> Records::jobsFrom(JobId first, std::size_t count) {
   Query rows = database_.query(
       EVENKEEL_JOB_AND_ATTEMPT
       "FROM batches b JOIN jobs j ON j.batch = b.id LEFT JOIN attempts a USING (batch, number) "
-      "WHERE b.id = ? AND b.presence = 0 AND j.number >= ? AND j.number < ? ORDER BY j.number, a.id",
+      "WHERE b.id = ? AND b.presence = 0 AND j.number >= ? AND j.number < ? AND j.number <= b.jobs "
+      "ORDER BY j.number, a.id",
       first.batch, first.number, first.number + count);
   const Calendar dates = calendar();
   std::vector<JobRecord> jobs;
@@ -203,6 +243,16 @@ std::vector<JobId> Records::runningOrFailed(BatchId batch, std::size_t most) {
       "SELECT number FROM attempts WHERE batch = ?1 AND outcome IS NULL UNION ALL "
       "SELECT number FROM jobs WHERE batch = ?1 AND state = ?2 LIMIT ?3",
       batch, JobState::Failed, most);
+  std::vector<JobId> jobs;
+  while (rows.step()) jobs.push_back({batch, rows.as<std::uint32_t>(0)});
+  return jobs;
+}
+
+std::vector<JobId> Records::unsuccessfulJobs(BatchId batch) {
+  Query rows = database_.query(
+      "SELECT number FROM batches b JOIN jobs j ON j.batch = b.id WHERE b.id = ? AND j.number <= b.jobs AND "
+      "(j.state IN (?, ?) OR (j.state = ? AND j.round < b.cancelled_before))",
+      batch, JobState::Failed, JobState::Cancelled, JobState::Queued);
   std::vector<JobId> jobs;
   while (rows.step()) jobs.push_back({batch, rows.as<std::uint32_t>(0)});
   return jobs;
@@ -250,20 +300,25 @@ std::vector<std::string> Records::notices(BatchId batch, std::int64_t& seen) {
 std::vector<Example> Records::examplesAfter(ExampleId last) {
   Query rows = database_.query(
       "SELECT id, command, inputs, kind, width, elapsed, lower_bound, watts, user_share, system_share, "
-      "features, clues FROM lessons WHERE id > ? ORDER BY id LIMIT ?",
+      "features, clues, memory, gpu_memory, cores, cores_wanted, lack FROM lessons WHERE id > ? ORDER BY id "
+      "LIMIT ?",
       last, kPageSize);
   std::vector<Example> examples;
   while (rows.step()) {
-    examples.push_back(
-        {{rows.as<std::uint64_t>(0)},
-         {std::string(rows.bytes(1)), decodeInputs(rows.bytes(2)), std::string(rows.bytes(10)),
-          decodeClues(rows.bytes(11))},
-         std::string(rows.bytes(3)),
-         rows.as<int>(4),
-         rows.seconds(5),
-         rows.as<bool>(6),
-         {rows.real(7)},
-         rows.isNull(8) ? std::nullopt : std::optional(CpuShares{rows.real(8), rows.real(9)})});
+    examples.push_back({{rows.as<std::uint64_t>(0)},
+                        {std::string(rows.bytes(1)), decodeInputs(rows.bytes(2)), std::string(rows.bytes(10)),
+                         decodeClues(rows.bytes(11))},
+                        std::string(rows.bytes(3)),
+                        rows.as<int>(4),
+                        rows.seconds(5),
+                        rows.as<bool>(6),
+                        {rows.real(7)},
+                        rows.isNull(8) ? std::nullopt : std::optional(CpuShares{rows.real(8), rows.real(9)}),
+                        {{rows.as<std::uint64_t>(12)},
+                         {rows.as<std::uint64_t>(13)},
+                         rows.real(14),
+                         rows.real(15),
+                         rows.as<Lack>(16)}});
   }
   return examples;
 }
@@ -308,6 +363,13 @@ std::map<std::uint32_t, MoveState> Records::moveStates(BatchId batch) {
   Query rows = database_.query("SELECT number, journey FROM journeys WHERE batch = ?", batch);
   std::map<std::uint32_t, MoveState> byJob;
   while (rows.step()) byJob[rows.as<std::uint32_t>(0)] = decodeMoveState(rows.bytes(1));
+  return byJob;
+}
+
+std::map<std::uint32_t, Pause> Records::pausedJobs(BatchId batch) {
+  Query rows = database_.query("SELECT number, pause FROM paused_jobs WHERE batch = ?", batch);
+  std::map<std::uint32_t, Pause> byJob;
+  while (rows.step()) byJob[rows.as<std::uint32_t>(0)] = rows.as<Pause>(1);
   return byJob;
 }
 

@@ -33,6 +33,8 @@ struct BatchRecord {
   /// The joblog's size, and the number of results, when the batch was submitted or last retried.
   Bytes joblogOffset;
   std::size_t resultsBeforeJoblog = 0;
+  Controls controls;
+  bool owesNotifying = false;
   /// Worked out when it is read.
   Instant submitDate;
   Seconds elapsed{};
@@ -54,6 +56,7 @@ struct AttemptRecord {
   std::optional<AttemptResult> result;  ///< Empty while it runs.
   std::vector<AttemptId>
       follows;  ///< The attempts whose work it goes on with, and whose output comes before its own.
+  std::optional<Footprint> footprint;  ///< Earlier formats have none.
   /// Worked out when it is read.
   Instant startDate;
   Seconds elapsed{};
@@ -71,10 +74,13 @@ struct JobRecord {
   JobSpec spec;
   JobState state = JobState::Queued;
   int failures = 0;
-  std::vector<AttemptRecord> attempts;
+  std::vector<AttemptRecord> attempts;  ///< A job that no device could run has failed with none.
+  bool paused = false;                  ///< It is kept from starting, or is suspended.
 
   /// With the variant and the slot of that attempt.
   [[nodiscard]] std::string commandOf(const AttemptRecord& attempt) const;
+  /// As a shell would report it; empty unless it is done or has failed.
+  [[nodiscard]] std::optional<int> exitStatus() const;
   /// As last run, or as submitted if it never was.
   [[nodiscard]] std::string command() const;
 };
@@ -92,6 +98,11 @@ class Records {
   std::optional<BatchRecord> findBatch(BatchId id);
   /// Throws an Error if there is none.
   BatchRecord batch(BatchId id);
+  /// The latest of that name.
+  std::optional<BatchId> batchNamed(const std::string& name);
+  /// Those of its parts from 1 on.
+  std::vector<BatchSpec> laterSpecs(BatchId id);
+  BatchSpec specOf(const JobRecord& job);
   std::vector<BatchId> unfinishedBatches();
   /// Oldest first.
   std::vector<BatchId> latestBatches(std::size_t count);
@@ -108,6 +119,8 @@ class Records {
   void forEachJob(BatchId batch, const std::function<void(JobRecord&)>& visit);
   /// The running ones first.
   std::vector<JobId> runningOrFailed(BatchId batch, std::size_t most);
+  /// Those that have failed or were cancelled.
+  std::vector<JobId> unsuccessfulJobs(BatchId batch);
   Reason reasonFor(AttemptId attempt);
   /// The jobs that have ended after the first `skipped`, in that order, each with the deciding attempt alone.
   std::vector<JobRecord> results(BatchId batch, std::size_t skipped);
@@ -128,6 +141,7 @@ class Records {
   std::vector<PaceExample> paceExamples();
   /// By job number.
   std::map<std::uint32_t, MoveState> moveStates(BatchId batch);
+  std::map<std::uint32_t, Pause> pausedJobs(BatchId batch);
 
  protected:
   Records(const std::string& path, Database::Access access, const Disk& disk, const Clock& clock)

@@ -4,11 +4,14 @@
 
 #include <array>
 
+#include "record/codec/stored.h"
+
 namespace evenkeel {
 namespace {
 
 constexpr std::int64_t kApplicationId = 0x45564B4C;  // "EVKL"
 constexpr std::int64_t kVersionWithPresence = 3;
+constexpr std::size_t kVersionWithEdges = 4;
 // Checking reads the whole file; in a larger one, damage is reported when it is met.
 constexpr Bytes kLargestChecked{std::uint64_t{512} << 20};
 
@@ -138,7 +141,60 @@ ALTER TABLE batches ADD COLUMN joblog_owed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE batches ADD COLUMN round INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE batches ADD COLUMN cancelled_before INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE jobs ADD COLUMN round INTEGER NOT NULL DEFAULT 0;
+)sql",
+                            R"sql(
+ALTER TABLE batches ADD COLUMN name TEXT;
+ALTER TABLE batches ADD COLUMN intake INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE batches ADD COLUMN pause INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE batches ADD COLUMN run_stopped INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE batches ADD COLUMN notify_owed INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX batches_by_name ON batches (name) WHERE name IS NOT NULL;
+ALTER TABLE jobs ADD COLUMN arguments BLOB NOT NULL DEFAULT x'';
+ALTER TABLE attempts ADD COLUMN footprint BLOB NOT NULL DEFAULT x'';
+ALTER TABLE attempts ADD COLUMN peak_gpu_memory INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD COLUMN lack INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD COLUMN needed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lessons ADD COLUMN memory INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lessons ADD COLUMN gpu_memory INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lessons ADD COLUMN cores REAL NOT NULL DEFAULT 0;
+ALTER TABLE lessons ADD COLUMN cores_wanted REAL NOT NULL DEFAULT 0;
+ALTER TABLE lessons ADD COLUMN lack INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE parts (
+  batch INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  spec BLOB NOT NULL,
+  PRIMARY KEY (batch, number));
+CREATE TABLE appends (
+  batch INTEGER NOT NULL,
+  token TEXT NOT NULL,
+  first_job INTEGER NOT NULL,
+  PRIMARY KEY (batch, token)) WITHOUT ROWID;
+CREATE TABLE paused_jobs (
+  batch INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  pause INTEGER NOT NULL,
+  PRIMARY KEY (batch, number)) WITHOUT ROWID;
+-- Number 0 is every job of a batch, so one edge joins two batches of any size.
+CREATE TABLE edges (
+  batch INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  after_batch INTEGER NOT NULL,
+  after_number INTEGER NOT NULL,
+  PRIMARY KEY (batch, number, after_batch, after_number)) WITHOUT ROWID;
 )sql"};
+
+/// Earlier formats have --after in each batch's spec.
+void makeEdges(Database& database) {
+  Query rows = database.query("SELECT id, spec FROM batches");
+  while (rows.step()) {
+    try {
+      for (const BatchId earlier : decodeSpec(rows.bytes(1)).after)
+        database.run("REPLACE INTO edges VALUES (?, 0, ?, 0)", rows.integer(0), earlier);
+    } catch (const Spoilt&) {
+      // That batch is cancelled when it is read.
+    }
+  }
+}
 
 void inspect(Database& database, const std::string& path, Bytes size) {
   const std::int64_t version = database.number("PRAGMA user_version");
@@ -185,7 +241,8 @@ std::string examineDatabase(const std::string& path) {
   database.runScript(fmt::format("CREATE TEMP VIEW whole AS SELECT * FROM batches {}",
                                  version < kVersionWithPresence ? "" : "WHERE presence = 0"));
   const std::int64_t torn = database.number(
-      "SELECT min(id) FROM whole b WHERE jobs != (SELECT count(*) FROM jobs WHERE batch = b.id)");
+      "SELECT min(id) FROM whole b WHERE jobs != (SELECT count(*) FROM jobs WHERE batch = b.id AND number <= "
+      "b.jobs)");
   if (torn != 0)
     throw Error(fmt::format("the database {} lacks some jobs of batch {}; restore a copy", path, torn));
   return fmt::format("format {}, sound; batches: {}, runs learned from: {}", version,
@@ -198,6 +255,7 @@ void migrate(Database& database) {
   if (version == kSteps.size()) return;
   database.transaction([&] {
     for (std::size_t step = version; step < kSteps.size(); ++step) database.runScript(kSteps.at(step));
+    if (version < kVersionWithEdges) makeEdges(database);
     database.runScript(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kSteps.size()));
   });

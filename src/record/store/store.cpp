@@ -11,6 +11,11 @@ namespace {
 
 constexpr int kPagesFreedAtOnce = 500;
 
+std::string specBytes(BatchSpec spec) {
+  spec.after.clear();
+  return encodeSpec(spec);
+}
+
 const std::string& inspected(const std::string& path, const Disk& disk) {
   // A crash while it was being made leaves a journal, which only a writer can roll back.
   if (disk.exists(path + "-journal"))
@@ -57,28 +62,65 @@ std::optional<BatchId> Store::batchWithToken(const std::string& token) {
 
 BatchId Store::addBatch(const BatchRecord& batch, const std::vector<Device>& devices) {
   database_.run(
-      "INSERT INTO batches (token, submitted, jobs, joblog_offset, devices, spec, presence) "
-      "VALUES (hex(randomblob(16)), ?, ?, 0, ?, ?, ?)",
-      batch.submitted, batch.counts.total(), Blob{encodeDevices(devices)}, Blob{encodeSpec(batch.spec)},
-      Presence::Arriving);
+      "INSERT INTO batches (token, submitted, jobs, joblog_offset, devices, spec, presence, name, intake, "
+      "notify_owed) "
+      "VALUES (hex(randomblob(16)), ?, ?, 0, ?, ?, ?, nullif(?, ''), ?, ?)",
+      batch.submitted, batch.counts.total(), Blob{encodeDevices(devices)}, Blob{specBytes(batch.spec)},
+      Presence::Arriving, batch.spec.name, batch.controls.intake, !batch.spec.notify.empty());
   return {static_cast<std::uint32_t>(database_.number("SELECT last_insert_rowid()"))};
 }
 
-void Store::sealBatch(const BatchRecord& batch, const std::string& token) {
+void Store::setEdges(const BatchRecord& batch) {
+  database_.run("DELETE FROM edges WHERE batch = ? AND number = 0", batch.id);
+  for (const BatchId earlier : batch.spec.after)
+    database_.run("REPLACE INTO edges VALUES (?, 0, ?, 0)", batch.id, earlier);
+}
+
+void Store::showBatch(const BatchRecord& batch, const std::string& token) {
+  setEdges(batch);
   database_.run("UPDATE batches SET token = ?, joblog_offset = ?, presence = ? WHERE id = ?", token,
                 batch.joblogOffset, Presence::Whole, batch.id);
 }
 
 void Store::addJob(JobId id, const JobSpec& job) {
-  database_.run("INSERT INTO jobs VALUES (?, ?, 0, 0, ?, ?, ?, 0)", id.batch, id.number, job.sequence,
-                Blob{job.command.text}, Blob{encodeDetails(job)});
+  database_.run(
+      "REPLACE INTO jobs VALUES (?1, ?2, 0, 0, ?3, ?4, ?5, (SELECT round FROM batches WHERE id = ?1), ?6)",
+      id.batch, id.number, job.sequence, Blob{job.command.text}, Blob{encodeDetails(job)},
+      Blob{job.arguments});
+}
+
+std::optional<std::uint32_t> Store::appendWithToken(BatchId batch, const std::string& token) {
+  Query row = database_.query("SELECT first_job FROM appends WHERE batch = ? AND token = ?", batch, token);
+  return row.step() ? std::optional(row.as<std::uint32_t>(0)) : std::nullopt;
+}
+
+void Store::showJobs(JobId first, std::size_t count, const std::string& token) {
+  database_.run("INSERT INTO appends VALUES (?, ?, ?)", first.batch, token, first.number);
+  database_.run("UPDATE batches SET jobs = jobs + ? WHERE id = ?", count, first.batch);
+}
+
+void Store::setSpec(BatchId batch, std::size_t part, const BatchSpec& spec) {
+  if (part == 0)
+    return database_.run("UPDATE batches SET spec = ? WHERE id = ?", Blob{specBytes(spec)}, batch);
+  database_.run("REPLACE INTO parts VALUES (?, ?, ?)", batch, part, Blob{specBytes(spec)});
+}
+
+void Store::setControls(BatchId batch, const Controls& controls) {
+  database_.run("UPDATE batches SET intake = ?, pause = ?, run_stopped = ? WHERE id = ?", controls.intake,
+                controls.pause, controls.runStopped, batch);
+}
+
+void Store::pauseJob(JobId id, Pause pause) {
+  if (pause == Pause::None)
+    return database_.run("DELETE FROM paused_jobs WHERE batch = ? AND number = ?", id.batch, id.number);
+  database_.run("REPLACE INTO paused_jobs VALUES (?, ?, ?)", id.batch, id.number, pause);
 }
 
 void Store::reviseClues(BatchId id, const std::vector<Clue>& clues) {
   std::optional<BatchRecord> batch = findBatch(id);
   if (!batch) return;
   batch->spec.clues = clues;
-  database_.run("UPDATE batches SET spec = ? WHERE id = ?", Blob{encodeSpec(batch->spec)}, id);
+  setSpec(id, 0, batch->spec);
 }
 
 void Store::reviseJob(JobId id, const JobSpec& job) {
@@ -90,7 +132,7 @@ void Store::cutJob(JobId id, const JobSpec& piece, const JobSpec& rest) {
   database_.run("UPDATE jobs SET command = ?, details = ? WHERE batch = ? AND number = ?",
                 Blob{piece.command.text}, Blob{encodeDetails(piece)}, id.batch, id.number);
   addJob({id.batch, id.number + 1}, rest);
-  setJobState({id.batch, id.number + 1}, JobState::Queued, 0);
+
   database_.run("UPDATE batches SET jobs = jobs + 1 WHERE id = ?", id.batch);
 }
 
@@ -110,8 +152,11 @@ void Store::cancelQueuedJobs(BatchId batch, std::optional<int> haltStatus) {
 }
 
 void Store::endBatch(BatchId batch, Instant at, const JobCounts& counts) {
-  database_.run("UPDATE batches SET ended = ?, done = ?, failed = ? WHERE id = ?", at, counts.done,
-                counts.failed, batch);
+  database_.run(
+      "UPDATE batches SET ended = ?, done = ?, failed = ?, intake = 0, pause = 0, run_stopped = 0 WHERE id = "
+      "?",
+      at, counts.done, counts.failed, batch);
+  database_.run("DELETE FROM paused_jobs WHERE batch = ?", batch);
 }
 
 JobCounts Store::countEndedJobs(BatchId batch) {
@@ -130,12 +175,23 @@ std::vector<BatchId> Store::batchesOwingJoblogs() {
       database_.query("SELECT id FROM batches WHERE joblog_owed AND ended IS NOT NULL AND presence = 0"));
 }
 
+void Store::noteNotified(BatchId batch) {
+  database_.run("UPDATE batches SET notify_owed = 0 WHERE id = ?", batch);
+}
+
+std::vector<BatchId> Store::batchesOwingNotifying() {
+  return readIds(
+      database_.query("SELECT id FROM batches WHERE notify_owed AND ended IS NOT NULL AND presence = 0"));
+}
+
 void Store::reopenBatch(const BatchRecord& batch) {
+  setEdges(batch);
   database_.run("DELETE FROM notices WHERE batch = ?", batch.id);
   database_.run(
-      "UPDATE batches SET ended = NULL, halt_status = NULL, spec = ?, joblog_offset = ?, joblog_results = ? "
-      "WHERE id = ?",
-      Blob{encodeSpec(batch.spec)}, batch.joblogOffset, batch.resultsBeforeJoblog, batch.id);
+      "UPDATE batches SET ended = NULL, halt_status = NULL, spec = ?, joblog_offset = ?, joblog_results = ?, "
+      "notify_owed = ? WHERE id = ?",
+      Blob{specBytes(batch.spec)}, batch.joblogOffset, batch.resultsBeforeJoblog, !batch.spec.notify.empty(),
+      batch.id);
 }
 
 void Store::requeue(JobId id) {
@@ -161,12 +217,13 @@ void Store::addAttempt(const AttemptRecord& attempt, const Reason& reason) {
     follows += (follows.empty() ? "" : ",") + std::to_string(earlier.value);
   database_.run(
       "INSERT INTO attempts (id, batch, number, devices, kind, variant, slot, started, predicted, spread, "
-      "runs_known, reason, follows, lean) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "runs_known, reason, follows, lean, footprint) "
+      "VALUES (?, ?,  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       attempt.id, attempt.job.batch, attempt.job.number, join(attempt.devices, ","), attempt.kind,
       attempt.variant, attempt.slotNumber, attempt.started,
       attempt.prediction.median - attempt.prediction.transfer, attempt.prediction.spread,
-      attempt.prediction.runs, Blob{encodeReason(reason)}, follows, attempt.prediction.lean);
+      attempt.prediction.runs, Blob{encodeReason(reason)}, follows, attempt.prediction.lean,
+      Blob{encodeFootprint(attempt.footprint.value_or(Footprint{}))});
 }
 
 void Store::markCancelling(AttemptId attempt) {
@@ -177,9 +234,10 @@ void Store::closeAttempt(AttemptId attempt, const AttemptResult& result) {
   database_.run(
       "UPDATE attempts SET outcome = ?, exit_code = ?, signal = ?, elapsed = ?, cpu_time = ?, peak_memory = "
       "?, "
-      "stdout_size = ?, stderr_size = ?, watts = ? WHERE id = ?",
+      "stdout_size = ?, stderr_size = ?, watts = ?, peak_gpu_memory = ?, lack = ?, needed = ? WHERE id = ?",
       result.outcome, result.exitCode, result.signal, result.elapsed, result.cpuTime, result.peakMemory,
-      result.stdoutSize, result.stderrSize, result.power.value, attempt);
+      result.stdoutSize, result.stderrSize, result.power.value, result.peakGpuMemory, result.lack,
+      result.needed, attempt);
 }
 
 void Store::addOutput(AttemptId attempt, const OutputText& output) {
@@ -198,12 +256,13 @@ ExampleId Store::lastExample() {
 }
 
 void Store::addExample(const Example& example) {
-  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", example.id,
+  database_.run("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?,  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", example.id,
                 Blob{example.command.text}, Blob{encodeInputs(example.command.inputs)}, example.kind,
                 example.width, example.elapsed, example.lowerBound, example.power.value,
                 example.shares ? std::optional(example.shares->user) : std::nullopt,
                 example.shares.value_or(CpuShares{}).system, Blob{example.command.features},
-                Blob{encodeClues(example.command.clues)});
+                Blob{encodeClues(example.command.clues)}, example.usage.memory, example.usage.gpuMemory,
+                example.usage.cores, example.usage.coresWanted, example.usage.lack);
 }
 
 void Store::removeExample(ExampleId id) { database_.run("DELETE FROM lessons WHERE id = ?", id); }
@@ -293,7 +352,9 @@ bool Store::removePartOf(BatchId batch, std::size_t jobs) {
     database_.run(sql, batch, last);
   if (database_.query("SELECT 1 FROM jobs WHERE batch = ?", batch).step()) return true;
   for (const char* sql : {"DELETE FROM results WHERE batch = ?", "DELETE FROM notices WHERE batch = ?",
-                          "DELETE FROM journeys WHERE batch = ?", "DELETE FROM batches WHERE id = ?"})
+                          "DELETE FROM journeys WHERE batch = ?", "DELETE FROM parts WHERE batch = ?",
+                          "DELETE FROM appends WHERE batch = ?", "DELETE FROM edges WHERE batch = ?",
+                          "DELETE FROM batches WHERE id = ?"})
     database_.run(sql, batch);
   return false;
 }

@@ -19,10 +19,17 @@ class Store : public Records {
   void addEpoch(const Epoch& epoch);
 
   std::optional<BatchId> batchWithToken(const std::string& token);
-  /// It is Arriving until sealBatch().
+  /// It is Arriving until showBatch().
   BatchId addBatch(const BatchRecord& batch, const std::vector<Device>& devices);
-  void sealBatch(const BatchRecord& batch, const std::string& token);
+  void showBatch(const BatchRecord& batch, const std::string& token);
+  /// Readers do not see one beyond its batch's count, until showJobs().
   void addJob(JobId id, const JobSpec& job);
+  /// The number of the first job that came with that token, if any did.
+  std::optional<std::uint32_t> appendWithToken(BatchId batch, const std::string& token);
+  void showJobs(JobId first, std::size_t count, const std::string& token);
+  void setSpec(BatchId batch, std::size_t part, const BatchSpec& spec);
+  void setControls(BatchId batch, const Controls& controls);
+  void pauseJob(JobId id, Pause pause);
   void reviseClues(BatchId id, const std::vector<Clue>& clues);
   void reviseJob(JobId id, const JobSpec& job);
   /// The job becomes `piece`, and `rest` follows it as the batch's last.
@@ -35,6 +42,8 @@ class Store : public Records {
   /// Whether the joblog of a batch that has ended may lack rows.
   void setJoblogOwed(BatchId batch, bool owed);
   std::vector<BatchId> batchesOwingJoblogs();
+  void noteNotified(BatchId batch);
+  std::vector<BatchId> batchesOwingNotifying();
   /// Makes the batch unfinished, with no halt. It does not queue any job.
   void reopenBatch(const BatchRecord& batch);
   /// Queues the failed and cancelled jobs of the batch, or that one job.
@@ -72,6 +81,9 @@ class Store : public Records {
   bool removePartOf(BatchId batch, std::size_t jobs);
   /// Gives some freed space back to the disk. Returns whether there is more.
   bool shrinkALittle();
+
+ private:
+  void setEdges(const BatchRecord& batch);
 };
 
 }  // namespace evenkeel

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "base/domain/features.h"
+#include "base/domain/limits.h"
 #include "base/domain/quantities.h"
 #include "base/domain/shell_words.h"
 #include "base/domain/text.h"
@@ -59,6 +60,34 @@ std::string parseFeatures(const Table& table, std::size_t row, std::size_t colum
   return packFeatures(features);
 }
 
+std::string usageCells(const Usage& usage) {
+  const auto cell = [](auto amount) { return amount > 0 ? fmt::format("{}", amount) : ""; };
+  const auto cores = [](double count) { return std::round(count * 1000) / 1000; };
+  return join({cell(usage.memory.value), cell(usage.gpuMemory.value), cell(cores(usage.cores)),
+               cell(cores(usage.coresWanted)), lackName(usage.lack)},
+              ",");
+}
+
+Usage parseUsage(const Table& table, std::size_t row) {
+  const auto amount = [&](const char* name) {
+    const auto column = table.find(name);
+    const double value = column ? table.number(row, *column).value_or(0) : 0;
+    if (value > 1e18) table.fail(row, *column, "it is too large");
+    return value;
+  };
+  Usage usage{{static_cast<std::uint64_t>(amount("peak_memory_bytes"))},
+              {static_cast<std::uint64_t>(amount("peak_gpu_memory_bytes"))},
+              std::min<double>(amount("cores"), limits::kSlotsOfAMachine),
+              std::min<double>(amount("cores_wanted"), limits::kSlotsOfAMachine)};
+  const auto column = table.find("ran_out_of");
+  if (!column) return usage;
+  for (const Lack lack : {Lack::None, Lack::Memory, Lack::GpuMemory}) {
+    usage.lack = lack;
+    if (lowerCased(trimmed(table.text(row, *column))) == lackName(lack)) return usage;
+  }
+  table.fail(row, *column, "it must be memory, gpu_memory or empty");
+}
+
 std::optional<CpuShares> parseShares(const Table& table, std::size_t row) {
   const auto share = [&](const char* name) {
     const auto column = table.find(name);
@@ -79,14 +108,15 @@ std::string historyRow(const Example& example) {
   std::vector<std::string> features;
   for (const auto& [name, value] : unpackFeatures(example.command.features))
     features.push_back(fmt::format("{}={}", shellQuoted(name), shellQuoted(value.asText())));
-  return fmt::format("{},{},{:.6f},{},{},{},{},{},{},{}\n", csvCell(displayCommand(example.command.text)),
-                     csvCell(example.kind), example.elapsed.count(),
-                     example.lowerBound ? "stopped" : "finished", example.width, csvCell(join(inputs, " ")),
-                     example.power.value > 0 ? fmt::format("{:.2f}", example.power.value) : "",
-                     example.shares ? fmt::format("{:.4f},{:.4f}", std::max(example.shares->user, 0.0),
-                                                  example.shares->system)
-                                    : ",",
-                     csvCell(join(features, " ")), cluesText(example.command.clues));
+  return fmt::format(
+      "{},{},{:.6f},{},{},{},{},{},{},{},{}\n", csvCell(displayCommand(example.command.text)),
+      csvCell(example.kind), example.elapsed.count(), example.lowerBound ? "stopped" : "finished",
+      example.width, csvCell(join(inputs, " ")),
+      example.power.value > 0 ? fmt::format("{:.2f}", example.power.value) : "",
+      example.shares
+          ? fmt::format("{:.4f},{:.4f}", std::max(example.shares->user, 0.0), example.shares->system)
+          : ",",
+      csvCell(join(features, " ")), cluesText(example.command.clues), usageCells(example.usage));
 }
 
 std::vector<Example> parseHistory(std::string text, const std::string& name) {
@@ -121,6 +151,7 @@ std::vector<Example> parseHistory(std::string text, const std::string& name) {
     if (const auto column = table.find("features"))
       example.command.features = parseFeatures(table, row, *column);
     example.shares = parseShares(table, row);
+    example.usage = parseUsage(table, row);
   }
   return examples;
 }

@@ -10,7 +10,8 @@
 namespace evenkeel {
 
 inline constexpr std::string_view kHistoryHeader =
-    "command,kind,seconds,ended,width,inputs,watts,user_share,system_share,features,clues\n";
+    "command,kind,seconds,ended,width,inputs,watts,user_share,system_share,features,clues,"
+    "peak_memory_bytes,peak_gpu_memory_bytes,cores,cores_wanted,ran_out_of\n";
 
 std::string historyRow(const Example& example);
 /// Only command, kind and seconds are required.

@@ -85,25 +85,24 @@ std::vector<JoblogEntry> parseJoblog(std::string text, const std::string& name) 
   return entries;
 }
 
-void dropFinished(std::vector<JobSpec>& jobs, const std::vector<JoblogEntry>& log, bool rerunFailed) {
-  // Counted, as a list may hold the same command several times.
-  std::unordered_map<std::string_view, std::size_t> finished;
+FinishedCommands::FinishedCommands(const std::vector<JoblogEntry>& log, bool rerunFailed) {
   for (const JoblogEntry& entry : log) {
-    if (entry.succeeded || !rerunFailed) ++finished[entry.command];
+    if (entry.succeeded || !rerunFailed) ++counts_[entry.command];
   }
-  const auto take = [&](const Command& command) {
+}
+
+bool FinishedCommands::take(const JobSpec& job) {
+  const auto takeCommand = [&](const Command& command) {
     const bool hasSlot = command.text.find(kSlotMarker) != std::string::npos;
     for (int slot = 1; slot <= (hasSlot ? kSlotsTried : 1); ++slot) {
-      const auto found = finished.find(trimmed(withSlot(command.text, std::to_string(slot))));
-      if (found == finished.end() || found->second == 0) continue;
+      const auto found = counts_.find(std::string(trimmed(withSlot(command.text, std::to_string(slot)))));
+      if (found == counts_.end() || found->second == 0) continue;
       --found->second;
       return true;
     }
     return false;
   };
-  std::erase_if(jobs, [&](const JobSpec& job) {
-    return take(job.command) || std::any_of(job.variants.begin(), job.variants.end(), take);
-  });
+  return takeCommand(job.command) || std::any_of(job.variants.begin(), job.variants.end(), takeCommand);
 }
 
 }  // namespace evenkeel

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "base/domain/attempt.h"
@@ -27,7 +28,15 @@ bool looksLikeJoblog(std::string_view text);
 /// Throws an Error that names the line.
 std::vector<JoblogEntry> parseJoblog(std::string text, const std::string& name);
 
-/// Removes the jobs that the log shows as finished, by command; with `rerunFailed`, only as succeeded.
-void dropFinished(std::vector<JobSpec>& jobs, const std::vector<JoblogEntry>& log, bool rerunFailed);
+/// The commands that a log shows as finished; with `rerunFailed`, only as succeeded.
+class FinishedCommands {
+ public:
+  FinishedCommands(const std::vector<JoblogEntry>& log, bool rerunFailed);
+  /// Whether the job is one of them. Each counts once, as a list may hold the same command several times.
+  bool take(const JobSpec& job);
+
+ private:
+  std::unordered_map<std::string, std::size_t> counts_;
+};
 
 }  // namespace evenkeel

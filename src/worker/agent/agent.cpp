@@ -64,7 +64,8 @@ void Agent::loseContact() {
 void Agent::greet(bool answersRescan) {
   message::Hello hello{.attempts = keepers_.attempts(),
                        .answersRescan = answersRescan,
-                       .mostAttempts = keepers_.mostAttempts()};
+                       .mostAttempts = keepers_.mostAttempts(),
+                       .suspends = true};
   for (const auto& [attempt, ended] : unrecorded_) hello.attempts.push_back(attempt);
   if (membership_) membership_->describe(hello);
   context_.host.greet(std::move(hello));
@@ -81,6 +82,7 @@ void Agent::obey(message::Order order) {
             unrecorded_.contains(stop.attempt) ? void() : keepers_.stop(stop);
           },
           [&](const message::Save& save) { keepers_.order(save.attempt, save); },
+          [&](const message::Suspend& suspend) { keepers_.order(suspend.attempt, suspend); },
           [&](const message::Recorded& recorded) {
             for (const AttemptId attempt : recorded.attempts) {
               if (unrecorded_.erase(attempt) > 0 && membership_) membership_->forget(attempt);
@@ -124,10 +126,21 @@ void Agent::hear(KeeperId keeper, const message::KeeperReport& report) {
       Overloaded{
           [&](const message::Ended& ended) { keepers_.hearEnd(keeper, ended); },
           [&](const message::Paced& paced) { context_.host.tell(paced); },
+          [&](const message::Used& used) { context_.host.tell(used); },
           [&](const message::NotSaved& refusal) {
             resigning_ ? keepers_.stop({refusal.attempt, Outcome::Interrupted}) : context_.host.tell(refusal);
           }},
       report);
+}
+
+void Agent::attribute(message::Telemetry& telemetry) const {
+  for (Load& load : telemetry.loads) {
+    for (GpuShare& share : load.gpuShares) {
+      for (const auto& [attempt, run] : keepers_.running()) {
+        if (run.keeper.value == share.keeper) share.attempt = attempt;
+      }
+    }
+  }
 }
 
 void Agent::report(const message::Ended& ended) {

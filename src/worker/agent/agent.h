@@ -15,6 +15,8 @@ class Agent {
   void obey(message::Order order);
   void loseContact();
   void hear(KeeperId keeper, const message::KeeperReport& report);
+  /// Says which attempts hold the video memory.
+  void attribute(message::Telemetry& telemetry) const;
   void lose(KeeperId keeper) { keepers_.lose(keeper); }
   /// A member saves or ends its jobs, and says so first, so that they need not wait for their leases. Asked
   /// again, it ends them all.

@@ -162,8 +162,11 @@ class Service : public AgentHost {
       spawnSelf("monitor", {theirs.get()});
       theirs = {};
       telemetry_ = briefMonitor(ours, watched);
-      const auto forward = [this](const message::Report& news) {
-        if (const auto* telemetry = std::get_if<message::Telemetry>(&news)) telemetry_ = *telemetry;
+      const auto forward = [this](message::Report news) {
+        if (auto* telemetry = std::get_if<message::Telemetry>(&news)) {
+          agent_.attribute(*telemetry);
+          telemetry_ = *telemetry;
+        }
         tell(news);
       };
       monitor_ = std::make_unique<Link>(

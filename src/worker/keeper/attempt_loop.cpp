@@ -47,6 +47,7 @@ AttemptLoop::AttemptLoop(KeeperState& keeper, const message::Launch& launch, Run
 }
 
 bool AttemptLoop::await(Seconds most, int other) {
+  if (suspendAsked_) pauseIfDue();
   const bool stalled = output_.stalled();
   std::array<pollfd, 5> sources{{{keeper_.signals.get(), POLLIN, 0},
                                  {keeper_.leaving ? -1 : keeper_.agent.descriptor(), POLLIN, 0},
@@ -58,13 +59,15 @@ bool AttemptLoop::await(Seconds most, int other) {
   if (leaseEnd_ < kForever && !paused_)
     most = std::min({most, leaseEnd_ - systemClock().sinceBoot(), Seconds{0.5}});
   if (output_.hidden()) most = std::min(most, showOutputAt_ - awakeTime());
+  // The job's time stands still while it is suspended, so nothing that is due by that time comes nearer.
+  if (paused_ && !leaseOver_ && !output_.hidden()) most = kStallRetry;
   most = std::clamp(most, Seconds{0}, stalled || paused_ ? kStallRetry : Seconds{86400});
   ::poll(sources.data(), sources.size(), static_cast<int>(std::ceil(most.count() * 1000)));
   if (stalled || paused_) clock_.setTo(worked);
 
   if (sources[0].revents != 0) readSignals();
   if (sources[1].revents != 0) keeper_.agent.fill() ? readOrders() : leave();
-  if (leaseEnd_ < kForever) keepToLease();
+  pauseIfDue();
   if (stalled || (output_.hidden() && processes_.job() != 0 && awakeTime() >= showOutputAt_)) output_.show();
   if (awakeTime() >= showOutputAt_ && processes_.job() == 0) showOutputAt_ = awakeTime() + kUnwatched;
   for (std::size_t i = 0; i < kStreams.size(); ++i) {
@@ -111,12 +114,13 @@ void AttemptLoop::serveLeftovers() {
     logEvent("the output of a process that a job left behind is closed: " + output_.fault());
 }
 
-/// The coordinator gives the job to another machine only after this, so two never run at once.
-void AttemptLoop::keepToLease() {
-  const bool expired = systemClock().sinceBoot() >= leaseEnd_;
-  if (expired == std::exchange(paused_, expired)) return;
+/// The coordinator gives the job to another machine only after its lease, so two never run at once.
+void AttemptLoop::pauseIfDue() {
+  if (leaseEnd_ < kForever) leaseOver_ = systemClock().sinceBoot() >= leaseEnd_;
+  const bool due = leaseOver_ || (suspendAsked_ && processes_.job() != 0 && !stopping_);
+  if (due == std::exchange(paused_, due)) return;
   // Again, for any process that was being forked.
-  for (int pass = 0; pass < (expired ? 3 : 1); ++pass) ProcessGroup::signalAll(expired ? SIGSTOP : SIGCONT);
+  for (int pass = 0; pass < (due ? 3 : 1); ++pass) ProcessGroup::signalAll(due ? SIGSTOP : SIGCONT);
 }
 
 void AttemptLoop::leave() {
@@ -126,13 +130,20 @@ void AttemptLoop::leave() {
 
 void AttemptLoop::readOrders() {
   while (const auto order = keeper_.agent.next()) {
-    std::visit(
-        Overloaded{
-            [&](const message::Lease& lease) { leaseEnd_ = stopping_ ? leaseEnd_ : lease.end; },
-            [&](const message::Save& save) { saveRequested_ = saveRequested_ || save.attempt == attempt_; },
-            [&](const message::Stop& given) { given.attempt == attempt_ ? stop(given.outcome) : void(); },
-            [](const message::Launch&) {}},
-        *order);
+    std::visit(Overloaded{[&](const message::Lease& lease) { leaseEnd_ = stopping_ ? leaseEnd_ : lease.end; },
+                          [&](const message::Save& save) {
+                            if (save.attempt != attempt_) return;
+                            saveRequested_ = true;
+                            suspendAsked_ = false;
+                          },
+                          [&](const message::Suspend& given) {
+                            suspendAsked_ = given.attempt == attempt_ ? given.suspended : suspendAsked_;
+                          },
+                          [&](const message::Stop& given) {
+                            given.attempt == attempt_ ? stop(given.outcome) : void();
+                          },
+                          [](const message::Launch&) {}},
+               *order);
   }
 }
 
@@ -149,7 +160,7 @@ void AttemptLoop::endAllProcesses() {
   processes_.stopTiming();
   const auto allGone = [&] { return !processes_.anyLeft(); };
   // One whose lease has ended gets no last chance to write.
-  if (!paused_) {
+  if (!leaseOver_) {
     ProcessGroup::signalAll(SIGTERM);
     ProcessGroup::signalAll(SIGCONT);
     awaitUntil(kGrace, allGone);

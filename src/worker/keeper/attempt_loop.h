@@ -19,7 +19,7 @@ struct KeeperState {
 };
 
 /// All of a keeper's waiting. Whatever it waits for, it meanwhile heeds orders and signals, collects output,
-/// and keeps to the lease.
+/// and pauses the job when it is asked to or its lease is over.
 class AttemptLoop {
  public:
   AttemptLoop(KeeperState& keeper, const message::Launch& launch, RunClock& clock, ProcessGroup& processes,
@@ -55,7 +55,7 @@ class AttemptLoop {
   void readSignals();
   /// Returns whether there may be more at once.
   bool readOutput(Stream stream);
-  void keepToLease();
+  void pauseIfDue();
 
   KeeperState& keeper_;
   AttemptId attempt_;
@@ -66,6 +66,8 @@ class AttemptLoop {
   Seconds showOutputAt_;
   Seconds leaseEnd_;
   bool paused_ = false;
+  bool leaseOver_ = false;
+  bool suspendAsked_ = false;
   bool saveRequested_ = false;
   std::optional<Outcome> stopping_;
 };

@@ -16,6 +16,10 @@ void CapturedOutput::append(Stream stream, std::string_view text) {
   if (!fault_.empty()) return;
   const auto index = static_cast<std::size_t>(stream);
   parts_.at(index).unwritten += text;
+  constexpr std::size_t kLastWordsKept = 4096;
+  std::string& last = lastWords_.at(index) +=
+      text.substr(text.size() - std::min(text.size(), kLastWordsKept));
+  last.erase(0, last.size() - std::min(last.size(), kLastWordsKept));
   if (total() > inlineLimit_) return keepInFiles();
   if (text_) text_->at(index) += text;
   if (shown_) show();

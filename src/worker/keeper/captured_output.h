@@ -26,6 +26,8 @@ class CapturedOutput {
   /// Why some is lost for good, if it is.
   [[nodiscard]] const std::string& fault() const { return fault_; }
 
+  /// The end of each stream.
+  [[nodiscard]] const OutputText& lastWords() const { return lastWords_; }
   /// Adds the sizes, and the text if it is small. If any of it is not safe, the job has not succeeded.
   void complete(message::Ended& ended);
 
@@ -44,6 +46,7 @@ class CapturedOutput {
   bool syncs_;
   std::array<Part, 2> parts_;
   std::optional<OutputText> text_ = OutputText{};
+  OutputText lastWords_;
   bool shown_ = false;
   std::string fault_;
 };

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,55 +31,29 @@ constexpr std::string_view kShellWords =
     "shift shopt source suspend test then time times trap type typeset ulimit umask unalias unset until wait "
     "while";
 
-void pinTo(const std::vector<int>& cpus) {
+/// Returns whether it got them all.
+bool pinTo(const std::vector<int>& cpus, bool mustSucceed) {
   static const std::vector<int> kUnpinned = allowedCpus();
-  static std::vector<int> current;
-  if (cpus == current) return;
+  static std::vector<int> current = kUnpinned;
+  const std::vector<int>& wanted = cpus.empty() ? kUnpinned : cpus;
+  if (wanted == current) return true;
   cpu_set_t set;
   CPU_ZERO(&set);
-  for (const int cpu : cpus.empty() ? kUnpinned : cpus) CPU_SET(cpu, &set);
-  if (::sched_setaffinity(0, sizeof set, &set) != 0)
+  for (const int cpu : wanted) CPU_SET(cpu, &set);
+  if (::sched_setaffinity(0, sizeof set, &set) != 0 && mustSucceed)
     throwSystemError(fmt::format("cannot pin the job to CPUs {}", fmt::join(cpus, ",")));
-  current = cpus;
+  current = allowedCpus();
+  return mustSucceed || current == wanted;
 }
 
-/// Returns -1 with errno set if it cannot be started.
-pid_t spawn(std::vector<std::string> words, const LaunchContext& context, int out, int err,
-            const std::vector<int>& passed) {
-  const auto program =
-      findProgram(words[0], valueIn(context.environment, "PATH").value_or("/usr/bin:/bin"), context.folder);
-  errno = ENOENT;
-  if (!program) return -1;
-
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
-  for (int number = kFirstJobDescriptor; const int descriptor : passed)
-    ::posix_spawn_file_actions_adddup2(&actions, descriptor, number++);
-  ::posix_spawn_file_actions_addchdir_np(&actions, context.folder.c_str());
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::sigfillset(&signals);
-  ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  ::posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  std::string environment = context.environment;
-  std::vector<char*> variables;
-  for (std::size_t at = 0; at < environment.size(); at = environment.find('\0', at) + 1)
-    variables.push_back(&environment[at]);
-  variables.push_back(nullptr);
-  pid_t child = -1;
-  const int failure = ::posix_spawn(&child, program->c_str(), &actions, &attributes, pointersTo(words).data(),
-                                    variables.data());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  errno = failure;
-  return failure == 0 ? child : -1;
+/// A device's own CPUs come before the submitter's. Returns whether the job gets the latter.
+bool pinJob(const message::Launch& launch) {
+  const std::vector<int>& asked = launch.context.affinity;
+  if (launch.cpus.empty()) return pinTo(asked, false);
+  std::vector<int> both = launch.cpus;
+  std::erase_if(both, [&](int cpu) { return std::count(asked.begin(), asked.end(), cpu) == 0; });
+  pinTo(both.empty() ? launch.cpus : both, true);
+  return !both.empty() || asked.empty();
 }
 
 }  // namespace
@@ -103,28 +76,38 @@ std::optional<std::vector<std::string>> plainWords(const std::string& command, c
   return words;
 }
 
-pid_t startJob(const message::Launch& launch, int out, int err, const std::vector<int>& passed) {
+pid_t startJob(const message::Launch& launch, const Wiring& wiring, std::string& warning) {
   const LaunchContext& context = launch.context;
-  pinTo(launch.cpus);
-  const mode_t ownMask = ::umask(context.umask);
+  const bool pinned = pinJob(launch);
+  std::vector<std::string> shortfalls;
   const auto wrapped = [&](std::vector<std::string> words) {
     words.insert(words.begin(), launch.wrapper.begin(), launch.wrapper.end());
     return words;
   };
   const auto words = plainWords(launch.command, context);
-  pid_t child = words ? spawn(wrapped(*words), context, out, err, passed) : -1;
+  pid_t child = words ? startAsUser(wrapped(*words), context, wiring, shortfalls) : -1;
   // The shell also runs scripts without a #! line, and has the usual words for a missing program.
-  if (child < 0) child = spawn(wrapped({context.shell, "-c", launch.command}), context, out, err, passed);
+  if (child < 0)
+    child = startAsUser(wrapped({context.shell, "-c", launch.command}), context, wiring, shortfalls);
   const int cause = errno;
-  ::umask(ownMask);
+
   if (child < 0) {
     if (::access(context.folder.c_str(), X_OK) != 0)
       throwSystemError("cannot enter the folder " + context.folder);
     errno = cause;
     throwSystemError("cannot start " + (launch.wrapper.empty() ? context.shell : launch.wrapper[0]));
   }
-  static const int kOwnNiceness = ::getpriority(PRIO_PROCESS, 0);
-  if (context.niceness != kOwnNiceness) ::setpriority(PRIO_PGRP, static_cast<id_t>(child), context.niceness);
+  if (!shortfalls.empty()) {
+    warning =
+        fmt::format("jobs get a lower {} than yours, as the agent that starts them may not raise it; {}",
+                    join(shortfalls, " and "),
+                    launch.leaseEnd ? "start that machine's agent with a higher one"
+                                    : "after 'evenkeel shutdown --wait' they get yours");
+  } else if (!pinned) {
+    warning =
+        fmt::format("jobs run on CPUs {} and not on yours ({}), as their device or the system decides that",
+                    fmt::join(allowedCpus(), ","), fmt::join(context.affinity, ","));
+  }
   return child;
 }
 

@@ -21,7 +21,7 @@ Seconds toSeconds(timeval time) {
 }  // namespace
 
 void ProcessGroup::start(const message::Launch& launch, int out, int err, const std::vector<int>& passed) {
-  job_ = startJob(launch, out, err, passed);
+  job_ = startJob(launch, {out, err, passed}, result_.warning);
   anyLeft_ = timing_ = true;
 }
 

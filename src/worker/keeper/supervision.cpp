@@ -36,6 +36,7 @@ message::Ended Supervision::run() {
   if (saved()) result.outcome = Outcome::Moved;
   if (output_.stalled() && (result.succeeded() || saved()))
     result.outcome = loop_.stopping().value_or(Outcome::Interrupted);
+  usage_.complete(result, output_.lastWords());
   output_.complete(ended);
   checkpointer_.reset();
   stager_.finish(result);
@@ -114,10 +115,14 @@ void Supervision::watch(PaceMeter& pace) {
   };
   while (processes_.job() != 0 && !loop_.stopping() && output_.fault().empty()) {
     if (clock_.elapsed() >= pace.due()) reportPace();
+    if (const auto memory =
+            clock_.elapsed() >= usage_.due() ? usage_.measure(clock_.elapsed()) : std::nullopt;
+        memory && launch_.reportsUse)
+      loop_.report(message::Used{launch_.attempt, *memory});
     const Seconds left = launch_.timeout.value_or(kForever) - clock_.elapsed();
     if (left <= Seconds{0} && !saved()) return loop_.stop(Outcome::TimedOut);
-    const Seconds most = std::min(
-        {left, pace.due() - clock_.elapsed(), checkpointer_ ? checkpointer_->askToSave() : kForever});
+    const Seconds most = std::min({left, std::min(pace.due(), usage_.due()) - clock_.elapsed(),
+                                   checkpointer_ ? checkpointer_->askToSave() : kForever});
     if (loop_.await(most, link != nullptr ? link->descriptor() : -1) && checkpointer_->hearProgram())
       reportPace();
   }

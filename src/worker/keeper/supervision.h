@@ -3,6 +3,7 @@
 #include "worker/keeper/checkpointer.h"
 #include "worker/keeper/pace_meter.h"
 #include "worker/keeper/stager.h"
+#include "worker/keeper/usage_meter.h"
 
 namespace evenkeel {
 
@@ -34,6 +35,7 @@ class Supervision {
   ProcessGroup processes_{clock_};
   CapturedOutput output_{systemDisk(), home_, launch_};
   AttemptLoop loop_;
+  UsageMeter usage_;
   Chores chores_{launch_, loop_, processes_};
   Stager stager_{home_, launch_, loop_, chores_};
   std::optional<Checkpointer> checkpointer_;

@@ -60,6 +60,8 @@ void CpuLoad::readTotals(Seconds interval) {
     machine_.stalled = std::min(1.0, machine_.stalled + rate(resource, microseconds, interval) / 1e6);
   }
   const std::string memory = tryReadFile(root_ + "/proc/meminfo").value_or("");
+  if (const double kibibytes = numberAfter(memory, "MemAvailable:"); kibibytes > 0)
+    machine_.availableMemory = Bytes{static_cast<std::uint64_t>(kibibytes) << 10};
   machine_.freeShare = numberAfter(memory, "MemAvailable:") / std::max(numberAfter(memory, "MemTotal:"), 1.0);
 }
 

@@ -65,7 +65,11 @@ std::optional<Load> GpuMeter::readNvidia(const Device& gpu, Seconds interval) {
     load.use = percentOfCoresAndMemory[0] / 100.0;
   if (NvmlMemory memory; nvml_->call("nvmlDeviceGetMemoryInfo", card, &memory) == 0)
     load.gpuMemoryUsed = Bytes{memory.total - memory.free};
-  load.ownGpuMemory = ownMemoryOn(card);
+  if (auto shares = sharesOf(card)) {
+    load.gpuShares = std::move(*shares);
+    load.ownGpuMemory.emplace();
+    for (const GpuShare& share : load.gpuShares) *load.ownGpuMemory += share.memory;
+  }
   // The energy counter misses no peak, but only newer cards have it, and a driver reload resets it.
   unsigned long long total = 0;
   unsigned milliwatts = 0;
@@ -79,18 +83,19 @@ std::optional<Load> GpuMeter::readNvidia(const Device& gpu, Seconds interval) {
   return load;
 }
 
-std::optional<Bytes> GpuMeter::ownMemoryOn(NvmlDevice card) const {
+std::optional<std::vector<GpuShare>> GpuMeter::sharesOf(NvmlDevice card) const {
   std::array<NvmlProcess, 256> users;
   auto count = static_cast<unsigned>(users.size());
   if (nvml_->call("nvmlDeviceGetComputeRunningProcesses_v2", card, &count, users.data()) != 0)
     return std::nullopt;
-  Bytes own;
+  std::vector<GpuShare> own;
   for (unsigned i = 0; i < count; ++i) {
     auto process = processInfo(static_cast<pid_t>(users.at(i).id));
     // In a container the driver's ids are not ours.
     if (!process || users[i].memory == ~0ULL) return std::nullopt;
-    while (process && process->id != agent_) process = processInfo(process->parent);
-    if (process) own += {users[i].memory};
+    pid_t keeper = 0;
+    for (; process && process->id != agent_; process = processInfo(process->parent)) keeper = process->id;
+    if (process) own.push_back({keeper, {}, {users[i].memory}});
   }
   // Some containers are shown no process at all.
   return count > 0 ? std::optional(own) : std::nullopt;

@@ -33,7 +33,8 @@ class GpuMeter {
 
  private:
   std::optional<Load> readNvidia(const Device& gpu, Seconds interval);
-  [[nodiscard]] std::optional<Bytes> ownMemoryOn(NvmlDevice card) const;
+  /// Empty if the driver does not tell.
+  [[nodiscard]] std::optional<std::vector<GpuShare>> sharesOf(NvmlDevice card) const;
   [[nodiscard]] std::optional<Load> readAmd(const Device& gpu) const;
 
   std::string root_;

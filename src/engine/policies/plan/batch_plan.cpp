@@ -20,6 +20,7 @@ constexpr std::size_t kLargestWindow = 131072;
 constexpr double kRecheckAfter = 0.1;
 
 constexpr const char* kPlanned = "next in this kind's share of the plan, longest first";
+constexpr const char* kFilling = "the widest of this kind's share that fits, unless a long one cannot wait";
 constexpr const char* kProbe = "a short job, to learn what such jobs take on this kind";
 constexpr const char* kInOrder = "next in input order, as no other order would gain much";
 
@@ -47,6 +48,28 @@ bool recall(Round& round, AttemptId id, DeviceId device) {
   return guest &&
          guest->there[world.batches.at(attempt->second.job.batch).eligibility->poolOf(device)] < kForever &&
          round.move(id, device, "its turn on this kind came, after a head start on a slower one");
+}
+
+/// Whether a job there would now take cards of another kind, though those of this pool go together evenly.
+bool spoilsAGang(const World& world, const Batch& batch, DeviceId device) {
+  const Footprint footprint = statedFootprint(world.fleet, device, batch.least());
+  if (footprint.cards == 1 || batch.waiting.empty()) return false;
+  const int pool = batch.eligibility->poolOf(device);
+  const std::vector<DeviceId>& cards = batch.pools()[pool].devices;
+  const auto beside = std::count_if(cards.begin(), cards.end(), [&](DeviceId id) {
+    return gangOf(world.fleet[id]) == gangOf(world.fleet[device]);
+  });
+  const std::vector<DeviceId> gang = world.gangAround(batch, batch.waiting.first(), device, footprint);
+  return beside % footprint.cards == 0 && std::any_of(gang.begin(), gang.end(), [&](DeviceId id) {
+           return batch.eligibility->poolOf(id) != pool;
+         });
+}
+
+Step stepOf(const Draft& draft, std::size_t job, std::size_t pool, const char* rule) {
+  if (draft.footprints.empty()) return {draft.jobs[job], Seconds{draft.packing.time(job, pool)}, rule};
+  const Prediction& prediction = draft.of(job, pool);
+  return {draft.jobs[job], prediction.mean(), rule, {}, draft.footprints[job * draft.packing.pools + pool],
+          prediction.lanes};
 }
 
 /// Each lane runs its jobs that may be longest first, which leaves small ones to even out the end.
@@ -79,12 +102,16 @@ void BatchPlan::place(Round& round, const Batch& batch, const Backlog& backlog) 
   const World& world = round.world();
   std::vector<DeviceId> open = world.devicesWithRoom(batch);
   if (open.empty()) return;
+  // Under --cpus, a GPU gets its cores before the jobs on CPUs take them.
+  const auto preference = [&](DeviceId id) {
+    return std::pair(!batch.least().cpus.empty() && world.fleet[id].device.type == DeviceType::Cpu,
+                     world.fleet[id].usedSlots);
+  };
   const auto fillAll = [&] {
     // A job at a time and the emptiest first, so that no device doubles up while its equal is idle.
     for (std::vector<DeviceId> taking = open; !taking.empty();) {
-      std::stable_sort(taking.begin(), taking.end(), [&](DeviceId a, DeviceId b) {
-        return world.fleet[a].usedSlots < world.fleet[b].usedSlots;
-      });
+      std::stable_sort(taking.begin(), taking.end(),
+                       [&](DeviceId a, DeviceId b) { return preference(a) < preference(b); });
       std::erase_if(taking, [&](DeviceId device) { return !startNext(round, batch, device); });
     }
     std::erase_if(open, [&](DeviceId device) { return !world.hasRoom(batch, device); });
@@ -105,7 +132,13 @@ void BatchPlan::place(Round& round, const Batch& batch, const Backlog& backlog) 
 }
 
 bool BatchPlan::outdated(const World& world, const Batch& batch, bool deviceUnused) const {
-  if (eligibility_ != batch.eligibility || arrivals_ != batch.waiting.arrivals()) return true;
+  const double cost = Effort::toPlan(windowFor(batch), batch.pools().size(), batch.eligibility->mostAtOnce);
+  if (eligibility_ != batch.eligibility) return true;
+  // In a stream jobs arrive all the time, and those that are planned are enough to go on with.
+  const bool canWait = batch.controls.open() && !deviceUnused && effort_.balance() < cost;
+  if (arrivals_ != batch.waiting.arrivals() && !canWait) return true;
+  // Gaps are left to chance, so the pools drift apart.
+  if (unequal_ && 8 * startedSince_ > jobsPlanned_ && effort_.balance() >= -cost) return true;
   if (partial_ && 2 * startedSince_ >= jobsPlanned_) return true;
   const bool overdue = world.now - planned_ >= (end_ - planned_) * kRecheckAfter * 0.999;
   if (deviceUnused && (batch.counts.running == 0 || (overdue && !exact_) || world.now >= end_)) return true;
@@ -114,7 +147,6 @@ bool BatchPlan::outdated(const World& world, const Batch& batch, bool deviceUnus
   const std::size_t ended = batch.counts.ended();
   const bool early = ended < 4 * static_cast<std::size_t>(batch.eligibility->mostAtOnce) &&
                      (blind_ || startedSince_ > ended / 2 + 8);
-  const double cost = Effort::toPlan(windowFor(batch), batch.pools().size(), batch.eligibility->mostAtOnce);
   return early || effort_.balance() >= (deviceUnused ? -cost : cost);
 }
 
@@ -129,9 +161,41 @@ std::size_t BatchPlan::windowFor(const Batch& batch) const {
   return std::min(window, batch.waiting.size());
 }
 
+bool BatchPlan::start(Round& round, const Batch& batch, JobNumber job, DeviceId device, const Step& step) {
+  if (!round.propose({batch.id, job}, device, reasonFor(round.world(), step))) return false;
+  ++startedSince_;
+  ++startedInAll_;
+  effort_.earn(betweenStarts_, batch.controls.open() ? batch.waiting.size() + 1 : batch.jobs.size());
+  return true;
+}
+
+bool BatchPlan::fillNext(Round& round, const Batch& batch, DeviceId device) {
+  const World& world = round.world();
+  const auto own = static_cast<std::size_t>(batch.eligibility->poolOf(device));
+  Steps& queue = queues_[own];
+  while (!queue.empty() && !batch.waiting.contains(queue.front().job)) queue.pop_front();
+  if (!world.hasRoom(batch, device)) return false;
+  const auto take = [&](Steps& steps, const Steps::iterator& step) {
+    const bool started = step != steps.end() && start(round, batch, step->job, device, *step);
+    if (started) steps.erase(step);
+    return started;
+  };
+  if (!queue.empty()) {
+    if (queue.front().rule == kProbe && take(queue, queue.begin())) return true;
+    return take(queue, nextToFill(world, batch, device, queue, partial_ ? kForever : end_ - world.now));
+  }
+  for (std::size_t pool = 0; pool < queues_.size() && batch.spec.objective == Objective::Time; ++pool) {
+    const auto step = nextToTakeOver(world, batch, device, pool, queues_[pool], poolEnds_[pool] - world.now);
+    if (take(queues_[pool], step)) return true;
+  }
+  return false;
+}
+
 bool BatchPlan::startNext(Round& round, const Batch& batch, DeviceId device) {
+  if (unequal_) return fillNext(round, batch, device);
+  if (spoilsAGang(round.world(), batch, device)) return false;
   constexpr std::size_t kRefusalsTried = 16;
-  std::deque<Step>& queue = queues_[batch.eligibility->poolOf(device)];
+  Steps& queue = queues_[batch.eligibility->poolOf(device)];
   // After a refusal, the shortest jobs at the back are those that may fit before a reservation.
   for (std::size_t refused = 0;
        refused < std::min(queue.size(), kRefusalsTried) && round.world().hasRoom(batch, device);) {
@@ -142,11 +206,8 @@ bool BatchPlan::startNext(Round& round, const Batch& batch, DeviceId device) {
       const bool moved = step->running && recall(round, *step->running, device);
       queue.erase(step);
       if (moved) return true;
-    } else if (round.propose({batch.id, job}, device, reasonFor(round.world(), *step))) {
+    } else if (start(round, batch, job, device, *step)) {
       queue.erase(step);
-      ++startedSince_;
-      ++startedInAll_;
-      effort_.earn(betweenStarts_, batch.jobs.size());
       return true;
     } else {
       ++refused;
@@ -183,6 +244,8 @@ void BatchPlan::replan(Round& round, const Batch& batch, const Backlog& backlog)
   jobsPlanned_ = draft.jobs.size();
   startedSince_ = 0;
   queues_.assign(draft.packing.pools, {});
+  poolEnds_.assign(draft.packing.pools, Instant{kForever});
+  unequal_ = !draft.footprints.empty();
   if (draft.jobs.empty()) return;
   exact_ = draft.spread == 0;
   if (batch.spec.objective == Objective::Energy && !draft.addEnergy(world, batch) &&
@@ -231,8 +294,7 @@ void BatchPlan::adopt(const Draft& draft, const Assignment& assignment) {
   const Outlook outlook = outlookOf(packing, assignment);
   end_ = planned_ + Seconds{outlook.end};
   const std::vector<std::size_t> order = startingOrder(draft, prices_, assignment);
-  inInputOrder_ = inputOrderWillDo(draft, assignment, order);
-  poolEnds_.assign(packing.pools, Instant{kForever});
+  inInputOrder_ = !unequal_ && inputOrderWillDo(draft, assignment, order);
   std::vector<std::size_t> lanes(packing.pools);
   for (std::size_t lane = 0; lane < packing.lanes.size(); ++lane) {
     const std::size_t pool = packing.lanes[lane].pool;
@@ -245,23 +307,31 @@ void BatchPlan::adopt(const Draft& draft, const Assignment& assignment) {
   for (const std::size_t job : order) {
     const std::size_t pool = packing.lanes[assignment[job]].pool;
     if (leading[pool].size() < lanes[pool]) leading[pool].push_back(job);
-    queues_[pool].push_back(
-        {draft.jobs[job], Seconds{packing.time(job, pool)}, inInputOrder_ ? kInOrder : kPlanned});
+    queues_[pool].push_back(stepOf(draft, job, pool,
+                                   unequal_        ? kFilling
+                                   : inInputOrder_ ? kInOrder
+                                                   : kPlanned));
+    if (unequal_) end_ = std::max(end_, planned_ + queues_[pool].back().time);
     if (const auto guest = draft.guests.find(draft.jobs[job]); guest != draft.guests.end())
       queues_[pool].back().running = guest->second->id;
     work += draft.of(job, pool).median;
   }
-  betweenStarts_ = work / (packing.jobs * packing.lanes.size());
-  if (packing.pools == 1) return;
+  betweenStarts_ =
+      unequal_ ? Seconds{outlook.end} / packing.jobs : work / (packing.jobs * packing.lanes.size());
+  for (Steps& queue : queues_) {
+    if (unequal_) sortForFilling(queue);
+  }
+  if (packing.pools > 1) addProbes(draft, leading, outlook.end);
+}
 
-  Probes probes(draft, prices_, outlook.end);
-  for (std::size_t pool = 0; pool < packing.pools; ++pool) {
-    if (lanes[pool] == 0 || (inInputOrder_ && !leading[pool].empty())) continue;
+void BatchPlan::addProbes(const Draft& draft, const std::vector<std::vector<std::size_t>>& leading,
+                          double end) {
+  Probes probes(draft, prices_, end);
+  for (std::size_t pool = 0; pool < queues_.size(); ++pool) {
+    if (poolEnds_[pool] == Instant{kForever} || (inInputOrder_ && !leading[pool].empty())) continue;
     std::ptrdiff_t placed = 0;
-    for (const std::size_t job : probes.choose(pool, leading[pool])) {
-      queues_[pool].insert(queues_[pool].begin() + placed++,
-                           {draft.jobs[job], Seconds{packing.time(job, pool)}, kProbe});
-    }
+    for (const std::size_t job : probes.choose(pool, leading[pool]))
+      queues_[pool].insert(queues_[pool].begin() + placed++, stepOf(draft, job, pool, kProbe));
   }
 }
 
@@ -276,7 +346,8 @@ std::vector<Intention> BatchPlan::intentions(const Batch& batch) const {
         intended.push_back({static_cast<int>(pool),
                             step.time,
                             {},
-                            inInputOrder_ ? next = batch.waiting.after(next) : step.job});
+                            inInputOrder_ ? next = batch.waiting.after(next) : step.job,
+                            step.lanes});
     }
   }
   return intended;

@@ -5,6 +5,7 @@
 
 #include "engine/policies/plan/draft.h"
 #include "engine/policies/plan/effort.h"
+#include "engine/policies/plan/filling.h"
 #include "engine/scheduler/policy.h"
 
 namespace evenkeel {
@@ -21,22 +22,18 @@ class BatchPlan {
   void outdate() { arrivals_ = 0; }
 
  private:
-  struct Step {
-    JobNumber job = 0;
-    Seconds time{};
-    const char* rule = nullptr;
-    std::optional<AttemptId> running;  ///< On a slower kind.
-  };
-
   [[nodiscard]] bool outdated(const World& world, const Batch& batch, bool deviceUnused) const;
   [[nodiscard]] std::size_t windowFor(const Batch& batch) const;
   bool startNext(Round& round, const Batch& batch, DeviceId device);
+  bool fillNext(Round& round, const Batch& batch, DeviceId device);
+  bool start(Round& round, const Batch& batch, JobNumber job, DeviceId device, const Step& step);
   void replan(Round& round, const Batch& batch, const Backlog& backlog);
   Assignment assign(Round& round, const Batch& batch, const Draft& draft);
   void adopt(const Draft& draft, const Assignment& assignment);
+  void addProbes(const Draft& draft, const std::vector<std::vector<std::size_t>>& leading, double end);
   [[nodiscard]] Reason reasonFor(const World& world, const Step& step) const;
 
-  std::vector<std::deque<Step>> queues_;
+  std::vector<Steps> queues_;
   std::vector<Instant> poolEnds_;
   std::shared_ptr<const Eligibility> eligibility_;
   Prices prices_;
@@ -54,6 +51,7 @@ class BatchPlan {
   bool exact_ = false;
   bool searchedHard_ = false;
   bool anyBarred_ = false;
+  bool unequal_ = false;  ///< Its jobs take unequal room.
   /// The plan says only how many jobs each pool runs, and they start as they were listed.
   bool inInputOrder_ = false;
   bool warnedOfWatts_ = false;

@@ -7,6 +7,7 @@
 #include "engine/policies/plan/moves.h"
 #include "engine/scheduler/forecast.h"
 #include "engine/scheduler/lanes.h"
+#include "engine/scheduler/sizing.h"
 
 namespace evenkeel {
 
@@ -53,7 +54,9 @@ Draft::Draft(const World& world, const Batch& batch, std::size_t window, const s
   for (std::size_t job = 0; job < jobs.size(); ++job)
     world.predict(batch, jobs[job], std::span(predictions).subspan(job * pools, pools));
   heedOverruns(world, batch);
-  if (batch.anyMovable && window >= batch.waiting.size()) addGuests(world, batch);
+  const bool unequal =
+      std::any_of(predictions.begin(), predictions.end(), [](const Prediction& p) { return p.lanes > 1; });
+  if (!unequal && batch.anyMovable && window >= batch.waiting.size()) addGuests(world, batch);
   // A large batch tries every kind anyway, and at its end a bet costs more than it can teach.
   constexpr std::size_t kTurnsOfSmallBatch = 4;
   const bool small =
@@ -67,7 +70,8 @@ Draft::Draft(const World& world, const Batch& batch, std::size_t window, const s
     spread += prediction.spread / static_cast<double>(predictions.size());
     doubt += prediction.doubt / static_cast<double>(predictions.size());
   }
-  if (packing.pools == 1) return;
+  if (unequal) mergeLanes(world, batch);
+  if (unequal || packing.pools == 1) return;
   for (std::size_t job = 0; small && job < packing.jobs; ++job) {
     const std::vector<Seconds> times = hopefulTimes(std::span(predictions).subspan(job * pools, pools));
     for (std::size_t pool = 0; pool < pools; ++pool)
@@ -75,6 +79,55 @@ Draft::Draft(const World& world, const Batch& batch, std::size_t window, const s
   }
   handicapSlowLanes();
   if (doubt > 0 && batch.counts.ended() > 3 * batch.waiting.size()) chargeForBets();
+}
+
+void Draft::mergeLanes(const World& world, const Batch& batch) {
+  std::vector<double> lanes(packing.pools);
+  std::vector<double> busy(packing.pools);
+  std::vector<double> firstFree(packing.pools, kForever.count());
+  for (const Packing::Lane& lane : std::exchange(packing.lanes, {})) {
+    ++lanes[lane.pool];
+    busy[lane.pool] += lane.freeIn;
+    firstFree[lane.pool] = std::min(firstFree[lane.pool], lane.freeIn);
+  }
+  for (std::uint32_t pool = 0; pool < packing.pools; ++pool) {
+    if (lanes[pool] > 0) packing.lanes.push_back({pool, busy[pool] / lanes[pool]});
+  }
+  footprints.reserve(predictions.size());
+  for (std::size_t job = 0; job < packing.jobs; ++job) {
+    const Sizing sizing(world, batch, jobs[job]);
+    for (std::size_t pool = 0; pool < packing.pools; ++pool) {
+      footprints.push_back(sizing.on(batch.pools()[pool].devices[0], of(job, pool)));
+      if (of(job, pool).possible())
+        packing.seconds[job * packing.pools + pool] *= std::min(of(job, pool).lanes / lanes[pool], 1.0);
+    }
+  }
+  if (packing.lanes.size() > 1 && packing.jobs > 0) barOverlongJobs(firstFree);
+}
+
+/// A narrow job takes little of a slow pool, but may take longer there than the whole plan.
+void Draft::barOverlongJobs(const std::vector<double>& firstFree) {
+  constexpr int kMostTries = 16;
+  constexpr double kStretch = 1.2;
+  const std::vector<double> unbarred = packing.seconds;
+  std::vector<double> ends(predictions.size());
+  double horizon = 0;
+  for (std::size_t job = 0; job < packing.jobs; ++job) {
+    const auto own = std::span(ends).subspan(job * packing.pools, packing.pools);
+    for (std::size_t pool = 0; pool < packing.pools; ++pool)
+      own[pool] = firstFree[pool] + of(job, pool).mean().count();
+    horizon = std::max(horizon, *std::min_element(own.begin(), own.end()));
+  }
+  Prices prices;
+  findPrices(packing, prices);
+  horizon = std::max(horizon, prices.end);
+  for (int tries = 0; tries < kMostTries; ++tries, horizon *= kStretch) {
+    for (std::size_t at = 0; at < ends.size(); ++at)
+      packing.seconds[at] = ends[at] <= horizon ? unbarred[at] : kForever.count();
+    if (packing.seconds == unbarred) return;
+    findPrices(packing, prices);
+    if (prices.end <= horizon * kStretch) return;
+  }
 }
 
 /// The learner hears of a job only when it ends. Until then, a job that is little known and still running
@@ -92,7 +145,7 @@ void Draft::heedOverruns(const World& world, const Batch& batch) {
     const Prediction& p = attempt.prediction;
     programsRunning.insert(p.program);
     if (p.doubt < kLeastDoubt || !p.possible()) continue;
-    const double z = std::log((world.now - attempt.started) / p.median) / p.spread;
+    const double z = std::log(attempt.age(world.now) / p.median) / p.spread;
     if (!(z > -1.5)) continue;
     const Overrun overrun{meanAbove(std::min(z, 4.0)) / p.spread, p.doubt,
                           static_cast<std::size_t>(batch.eligibility->poolOf(attempt.devices[0]))};
@@ -197,11 +250,21 @@ void Draft::addLanes(const World& world, const Batch& batch, const std::vector<S
   }
   const std::size_t sampled = std::min<std::size_t>(jobs.size() - guests.size(), 64);
   std::vector<Seconds> typical(packing.pools);
+  std::vector<double> served(packing.pools);
   for (std::size_t job = 0; job < sampled; ++job) {
     const std::vector<Seconds> times =
         hopefulTimes(std::span(predictions).subspan(job * packing.pools, packing.pools));
-    for (std::size_t pool = 0; pool < packing.pools; ++pool) typical[pool] += times[pool] / sampled;
+    for (std::size_t pool = 0; pool < packing.pools; ++pool) {
+      if (!of(job, pool).possible()) continue;
+      typical[pool] += times[pool] / sampled;
+      ++served[pool];
+    }
   }
+  // A lane that only some of the jobs can use is worth that much less.
+  for (std::size_t pool = 0; pool < packing.pools && sampled > 0; ++pool)
+    typical[pool] = served[pool] == 0
+                        ? kForever
+                        : typical[pool] * std::pow(static_cast<double>(sampled) / served[pool], 2);
   if (spreading && packing.pools > 1 && sampled > 0 && predictions[0].spread > 0)
     favourIdleDevices(lanes, typical);
   keepBestLanes(lanes, batch.eligibility->mostAtOnce, batch.waiting.size(), typical);
@@ -231,12 +294,14 @@ bool Draft::addEnergy(const World& world, const Batch& batch) {
                   [](const Prediction& p) { return p.possible() && p.power.value == 0; }))
     return false;
   for (std::size_t i = 0; i < predictions.size(); ++i) {
-    const Device& device = world.fleet[batch.pools()[i % packing.pools].devices[0]].device;
+    const DeviceId device = batch.pools()[i % packing.pools].devices[0];
     const Prediction& prediction = predictions[i];
-    packing.joules.push_back(prediction.possible()
-                                 ? addedPower(device, prediction.power, batch.spec.needs.slots).value *
-                                       packing.seconds[i]
-                                 : 0);
+    const Footprint footprint =
+        footprints.empty() ? statedFootprint(world.fleet, device, batch.least()) : footprints[i];
+    const double seconds = footprints.empty() ? packing.seconds[i] : prediction.mean().count();
+    const double watts =
+        addedPower(world.fleet[device].device, prediction.power, footprint.slots).value * footprint.cards;
+    packing.joules.push_back(prediction.possible() ? watts * seconds : 0);
   }
   // Every device draws its idle power until the batch ends. With none, time only breaks ties.
   constexpr double kLeastWatts = 0.01;

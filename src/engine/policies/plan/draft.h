@@ -30,12 +30,17 @@ struct Draft {
   double spread = 0;
   double doubt = 0;
   bool anyBarred = false;  ///< Some job cannot use some lane.
+  /// Laid out as the predictions, if the jobs take unequal room. A pool is then one lane, and a job's seconds
+  /// are its time by its share of that pool.
+  std::vector<Footprint> footprints;
 
  private:
   void heedOverruns(const World& world, const Batch& batch);
   void addGuests(const World& world, const Batch& batch);
   void addLanes(const World& world, const Batch& batch, const std::vector<Seconds>& backlog, bool spreading);
   void dropJobsWithNoLane();
+  void mergeLanes(const World& world, const Batch& batch);
+  void barOverlongJobs(const std::vector<double>& firstFree);
   void handicapSlowLanes();
   void chargeForBets();
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/policies/plan/turns.h"
 #include "engine/scheduler/lanes.h"
 
 namespace evenkeel {

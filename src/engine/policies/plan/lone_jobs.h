@@ -6,12 +6,6 @@
 
 namespace evenkeel {
 
-/// Shorter work goes first, but work counts as shorter the longer it has waited, so none starves.
-inline Seconds agedTime(Seconds time, Seconds waited) {
-  constexpr double kPatience = 20;
-  return time - waited / kPatience;
-}
-
 /// Places batches of one job each that may use the same devices,
 /// for the least sum of their finishing times.
 /// `crowding` is, for each pool, how many other jobs are expected to be held up by one that runs there.

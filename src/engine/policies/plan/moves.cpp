@@ -23,7 +23,7 @@ Seconds untilRested(const World& world, const Attempt& attempt) {
   const auto moves =
       static_cast<double>(world.batches.at(attempt.job.batch).moveState(attempt.job.number).segments.size());
   return costOfMove(world, attempt, attempt.devices[0]) * (std::exp2(std::min(moves, 10.0)) - 1) -
-         (world.now - attempt.started);
+         attempt.age(world.now);
 }
 
 /// What a slow device would make of a job.
@@ -61,7 +61,7 @@ class HeadStarts {
 
  private:
   [[nodiscard]] bool usable(const Batch& batch) const {
-    return wantsSpeed(batch) && !batch.spec.inOrder && batch.spec.needs.gpus == 1 &&
+    return wantsSpeed(batch) && !batch.spec.inOrder && batch.least().gpus == 1 &&
            batch.eligibility->poolOf(device_) != Eligibility::kNoPool;
   }
 

@@ -6,6 +6,7 @@
 #include "engine/policies/plan/batch_plan.h"
 #include "engine/policies/plan/lone_jobs.h"
 #include "engine/policies/plan/moves.h"
+#include "engine/policies/plan/turns.h"
 #include "engine/scheduler/earliest_finish.h"
 #include "engine/scheduler/forecast.h"
 
@@ -23,19 +24,13 @@ class Plan final : public Policy {
   void place(Round& round, const std::set<BatchId>& ready) override {
     const World& world = round.world();
     if (world.full()) return;
-    sortIfDue(world, ready);
-    std::set<const Eligibility*> lonesPlaced;
-    for (std::size_t turn = 0; turn < order_.size() && !world.full(); ++turn) {
-      const Batch* batch = readyBatch(world, turn);
-      if (batch == nullptr) continue;
-      const auto backlog = [&] { return backlogBefore(round, *batch, turn); };
-      if (batch->spec.inOrder || batch->spec.needs.gpus > 1) {
-        placeInOrder(round, *batch);
-      } else if (!lone(*batch)) {
-        plans_[batch->id].place(round, *batch, backlog);
-      } else if (lonesPlaced.insert(batch->eligibility.get()).second) {
-        placeLones(round, turn);
-      }
+    turns_.update(world, ready);
+    for (bool more = true; more && !world.full();) {
+      order_ = turns_.front(world);
+      unseen_ = ready.size() - std::min(order_.size(), ready.size());
+      const std::size_t before = world.attempts.size();
+      serveInTurn(round);
+      more = unseen_ > 0 && world.attempts.size() > before;
     }
   }
 
@@ -49,19 +44,16 @@ class Plan final : public Policy {
     }
   }
 
-  void batchReady(BatchId batch) override {
-    std::erase(order_, batch);
-    order_.push_back(batch);
-  }
+  void batchReady(BatchId batch) override { turns_.add(batch); }
 
   void batchEnded(BatchId batch) override {
     plans_.erase(batch);
-    sizes_.erase(batch);
+    turns_.remove(batch);
   }
 
   [[nodiscard]] std::vector<BatchId> servedBefore(BatchId batch,
                                                   const std::set<BatchId>& /*ready*/) const override {
-    return {order_.begin(), std::find(order_.begin(), order_.end(), batch)};
+    return turns_.before(batch);
   }
 
   [[nodiscard]] std::vector<Intention> intentions(const Batch& batch) const override {
@@ -70,49 +62,32 @@ class Plan final : public Policy {
   }
 
  private:
-  struct Size {
-    Seconds perJob{};
-    std::uint64_t revision = 0;
-  };
-
   static bool lone(const Batch& batch) {
-    return batch.jobs.size() == 1 && batch.spec.objective == Objective::Time && !batch.spec.deadline;
+    return batch.jobs.size() == 1 && batch.spec.objective == Objective::Time && !batch.spec.deadline &&
+           !batch.least().perJob.anyRoom();
+  }
+
+  void serveInTurn(Round& round) {
+    const World& world = round.world();
+    std::set<const Eligibility*> lonesPlaced;
+    for (std::size_t turn = 0; turn < order_.size() && !world.full(); ++turn) {
+      const Batch* batch = readyBatch(world, turn);
+      if (batch == nullptr) continue;
+      const auto backlog = [&] { return backlogBefore(round, *batch, turn); };
+      if (batch->spec.inOrder) {
+        placeInOrder(round, *batch);
+      } else if (!lone(*batch)) {
+        plans_[batch->id].place(round, *batch, backlog);
+      } else if (!lonesPlaced.contains(batch->eligibility.get()) && !world.devicesWithRoom(*batch).empty()) {
+        lonesPlaced.insert(batch->eligibility.get());
+        placeLones(round, turn);
+      }
+    }
   }
 
   [[nodiscard]] const Batch* readyBatch(const World& world, std::size_t turn) const {
     const auto found = world.batches.find(order_[turn]);
     return found != world.batches.end() && found->second.ready() ? &found->second : nullptr;
-  }
-
-  /// Sorting costs as much as there are batches, so with many it happens only now and then, and
-  /// newcomers wait at the back until it does.
-  void sortIfDue(const World& world, const std::set<BatchId>& ready) {
-    if (++roundsSinceSort_ * 32 < order_.size()) return;
-    roundsSinceSort_ = 0;
-    if (ready.size() == 1) {
-      order_.assign(ready.begin(), ready.end());
-    } else {
-      std::vector<std::pair<Seconds, BatchId>> ranked;
-      ranked.reserve(ready.size());
-      for (const BatchId id : ready) ranked.emplace_back(rankOf(world, world.batches.at(id)), id);
-      std::sort(ranked.begin(), ranked.end());
-      order_.clear();
-      for (const auto& [rank, id] : ranked) order_.push_back(id);
-    }
-  }
-
-  Seconds rankOf(const World& world, const Batch& batch) {
-    const auto [entry, added] = sizes_.try_emplace(batch.id);
-    Size& size = entry->second;
-    const auto waiting = static_cast<double>(batch.waiting.size());
-    if (added ||
-        world.predictor->revision() >= size.revision + std::min<std::size_t>(batch.jobs.size(), 16)) {
-      size = {queueTime(world, batch) / waiting, world.predictor->revision()};
-    }
-    // A batch with a deadline was planned to use the time that it has, and cannot also wait.
-    if (batch.spec.deadline) return -kForever;
-    const double lanes = std::max(batch.eligibility->mostAtOnce, 1);
-    return agedTime(size.perJob * waiting, (world.now - batch.submitted) / lanes);
   }
 
   [[nodiscard]] std::vector<Seconds> backlogBefore(const Round& round, const Batch& batch,
@@ -153,33 +128,40 @@ class Plan final : public Policy {
   void placeLones(Round& round, std::size_t turn) {
     const World& world = round.world();
     const Batch& lead = *readyBatch(world, turn);
-    while (!world.devicesWithRoom(lead).empty()) {
+    // Planning them takes longer than very short jobs do.
+    constexpr Seconds kPlanningOne{0.002};
+    const auto affordable = static_cast<std::size_t>(
+        std::min(queueTime(world, lead) * lead.eligibility->mostAtOnce / kPlanningOne, 1e3));
+    const std::size_t planned = std::clamp<std::size_t>(affordable, 4, kLoneJobsPlanned);
+    while (!world.full()) {
       std::vector<const Batch*> group;
       std::size_t next = turn;
-      for (; next < order_.size() && group.size() < kLoneJobsPlanned; ++next) {
+      for (; next < order_.size() && group.size() < planned; ++next) {
         const Batch* batch = readyBatch(world, next);
-        if (batch != nullptr && lone(*batch) && batch->eligibility == lead.eligibility)
+        if (batch != nullptr && lone(*batch) && batch->eligibility == lead.eligibility &&
+            !world.devicesWithRoom(*batch).empty())
           group.push_back(batch);
       }
       if (group.empty()) return;
       const std::size_t before = world.attempts.size();
       placeLoneJobs(round, group, backlogBefore(round, lead, turn),
-                    crowding(world, *group.back(), order_.size() - next));
+                    crowding(world, *group.back(), order_.size() + unseen_ - next));
       // With more jobs than the plan holds, no device is better left idle.
       for (const Batch* batch : group) {
         if (next < order_.size() && batch->ready())
-          startWhereItEndsFirst(round, *batch, batch->waiting.first(), order_.size(),
+          startWhereItEndsFirst(round, *batch, batch->waiting.first(), order_.size() + unseen_,
                                 "many jobs wait, and this device was free");
       }
       if (next == order_.size() || world.attempts.size() == before) return;
     }
   }
 
-  std::vector<BatchId> order_;
+  Turns turns_;
+  std::vector<BatchId> order_;  ///< Those that this round looks at.
+  std::size_t unseen_ = 0;
   std::map<BatchId, BatchPlan> plans_;
-  std::map<BatchId, Size> sizes_;
+
   std::map<KindId, double> speeds_;  ///< For recent lone jobs, against each one's fastest kind.
-  std::size_t roundsSinceSort_ = 0;
 };
 
 }  // namespace

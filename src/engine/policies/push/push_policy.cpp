@@ -101,7 +101,7 @@ void PushPolicy::serve(Round& round, DeviceId device, Queue& queue) {
   for (auto part = queue.batches.begin(); part != queue.batches.end();) {
     const Batch& batch = world.batches.at(part->first);
     std::deque<Entry>& entries = part->second;
-    while (!entries.empty() && world.hasRoom(batch, device)) {
+    while (!entries.empty() && batch.mayStartJobs() && world.hasRoom(batch, device)) {
       const Entry entry = entries.front();
       Reason reason{.rule = rule_, .options = std::vector<Reason::Option>(batch.pools().size())};
       reason.options[batch.eligibility->poolOf(device)].bookedFor = entry.wait;

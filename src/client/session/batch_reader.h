@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include "client/grammar/job_list.h"
+#include "client/session/batch_options.h"
+#include "client/session/job_features.h"
+#include "client/session/new_batch.h"
+#include "record/tables/joblog.h"
+
+namespace evenkeel {
+
+/// Turns the options and the input of `run` or `submit` into jobs. It changes nothing.
+class BatchReader {
+ public:
+  enum class For { Run, Submit };
+
+  BatchReader(const Arguments& arguments, For command);
+  BatchReader(const BatchReader&) = delete;
+  BatchReader& operator=(const BatchReader&) = delete;
+  ~BatchReader();
+
+  /// All of the batch, unless its intake is Fed.
+  NewBatch first();
+  /// Then, the jobs that have arrived since, after waiting up to `patience` for one. Those that are wrong are
+  /// left out, with a message.
+  NewBatch next(std::size_t most, Seconds patience);
+  [[nodiscard]] bool ended() const { return expander_->ended(); }
+  [[nodiscard]] bool leftAnyOut() const { return leftAnyOut_; }
+
+ private:
+  class Stager;
+
+  void takeValues(JobSpec& job, std::span<const std::string> values);
+  NewBatch withJobs(std::vector<JobSpec> jobs);
+
+  const Arguments& arguments_;
+  NewBatch empty_;
+  FeatureSource features_;
+  StatedAmounts amounts_;
+  std::unique_ptr<Stager> stager_;
+  std::optional<JobExpander> expander_;
+  std::optional<FinishedCommands> finished_;
+  std::set<std::string> outputFolders_;
+  bool leftAnyOut_ = false;
+};
+
+int printDryRun(BatchReader& reader, bool json);
+
+}  // namespace evenkeel

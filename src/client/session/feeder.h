@@ -1,0 +1,43 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "client/session/batch_reader.h"
+
+namespace evenkeel {
+
+/// Appends a stream's jobs to its batch as they arrive, and seals it at the end. It reads no further than the
+/// jobs have got, so a fast producer waits.
+class Feeder {
+ public:
+  /// `sent` jobs are there already.
+  Feeder(BatchReader& reader, BatchId batch, std::size_t sent);
+  Feeder(const Feeder&) = delete;
+  Feeder& operator=(const Feeder&) = delete;
+  ~Feeder() { finish(); }
+
+  void noteEnded(std::size_t jobs);
+  /// Stops it. Returns whether all that it read was sound, and was taken.
+  bool finish();
+
+ private:
+  void feed();
+  /// How many more jobs may be sent, once that is worth a message; zero if it is to stop.
+  std::size_t awaitRoom();
+
+  BatchReader& reader_;
+  BatchId batch_;
+  std::size_t sent_;
+  std::size_t mostAhead_;
+  bool failed_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::size_t ended_ = 0;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace evenkeel

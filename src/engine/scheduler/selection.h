@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "engine/scheduler/footprint.h"
+
+namespace evenkeel {
+
+/// The devices on which such jobs may run at present. Those `avoided` are used only if there is no other.
+std::vector<DeviceId> usableDevices(const Fleet& fleet, const Needs& needs,
+                                    std::span<const DeviceId> avoided);
+
+/// The devices that were asked for and are too small, with the option that rules them out; empty if none.
+std::string ruledOutBy(const Fleet& fleet, const Needs& needs);
+
+/// What keeps such jobs from each of their devices for now.
+std::string hindrancesOf(const Fleet& fleet, const Needs& needs);
+
+/// Removes a GPU mask that names none of its vendor's cards. Returns whether there was one.
+bool dropForeignMasks(const Fleet& fleet, Needs& needs);
+
+/// Why such jobs could never run on these devices, drained or not.
+std::optional<std::string> refusalOf(const Fleet& fleet, const Needs& needs);
+
+}  // namespace evenkeel
