@@ -5,7 +5,9 @@ from pathlib import Path
 import durability
 import foresight
 import kernels
+import like_parallel
 import live
+
 import loaded
 import machines
 import moving
@@ -24,7 +26,8 @@ ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": 
                 "wavelet": splitting.wavelet, "portable": moving.programs, "offloading": moving.offloading,
                 "peers": peers.peers, "soak": soak.soak, "responsive": durability.responsive,
                 "crowded": durability.crowded, "faults": durability.faults, "batches": needs.batches,
-                "mixed": needs.mixed, "width": needs.width, "stream": needs.stream}
+                "mixed": needs.mixed, "width": needs.width, "stream": needs.stream,
+                "pipes": like_parallel.streams}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
            "workflows": foresight.workflows, "growth": foresight.growth,

@@ -49,7 +49,7 @@ evenkeel_package(dev "The C++ library that splits a range across devices.")
 evenkeel_package(cc "Compiles programs that can move between instruction sets." ${core} clang-14 lld-14 llvm-14
                  binaryen wabt wasi-libc libc++-14-dev-wasm32 libc++abi-14-dev-wasm32 libclang-rt-14-dev-wasm32 ${compilers})
 set(CPACK_DEBIAN_CORE_PACKAGE_NAME evenkeel)
-set(CPACK_DEBIAN_CORE_PACKAGE_SUGGESTS "evenkeel-opencl, evenkeel-kernels, evenkeel-cluster, evenkeel-cc, evenkeel-dashboard")
+set(CPACK_DEBIAN_CORE_PACKAGE_SUGGESTS "evenkeel-opencl, evenkeel-kernels, evenkeel-cluster, evenkeel-cc, evenkeel-dashboard, perl")
 set(CPACK_DEBIAN_CLUSTER_PACKAGE_SUGGESTS "nats-server, slurm-client")
 set(CPACK_DEBIAN_DEV_PACKAGE_RECOMMENDS ocl-icd-opencl-dev)
 include(CPack)

@@ -16,6 +16,7 @@ _evenkeel() {
       kernel) choices="features profile runs" ;;
       model) choices="evaluate train predict use" ;;
       cluster) choices="init invite revoke list slurm" ;;
+      shell) choices="bash zsh" ;;
       wavelet) choices="forward inverse" ;;
     esac
   fi

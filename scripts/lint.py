@@ -67,7 +67,9 @@ def tidy_all() -> bool:
 def main() -> int:
     mode = ["-i"] if "--fix" in sys.argv else ["--dry-run", "--Werror"]
     checks = [["clang-format-14", *mode, *files(".h", ".c", ".cpp")],
-              ["shellcheck", "dev", ".ci/run", "packaging/evenkeel.bash"],
+              ["shellcheck", "dev", ".ci/run", "packaging/evenkeel.bash", *files(".bash")],
+              ["zsh", "-n", *files(".zsh")],
+              ["perlcritic", "--quiet", "--stern", *files(".pl")],
               ["flake8", *files(".py")],
               ["clang-tidy-14", "--quiet", "src/extras/cc/guest/gaps.c", "--", "--target=wasm32-wasi", "-w",
                "-includesrc/extras/cc/guest/gaps.h", "-D_WASI_EMULATED_MMAN", "-D_WASI_EMULATED_PROCESS_CLOCKS"]]

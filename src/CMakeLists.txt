@@ -46,12 +46,15 @@ evenkeel_embed(report analysis/report/page.h kDashboardMarkup ${page}/dashboard.
 evenkeel_embed(report analysis/report/page.h kDashboardScript ${page}/dashboard.js)
 
 evenkeel_module(client/grammar USES table pattern)
+evenkeel_embed(grammar client/grammar/perl.h kPerlEvaluator ${CMAKE_CURRENT_SOURCE_DIR}/client/grammar/evaluator.pl)
 evenkeel_module(client/inspect USES system reading
                 LINKS PkgConfig::yaml PkgConfig::inih PkgConfig::tomlplusplus nlohmann_json::nlohmann_json)
 evenkeel_module(client/session USES grammar inspect cluster store tables kernel portable discovery policies report)
 
 evenkeel_module(server USES policies store cluster tables inspect)
 evenkeel_module(cli USES session server agent keeper simulate)
+evenkeel_embed(cli cli/shell_scripts.h kBashFunctions ${CMAKE_CURRENT_SOURCE_DIR}/cli/functions.bash)
+evenkeel_embed(cli cli/shell_scripts.h kZshFunctions ${CMAKE_CURRENT_SOURCE_DIR}/cli/functions.zsh)
 
 add_executable(evenkeel main.cpp)
 target_link_libraries(evenkeel PRIVATE evenkeel_cli)

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
+
 #include "base/domain/text.h"
 #include "base/system/files.h"
 
@@ -25,13 +28,28 @@ std::string opening(const std::string& name, const std::string& summary, const s
                      name, roff(split(summary, '\n')[0]), roff(usage));
 }
 
+std::string listed(const Subcommand& command, std::initializer_list<Standing> standings) {
+  std::string list;
+  for (const Option& option : command.options) {
+    if (std::count(standings.begin(), standings.end(), option.standing) == 0) continue;
+    const std::string form =
+        join(spellingsOf(option), ", ") + (option.value == nullptr ? "" : fmt::format(" {}", option.value));
+    list += fmt::format(".TP\n.B {}\n{}\n", roff(form), roff(helpOf(option)));
+  }
+  return list;
+}
+
 std::string pageOf(const Subcommand& command) {
   std::string page = opening(fmt::format("evenkeel-{}", command.name), command.summary,
                              fmt::format("{} {}", command.name, command.usage)) +
                      fmt::format(".SH DESCRIPTION\n{}\n{}", roff(command.summary),
                                  command.options.empty() ? "" : ".SH OPTIONS\n");
-  for (const Option& option : command.options)
-    page += fmt::format(".TP\n.B {}\n{}\n", roff(trimmed(formOf(option))), roff(helpOf(option)));
+  page += listed(command, {Standing::Own, Standing::Supported});
+  if (std::any_of(command.options.begin(), command.options.end(), std::mem_fn(&Option::refused))) {
+    page += fmt::format(
+        ".SH OPTIONS OF GNU PARALLEL THAT CHANGE NOTHING\n{}.SH OPTIONS OF GNU PARALLEL THAT ARE REFUSED\n{}",
+        listed(command, {Standing::Inert}), listed(command, {Standing::Cosmetic, Standing::Refused}));
+  }
   return page +
          fmt::format(".SH EXAMPLE\n.nf\n{}\n.fi\n.SH SEE ALSO\n.BR evenkeel (1)\n", roff(command.example));
 }

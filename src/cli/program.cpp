@@ -47,7 +47,8 @@ int runSubcommand(std::vector<std::string> words) {
       pauseCommand(),    resumeCommand(),        setCommand(),       sealCommand(),    moveCommand(),
       ccCommand(),       predictCommand(),       devicesCommand(),   historyCommand(), reportCommand(),
       simulateCommand(), heterogeneityCommand(), kernelCommand(),    modelCommand(),   clusterCommand(),
-      agentCommand(),    waveletCommand(),       dashboardCommand(), doctorCommand(),  shutdownCommand()};
+      agentCommand(),    waveletCommand(),       dashboardCommand(), doctorCommand(),  shellCommand(),
+      shutdownCommand()};
   if (name == "manual" && words.size() == 2) return writeManual(subcommands, words[1]);
   if (isListed(name, "help --help -h")) return print(overview(subcommands));
   std::vector<std::string> names;

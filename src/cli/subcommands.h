@@ -35,6 +35,7 @@ Subcommand doctorCommand();
 Subcommand ccCommand();
 /// Its options are the compiler's, so they are not parsed here.
 int runCompiler(std::vector<std::string> words);
+Subcommand shellCommand();
 Subcommand shutdownCommand();
 
 }  // namespace evenkeel

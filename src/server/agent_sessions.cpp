@@ -22,6 +22,10 @@ void AgentSessions::send(const std::string& machine, const message::Order& order
 void AgentSessions::launch(const std::string& machine, message::Launch launch) {
   const AttemptId attempt = launch.attempt;
   held_[attempt] = {};
+  // It would run the job on no input at all.
+  if (!launch.input.empty() && unable_.contains(machine))
+    launch.command =
+        "echo 'evenkeel: the agent of this machine is too old for --pipe; upgrade it' >&2; exit 255";
   auto sendIt = [this, machine, attempt, session = peerOf(machine),
                  order = message::Order(std::move(launch))] {
     const auto held = held_.find(attempt);

@@ -142,7 +142,7 @@ void JoblogWriter::appendRows(BatchId batch, Log& log) {
   std::string rows;
   for (const JobRecord& job : jobs) {
     const AttemptRecord& attempt = job.attempts[0];
-    rows += joblogRow(job.spec.sequence, attempt.devices.at(0), attempt.startDate, attempt.result.value(),
+    rows += joblogRow(job.spec, attempt.devices.at(0), attempt.startDate, attempt.result.value(),
                       job.commandOf(attempt));
   }
   run(

@@ -106,6 +106,16 @@ void prepareToTravel(const BatchSpec& spec, const JobSpec& job, VariableChanges 
   launch.hasInputs = job.staged && !job.staged->inputs.empty();
 }
 
+std::string commandLine(const BatchSpec& spec, const JobSpec& job, int variant, const std::string& slot) {
+  std::string line = spec.prologue;
+  if (job.own && !job.own->folder.empty()) {
+    const std::string folder = withSlot(job.own->folder, slot);
+    line += fmt::format("mkdir -p {0} && cd {0} || exit 255\n",
+                        shellQuoted(folder.starts_with('/') ? folder : "./" + folder));
+  }
+  return line + withSlot(job.commandFor(variant).text, slot);
+}
+
 }  // namespace
 
 message::Launch launchFor(const World& world, const effect::Start& start, const Home& home) {
@@ -130,13 +140,16 @@ message::Launch launchFor(const World& world, const effect::Start& start, const 
   const int cores = std::max({cpusOn(device, start.footprint),
                               cpusWhere(needs.cpus, device.kind, typeName(device.type)).value_or(1)});
   const std::string slot = std::to_string(start.slotNumber);
+  const std::string host = machineOf(device.name).empty() ? ":" : machineOf(device.name);
   VariableChanges changes{{"EVENKEEL_JOB", toString(start.job)},
                           {"EVENKEEL_DEVICE", join(names, ",")},
                           {"EVENKEEL_KIND", device.kind},
                           {"EVENKEEL_CPUS", std::to_string(cores)},
 
                           {"PARALLEL_SEQ", std::to_string(job.sequence)},
-                          {"PARALLEL_JOBSLOT", slot}};
+                          {"PARALLEL_JOBSLOT", slot},
+                          {"PARALLEL_SSHHOST", host},
+                          {"PARALLEL_SSHLOGIN", host}};
   const bool chosenOverGpu = std::any_of(batch.pools().begin(), batch.pools().end(), [&](const Pool& pool) {
     return world.fleet[pool.devices[0]].device.type == DeviceType::Gpu;
   });
@@ -146,7 +159,7 @@ message::Launch launchFor(const World& world, const effect::Start& start, const 
   const LaunchContext& context = spec.launch;
   message::Launch launch{.attempt = start.attempt,
                          .job = start.job,
-                         .command = withSlot(job.commandFor(start.variant).text, slot),
+                         .command = commandLine(spec, job, start.variant, slot),
                          .context = {context.folder, context.shell, "", context.umask, context.niceness,
                                      context.limits, context.affinity},
                          .wrapper = job.portable ? std::vector<std::string>{} : device.wrapper,
@@ -154,7 +167,8 @@ message::Launch launchFor(const World& world, const effect::Start& start, const 
                          .timeout = spec.timeout,
                          .opencl = openClChoice(device, needs, start.footprint.slots),
                          .inlineLimit = kLargestOutputInRecord,
-                         .reportsUse = true};
+                         .reportsUse = true,
+                         .input = job.own ? job.own->input : std::vector<FileRange>{}};
   const bool remote = world.fleet.hostOf(start.devices[0]).remote();
   if (job.staged) describeOutputs(*job.staged, launch);
   if (job.portable) passWrapper(device, changes);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/domain/overloaded.h"
+#include "server/block_sweeper.h"
 
 namespace evenkeel {
 namespace {
@@ -89,17 +90,20 @@ void Requests::answer(PeerId peer, const message::Request& request, const Condit
       Overloaded{
           [&](const Submit& r) { submit(peer, r, conditions); },
           [&](const Watch& r) { to_.subscriptions.watch(peer, r); },
-          [&](const Cancel& r) { to_.steering.cancel(r.job, respond); },
+          [&](const Cancel& r) { to_.steering.cancel(r, respond); },
           [&](const Retry& r) { to_.steering.retry(r, respond); },
           [&](const Amend& r) { to_.steering.amend(r, respond); },
           [&](const SetPause& r) { to_.steering.pause(r, respond); },
-          [&](const Seal& r) { to_.steering.seal(r.batch, respond); },
+          [&](const Seal& r) { to_.steering.seal(r, respond); },
           [&](const Move& r) {
             r.device.empty() ? respond(to_.views.moveProgress(r.job)) : to_.steering.move(r, respond);
           },
           [&](const Drain& r) { to_.steering.drain(r, respond); },
           [&](const Import&) { to_.history.import(std::exchange(loads_[peer].examples, {}), respond); },
-          [&](const Prune& r) { to_.pruner.prune(r.olderThan, to_.subscriptions.inUse(), respond); },
+          [&](const Prune& r) {
+            sweepBlocks(context_, to_.scheduler.world(), 0);
+            to_.pruner.prune(r.olderThan, to_.subscriptions.inUse(), respond);
+          },
           [&](const SettleJoblog& r) {
             to_.joblogs.requireUnused(r.path);
             respond(Done{});

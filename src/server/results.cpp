@@ -6,12 +6,15 @@
 
 #include "base/domain/text.h"
 #include "protocol/cluster/staged_paths.h"
+#include "server/block_sweeper.h"
 
 namespace evenkeel {
 namespace {
 
 constexpr int kMostFailedWrites = 3;
 constexpr Seconds kWriteRetry{1};
+/// So that `retry` finds their blocks.
+constexpr std::size_t kPipedBatchesSpared = 3;
 
 /// Only here, where the attempt is known to be the job's current one, do outputs reach their names.
 Loop::Action delivery(const BatchSpec& spec, const Attempt& attempt, const StagedFiles& files,
@@ -123,8 +126,14 @@ void Results::finish(const std::string& machine, message::Ended ended) {
   if (ended.output && !(ended.output->at(0).empty() && ended.output->at(1).empty()))
     journal_.add(
         [id = ended.attempt, text = std::move(*ended.output)](Store& store) { store.addOutput(id, text); });
+  const Loop::Action removeBlock =
+      removalOfBlock(context_, journal_, world, attempt, ended.result.succeeded());
+  const BatchId batch = attempt.job.batch;
+  const bool piped = !world.batches.at(batch).spec.blocks.empty();
   scheduler_.attemptEnded(ended.attempt, ended.result);
   recorder_.absorb();
+  removeBlock();
+  if (piped && !world.batches.contains(batch)) sweepBlocks(context_, world, kPipedBatchesSpared);
 
   if (filesAreCopies) {
     journal_.whenCommitted([this, pathOf] {

@@ -33,10 +33,11 @@ const Batch* Steering::unfinished(JobId id) {
              : &live->second;
 }
 
-void Steering::cancel(JobId id, const Respond& respond) {
+void Steering::cancel(const message::Cancel& request, const Respond& respond) {
+  const JobId id = request.job;
   const std::string name = nameOf(id);
   if (unfinished(id) == nullptr) return to_.journal.acknowledge(respond, {name + " has already ended"});
-  id.number == 0 ? to_.scheduler.cancel(id.batch) : to_.scheduler.cancel(id);
+  id.number == 0 ? to_.scheduler.cancel(id.batch, request.sparesRunning) : to_.scheduler.cancel(id);
   to_.recorder.absorb();
   to_.journal.acknowledge(respond, {name + " is cancelled"});
 }
@@ -70,9 +71,15 @@ void Steering::pause(const message::SetPause& request, const Respond& respond) {
   to_.journal.acknowledge(respond, {nameOf(id) + state});
 }
 
-void Steering::seal(BatchId id, const Respond& respond) {
-  if (const Batch* batch = unfinished({id, 0})) {
-    to_.scheduler.setControls(id, {Intake::Sealed, batch->controls.pause, batch->controls.runStopped});
+void Steering::seal(const message::Seal& request, const Respond& respond) {
+  const BatchId id = request.batch;
+  if (const Batch* batch = unfinished({id, 0}); batch != nullptr && batch->controls.open()) {
+    const bool cut = batch->controls.intake == Intake::Fed && !request.inputIsWhole;
+    if (cut)
+      to_.recorder.notify(id,
+                          "the batch is sealed without all of its input, so it will not count as a success");
+    to_.scheduler.setControls(
+        id, {cut ? Intake::Cut : Intake::Sealed, batch->controls.pause, batch->controls.runStopped});
     to_.recorder.absorb();
   }
   to_.journal.acknowledge(respond, {fmt::format("batch {} is sealed, and ends with its last job", id.value)});

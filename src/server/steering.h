@@ -21,11 +21,11 @@ class Steering {
 
   Steering(const Context& context, Parts parts) : context_(context), to_(parts) {}
 
-  void cancel(JobId id, const Respond& respond);
+  void cancel(const message::Cancel& request, const Respond& respond);
   void retry(const message::Retry& request, const Respond& respond);
   void amend(const message::Amend& request, const Respond& respond);
   void pause(const message::SetPause& request, const Respond& respond);
-  void seal(BatchId id, const Respond& respond);
+  void seal(const message::Seal& request, const Respond& respond);
   void move(const message::Move& request, const Respond& respond);
   void drain(const message::Drain& request, const Respond& respond);
 

@@ -170,7 +170,9 @@ void Submissions::checkJob(Arrival& arrival, std::size_t index) const {
   };
   if (const auto refusal = refusalOf(fleet, needs)) {
     if (arrival.request.intake != Intake::Fed) throw Error(fmt::format("{}: {}", name(), *refusal));
-    job.own = std::make_shared<OwnNeeds>(OwnNeeds{job.own->amounts, *refusal});
+    auto refused = std::make_shared<OwnNeeds>(*job.own);
+    refused->refusal = *refusal;
+    job.own = refused;
     return;
   }
   arrival.amountsMet.insert(keyOf(job.own->amounts));

@@ -39,7 +39,7 @@ void Tethers::look() {
                       counted(live->second.jobs.size(), "job")));
     }
     scheduler_.advanceTo(journal_.now());
-    scheduler_.setControls(id, {before.intake == Intake::Fed ? Intake::Sealed : before.intake, before.pause});
+    scheduler_.setControls(id, {before.intake == Intake::Fed ? Intake::Cut : before.intake, before.pause});
     recorder_.absorb();
     context_.wake();
   }

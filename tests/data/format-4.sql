@@ -177,6 +177,7 @@ CREATE INDEX attempts_of_job ON attempts (batch, number);
 CREATE INDEX notices_of_batch ON notices (batch);
 CREATE INDEX delay_lessons_of_kind ON delay_lessons (kind, loaded);
 CREATE INDEX batches_by_name ON batches (name) WHERE name IS NOT NULL;
+CREATE INDEX open_attempts ON attempts (batch) WHERE outcome IS NULL;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('batches',8);
 INSERT INTO "sqlite_sequence" VALUES('attempts',3);

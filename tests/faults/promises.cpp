@@ -128,8 +128,8 @@ void Promises::checkJoblog(Records& records, const BatchStory& story) const {
   std::string expected(kJoblogHeader);
   for (const JobRecord& job : records.results(*story.id, 0)) {
     const AttemptRecord& attempt = job.attempts[0];
-    expected += joblogRow(job.spec.sequence, attempt.devices[0], attempt.startDate, *attempt.result,
-                          job.commandOf(attempt));
+    expected +=
+        joblogRow(job.spec, attempt.devices[0], attempt.startDate, *attempt.result, job.commandOf(attempt));
   }
   const std::string& written = lab_.here().disk.content(story.spec.joblog);
   require(written == expected, "the joblog of batch {} is\n{}and the record has\n{}", story.id->value,

@@ -158,7 +158,7 @@ void User::close(BatchStory& story) {
     next();
   };
   if (story.intake == Intake::Fed && chance_.oneIn(2)) return letGo();
-  insist({Seal{*story.id}}, [letGo](const Reply&) { letGo(); });
+  insist({Seal{*story.id, true}}, [letGo](const Reply&) { letGo(); });
 }
 
 void User::pause(BatchStory& story) {

@@ -41,9 +41,16 @@ void templates(const std::string& bytes) {
     if (commandWords(shellQuoted(word)) != std::vector{word}) std::abort();
     soleProgram(word);
   }
-  const TemplateOptions options{bytes.size() % 2 == 0, bytes.size() % 3 == 0, {"name"}};
-  commandWords(CommandTemplate({words.begin(), words.begin() + (std::ssize(words) + 1) / 2}, options)
-                   .expand({words.back(), "a/b.c"}, 1));
+  const TemplateOptions options{bytes.size() % 2 == 0, bytes.size() % 3 == 0, {{"name"}}};
+  // No word can hold these parentheses, so no Perl is run.
+  Vocabulary vocabulary({.parentheses = std::string(2, '\0'), .plus = bytes.size() % 5 == 0, .slots = 2});
+  if (std::any_of(words.begin(), words.end(),
+                  [](const std::string& word) { return word.find('\0') != std::string::npos; }))
+    return;
+  const std::vector<std::string> arguments{words.back(), "a/b.c"};
+  const CommandTemplate command({words.begin(), words.begin() + (std::ssize(words) + 1) / 2}, vocabulary,
+                                options);
+  commandWords(withSlot(command.expand({arguments}).value_or(""), "2"));
 }
 
 void commands(const std::string& bytes) { readingOf({bytes, {{"a", {1}}, {"b.fq", {2}}}}); }

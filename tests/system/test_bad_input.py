@@ -28,9 +28,9 @@ class BadInput(Case):
             (["--on", "v10"], "did you mean 'v100'"),
             (["--policy", "plna"], "did you mean 'plan'"),
             (["--retires", "2"], "did you mean '--retries'"),
-            (["--pipe"], "--pipe is not supported"),
-            (["--line-buffer"], "--line-buffer is not supported"),
-            (["-X"], "-X is not supported"),
+            (["--tee"], "--tee is not supported; save the input"),
+            (["-S", "host"], "only ':' is supported"),
+            (["--pipe"], "only from standard input"),
             (["--slots", "5"], "xeon-0 with 4 slots"),
             (["--memory", "9G"], "8 GiB"),
             (["--memory", "4"], "needs a unit"),
@@ -49,7 +49,7 @@ class BadInput(Case):
             (["--joblog", "no/folder/log"], "No such file or directory"),
             (["-a", "missing.txt"], "missing.txt"),
             (["-a", "/dev/zero"], "line 1"),
-            (["echo {= s/a/b/ =}"], "perl expression"),
+            (["echo {= $opt::jobs =}"], "own variables"),
             (["echo", *thousand, *thousand, *thousand], "1,001,000,000 jobs"),
             (["echo", "x" * 100_000, "y" * 100_000], "the limit is 131,000"),
         ]:
@@ -61,7 +61,7 @@ class BadInput(Case):
         self.assertIn("line 2", self.refusal("run", "echo", input=b"a\nb\0c\n"))
 
     def test_endless_input_is_refused(self):
-        result = subprocess.run("yes | evenkeel run echo", shell=True, env=self.env, capture_output=True)
+        result = subprocess.run("yes | evenkeel run --read-all echo", shell=True, env=self.env, capture_output=True)
         self.assertEqual(result.returncode, 255)
         self.assertIn(b"limit of 5,000,000", result.stderr)
 
@@ -69,7 +69,7 @@ class BadInput(Case):
         self.evenkeel("run", "true", ":::", "a")
         for words, cause in [(["stauts"], "'status'"), (["status", "7"], "the latest is 1"), (["why", "1.2"], "1 job"),
                              (["logs", "x"], "neither a batch"), (["devices", "drain", "xeon0"], "'xeon-0'"),
-                             (["retry", "1.1"], "is done"), (["history", "exprot"], "'export'"), (["wait"], "usage")]:
+                             (["retry", "1.1"], "is done"), (["history", "exprot"], "'export'"), (["seal"], "usage")]:
             with self.subTest(words=words):
                 self.assertIn(cause, self.refusal(*words))
 

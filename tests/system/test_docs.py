@@ -79,6 +79,11 @@ class Examples(Case):
     def test_install(self):
         self.assertIn("database", self.follow("install"))
 
+    def test_parallel(self):
+        (self.folder / "samples.csv").write_text("Sample;Reads\ns1;a.log\n")
+        self.assertIn("\n1000 a.log\n", self.follow("parallel"))
+        self.assertEqual(self.lines("s1.count"), ["1000 a.log"])
+
     def test_opencl(self):
         (self.home / "devices.toml").unlink()
         self.follow("opencl")
@@ -152,6 +157,8 @@ class References(Case):
     def test_every_option_that_the_pages_name_exists(self):
         commands = re.findall(r"^  ([a-z]+)  ", self.output("--help"), re.M)
         known = set(re.findall(r"--[a-z-]+", "".join(self.output(command, "--help") for command in commands)))
+        self.evenkeel("manual", "man")
+        known |= set(re.findall(r"--[a-z-]+", (self.folder / "man" / "evenkeel-run.1").read_text().replace("\\-", "-")))
         # Those of other programs, and of the commands in examples.
         known |= {"--version", "--data", "--user", "--install", "--verify", "--list", "--steps", "--model", "--batch"}
         for name, page in PAGES.items():

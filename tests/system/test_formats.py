@@ -40,8 +40,8 @@ class StoredSamples(Case):
         self.evenkeel("devices", "resume", "core")
         self.evenkeel("wait", "4")
         history = self.output("history", "export")
-        self.assertRegex(history, r"\ntrain,.*,script:1:2 setting:3:4:40\n")
-        self.assertRegex(history, r"\necho \$EPOCHS,.*,setting:\w+:\w+:3\n")
+        self.assertRegex(history, r"\ntrain,.*,script:1:2 setting:3:4:40,")
+        self.assertRegex(history, r"\necho \$EPOCHS,.*,setting:\w+:\w+:3,")
 
     def test_output_and_a_cancelled_queue_are_kept(self):
         with closing(sqlite3.connect(self.home / "evenkeel.db")) as database:

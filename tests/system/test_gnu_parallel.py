@@ -77,6 +77,25 @@ TABLE = [
     ["-j0", "echo", ":::", "a"],
     ["-j", "200%", "echo", ":::", "a"],
     ["--jobs=+1", "echo", ":::", "a"],
+    (["--csv", "printf '[%s]'"], b'"a,b",c\n"x""y", z \n\n"p\nq",r\n'),
+    (["-d", "", "printf '[%s]'"], b"a\n\n\nb\nc\n\nd"),
+    (["-L1", "printf '[%s]'"], b"a \nb\n\nc\n"),
+    ["-j3", "-s", "20", "-X", "echo", ":::", *map(str, range(1, 21))],
+    ["--plus", "echo {##} {0#} {}", ":::", "a", "b", "c", ":::", "a", "b", "c", "d"],
+    ["--rpl", "{%(.*?)} s/$$1//", "--rpl", "UP $_=uc", "echo {%.c} {2%c} UP", ":::", "a.c", ":::", "cd"],
+    ["--er", "@", "--bnr", "@@", "--seqreplace", "N", "--parens", "<<>>", "echo @ @@ N <<s/a/b/>> {.}", ":::", "d/a.b"],
+    ["--skip-first-line", "echo", "::::", "table", ":::", "x", "y"],
+    (["--pipe", "--skip-first-line", "-N2", "cat; echo ."], b"a\nb\nc\nd\n"),
+    (["--pipe", "-N1", "--regexp", "--recend", "\\n", "--recstart", "@.*/1", "cat; echo ."], b"@a/1\n@I\n@a/2\n@b/1\n@I\n"),
+    ["--header", ":", "echo {=a s/1/x/ =} {b}", ":::", "a", "1", ":::", "b", "2"],
+    ["--arg-sep", ",,", "echo", ":::", ",,", "a", "b"],
+    ["-j1", "--process-slot-var", "S", "--nice", "3", "echo $S $(nice)", ":::", "a"],
+    ["-S", "2/:", "--nonall", "--tag", "echo here"],
+    (["--pipe", "-N2", "--rrs", "--recstart", ">", "--recend", ";", "cat; echo ."], b">a;>b;c;>d;"),
+    (["--pipe", "-N1", "--regexp", "--recend", "\\d+", "cat; echo ."], b"a1b22c3"),
+    (["--pipe", "--block", "3", "--recend", "", "cat; echo ."], b"abcdefgh"),
+    (["--pipe", "--header", "(#.*\\n)*", "-N1", "cat"], b"#a\n#b\n1\n2\n"),
+    ["--pipepart", "-j2", "--block", "-1", "wc -c", "::::", "table"],
     ["--no-such-option", "echo", ":::", "a"],
     ["--halt", "sometimes", "echo", ":::", "a"],
     ["--resume", "echo", ":::", "a"],
@@ -103,6 +122,11 @@ class SameAsGnuParallel(Case):
                 self.assertEqual(ours.returncode, theirs.returncode)
                 if theirs.returncode != 255:
                     self.assertEqual(ours.stdout, theirs.stdout)
+
+    def test_skipped_jobs_are_the_same_but_are_no_failures(self):
+        for words in (["--plus", "echo {#} {choose_k}", ":::", "a", "b", "c", ":::", "a", "b", "c", "d"],
+                      ["echo", "{=", "skip()", "if", "/b/", "=}", "{#}", ":::", "a", "b", "c"]):
+            self.assertEqual(self.evenkeel("run", "-k", *words).stdout, self.parallel("-k", *words).stdout)
 
     def test_standard_error_is_kept_apart(self):
         words = ["-k", "--tag", "echo out; echo err >&2; :", ":::", "a", "b"]

@@ -73,7 +73,7 @@ class Stated(NeedsCase):
         self.assertIsNotNone(self.json("why", "2.1")["attempts"][0]["reason"]["batch_ends_in_s"])
 
     def test_what_no_device_can_meet_is_refused_with_the_job_and_the_largest(self):
-        for option, values, largest in (("--memory", ("1G", "9G"), "8.0 GiB"), ("--cpus", ("8", "9"), "8 CPU slots"),
+        for option, values, largest in (("--memory", ("1G", "9G"), "8 GiB"), ("--cpus", ("8", "9"), "8 CPU slots"),
                                         ("--gpus", ("3", "4"), "3 GPUs")):
             self.assertRegex(self.refusal("run", option, "{}", "touch ran-{}", ":::", *values),
                              f"job 2 .*{option} .* the largest .*{largest}")
@@ -191,7 +191,7 @@ class Cards(NeedsCase):
         self.assertEqual([device["state"] for device in self.json("devices")], ["idle", "idle"])
         self.evenkeel("shutdown")
         self.evenkeel("run", "--on", "gpu", "sh sweep", ":::", "x", "y")
-        self.assertRegex(self.output("why", "2.1"), r"left out: small .*video memory in its 8.0 GiB")
+        self.assertRegex(self.output("why", "2.1"), r"left out: small .*video memory in its 8 GiB")
         self.assertEqual(self.kinds_of_other_work(), {"small", "large"})
 
     def test_a_device_that_is_set_aside_shows_in_status_and_is_tried_again(self):

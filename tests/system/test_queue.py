@@ -81,7 +81,7 @@ class OpenBatches(QueueCase):
     def test_cancelling_ends_one(self):
         self.submit("--open")
         self.evenkeel("cancel", "1")
-        self.evenkeel("wait", "1")
+        self.evenkeel("wait", "1", status=1)
 
     def test_a_name_means_the_latest_and_only_one_may_be_unfinished(self):
         self.evenkeel("run", "--name", "v1.2b", "echo", ":::", "old")

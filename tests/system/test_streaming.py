@@ -29,6 +29,10 @@ class Streaming(Case):
         self.assertEqual(self.echoed(run, b"a\nb\nc"), b"a b\n")
         self.assertEqual(run.communicate(b"d\ne\n")[0], b"c d\ne\n")
 
+    def test_jobs_that_join_a_batch_must_have_its_columns(self):
+        self.submit("--open", "--header", ":", "echo", ":::", "a", "1", ":::", "b", "2")
+        self.assertIn("columns are a, b", self.refusal("submit", "--to", "1", "--header", ":", "echo", ":::", "b", "3"))
+
     def test_a_list_that_comes_at_once_is_refused_as_a_whole(self):
         self.assertIn("job 2", self.refusal("run", "--cpus", "{}", "touch ran", input=b"1\n9\n"))
         self.assertFalse((self.folder / "ran").exists())
@@ -79,7 +83,7 @@ class Streaming(Case):
         run.kill()
         self.kill_all("coordinator")
         self.open_gate()
-        self.evenkeel("wait", "1")
+        self.evenkeel("wait", "1", status=1)
         self.assertEqual(self.states(), ["done"] * 3)
         self.assertIn("ended before its input did", self.output("status", "1"))
         self.assertEqual([name for name in os.listdir(self.home) if name.startswith("run-")], [])
@@ -91,7 +95,22 @@ class Streaming(Case):
         run = self.stream("echo")
         self.assertEqual(self.echoed(run, b"a"), b"a\n")
         self.evenkeel("cancel", "2")
-        self.assertEqual(run.wait(), 0)
+        self.assertEqual(run.wait(), 1)
+
+    def test_a_batch_that_lost_input_is_no_success_for_what_comes_after_it(self):
+        for number, lose in enumerate((lambda run, name: self.evenkeel("seal", name),
+                                       lambda run, name: self.evenkeel("cancel", name),
+                                       lambda run, name: run.communicate(b"b\0\n"))):
+            run = self.stream("--name", f"fed{number}", "echo")
+            self.assertEqual(self.echoed(run, b"a"), b"a\n")
+            later = self.submit("--after", f"fed{number}", "--once", "true")
+            lose(run, f"fed{number}")
+            self.evenkeel("wait", f"fed{number}", later, status=2)
+            self.assertEqual(self.states(later), ["cancelled"])
+
+    def test_a_wrong_line_at_the_start_of_a_stream_is_left_out_too(self):
+        run = self.stream("--cpus", "{}", "echo")
+        self.assertEqual(self.echoed(run, b"x\n1"), b"1\n")
 
     def test_resume_skips_in_every_part(self):
         self.evenkeel("run", "--joblog", "log", "echo", ":::", "a", "c")

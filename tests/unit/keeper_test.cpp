@@ -85,7 +85,7 @@ class AsAKeeper : public test::FakeRoot {
 
   void start(message::Launch job, const std::string& command) {
     job.command = command;
-    processes.start(job, loop.writer(Stream::Out), loop.writer(Stream::Err), {});
+    processes.start(job, {loop.writer(Stream::Out), loop.writer(Stream::Err)});
   }
   void await(const std::function<bool()>& done) {
     while (!done()) loop.await(Seconds{0.01});

@@ -40,6 +40,17 @@ struct LaunchContext {
   std::vector<int> affinity;  ///< Empty where it is not known.
 };
 
+/// What holds a job's start back, or ends it, besides its needs. Zero is no limit.
+struct Pacing {
+  Seconds delay{};
+  double mostLoad = 0;  ///< In busy threads.
+  Bytes leastFreeMemory;
+  double timeoutFactor = 0;  ///< Of the median time of the jobs that have succeeded.
+
+  bool operator==(const Pacing&) const = default;
+  [[nodiscard]] bool watchesMachines() const { return mostLoad > 0 || leastFreeMemory.value > 0; }
+};
+
 /// The numbers are stored.
 enum class Objective { Time = 0, Energy = 1 };
 
@@ -72,6 +83,9 @@ struct BatchSpec {
   std::string notify;
   std::vector<std::string> argumentNames;  ///< From --header.
   AttemptId caller;                        ///< The attempt that submitted a nested batch.
+  Pacing pacing;
+  std::string prologue;  ///< Lines of shell code that run before each command.
+  std::string blocks;    ///< The folder in the home that has its jobs' standard input, if any does.
 };
 
 /// What `set`, `retry` and `submit --to` may change.
@@ -94,6 +108,7 @@ enum class Intake {
   Sealed = 0,
   Open = 1,
   Fed = 2,  ///< Open for as long as the `run` that feeds it lives.
+  Cut = 3,  ///< Sealed with some of its input lost, so it cannot succeed.
 };
 
 /// The numbers are stored.
@@ -110,7 +125,7 @@ struct Controls {
   bool runStopped = false;  ///< By Ctrl-Z. It pauses all, for as long as that `run` lives.
 
   bool operator==(const Controls&) const = default;
-  [[nodiscard]] bool open() const { return intake != Intake::Sealed; }
+  [[nodiscard]] bool open() const { return intake == Intake::Open || intake == Intake::Fed; }
   [[nodiscard]] Pause pauseInForce() const { return runStopped ? Pause::All : pause; }
 };
 

@@ -2,9 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "base/domain/quantities.h"
 #include "base/domain/text.h"
 
 namespace evenkeel {
+
+namespace {
+
+/// Before, between and after the choices. These are stored.
+constexpr std::string_view kChoiceMark{"\0\x1e\x1f", 3};
+
+}  // namespace
+
+Bytes sizeOf(const std::vector<FileRange>& ranges) {
+  Bytes size;
+  for (const FileRange& range : ranges) size += range.size;
+  return size;
+}
 
 std::uint32_t& JobCounts::of(JobState state) {
   switch (state) {
@@ -36,7 +52,33 @@ const char* stateName(JobState state) {
 
 std::string toString(JobId id) { return fmt::format("{}.{}", id.batch.value, id.number); }
 
+std::string chosenBySlot(const std::vector<std::string>& texts) {
+  const std::string& first = texts.at(0);
+  std::size_t head = first.size();
+  for (const std::string& text : texts)
+    head = std::min<std::size_t>(head, std::ranges::mismatch(first, text).in1 - first.begin());
+  std::size_t tail = first.size() - head;
+  for (const std::string& text : texts) {
+    const auto shared =
+        std::mismatch(first.rbegin(), first.rend(), text.rbegin(), text.rend()).first - first.rbegin();
+    tail = std::min({tail, static_cast<std::size_t>(shared), text.size() - head});
+  }
+  std::string chosen = first.substr(0, head).append(kChoiceMark);
+  for (const std::string& text : texts)
+    chosen.append(text, head, text.size() - head - tail).append(kChoiceMark);
+  return chosen.append(first, first.size() - tail);
+}
+
 std::string withSlot(std::string_view command, std::string_view slot) {
+  if (command.find(kChoiceMark) != std::string_view::npos) {
+    std::vector<std::string_view> parts;
+    for (std::size_t at = 0; (at = command.find(kChoiceMark)) != std::string_view::npos;
+         command.remove_prefix(at + kChoiceMark.size()))
+      parts.push_back(command.substr(0, at));
+    const auto number = static_cast<std::size_t>(toNumber(slot).value_or(1));
+    return fmt::format("{}{}{}", parts[0],
+                       parts.size() > 1 ? parts[1 + (number - 1) % (parts.size() - 1)] : "", command);
+  }
   std::string text;
   for (std::size_t at = 0; (at = command.find(kSlotMarker)) != std::string_view::npos;) {
     text.append(command.substr(0, at)).append(slot);

@@ -17,6 +17,9 @@ namespace evenkeel {
 /// Stands for {%} until the job starts. No command can hold a NUL of its own.
 inline constexpr char kSlotMarker = '\0';
 
+/// A {#} that no job has, which shows where in a command the number goes.
+inline constexpr std::uint32_t kAnySequence = 4'294'967'291;
+
 struct InputFile {
   std::string path;  ///< As the command spells it, after the folder of any `cd` before it.
   Bytes size;
@@ -38,10 +41,20 @@ struct StagedFiles {
 /// Stands for the exit status of a job that no device could run.
 inline constexpr int kRefusedStatus = 255;
 
+struct FileRange {
+  std::string path;
+  Bytes offset;
+  Bytes size;
+};
+
+Bytes sizeOf(const std::vector<FileRange>& ranges);
+
 /// What few jobs have.
 struct OwnNeeds {
   Amounts amounts;
-  std::string refusal;  ///< Why no device could run it when it arrived.
+  std::string refusal;           ///< Why no device could run it when it arrived.
+  std::string folder;            ///< Where it runs, seen from its batch's folder.
+  std::vector<FileRange> input;  ///< Its standard input.
 };
 
 struct JobSpec {
@@ -59,6 +72,8 @@ struct JobSpec {
   std::string arguments;  ///< Each is ended by a NUL. Only the record keeps them.
 
   [[nodiscard]] std::vector<std::string> argumentList() const;
+  [[nodiscard]] Bytes inputSize() const { return own ? sizeOf(own->input) : Bytes{}; }
+  [[nodiscard]] bool hasInput() const { return own && !own->input.empty(); }
   /// Variant 0 is the main command.
   [[nodiscard]] const Command& commandFor(int variant) const {
     return variant == 0 ? command : variants.at(variant - 1);
@@ -86,6 +101,8 @@ struct JobCounts {
 const char* stateName(JobState state);
 std::string toString(JobId id);
 std::string withSlot(std::string_view command, std::string_view slot);
+/// A text that withSlot() turns into the first of these in slot 1, the second in slot 2, and so on.
+std::string chosenBySlot(const std::vector<std::string>& texts);
 inline std::string displayCommand(std::string_view command) { return withSlot(command, "{%}"); }
 
 }  // namespace evenkeel

@@ -60,7 +60,8 @@ struct Needs {
   bool portable = false;  ///< Every job is, so emulated devices can run them.
   std::vector<CpuCount> cpus;
   bool slotsStated = false;
-  PerJob perJob;  ///< Where it says so, the amount above is the least that a job can state.
+  PerJob perJob;       ///< Where it says so, the amount above is the least that a job can state.
+  bool local = false;  ///< No other machine may run them.
 
   bool operator==(const Needs&) const = default;
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,13 +21,19 @@ class Pattern {
   [[nodiscard]] std::vector<std::string_view> find(std::string_view text) const {
     return find(text, 0, false);
   }
-  /// What lies between the matches.
-  [[nodiscard]] std::vector<std::string_view> split(std::string_view text) const;
-
- private:
+  /// The same from that offset on. With `mustAdvance`, an empty match just there does not count.
   [[nodiscard]] std::vector<std::string_view> find(std::string_view text, std::size_t from,
                                                    bool mustAdvance) const;
+  /// What lies between the matches and, as in Perl, what their groups capture.
+  [[nodiscard]] std::vector<std::string_view> split(std::string_view text) const;
+  /// With up to `most` matches replaced by what `change` makes of each.
+  [[nodiscard]] std::string replace(std::string_view text, std::size_t most,
+                                    const std::function<std::string(std::string_view)>& change) const;
 
+  /// An expression that matches just that text.
+  static std::string literal(std::string_view text);
+
+ private:
   std::shared_ptr<pcre2_real_code_8> code_;
 };
 

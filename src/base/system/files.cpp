@@ -194,6 +194,7 @@ void makeFolders(const std::string& path) {
 }
 
 void makeParentFolders(const std::string& path) {
+  if (path.find('/') == std::string::npos) return;
   std::error_code failure;
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), failure);
   errno = failure.value();

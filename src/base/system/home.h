@@ -25,11 +25,14 @@ struct Home {
   [[nodiscard]] std::string model() const { return state + "/model"; }
   [[nodiscard]] std::string kernelCache() const { return state + "/kernels"; }
   [[nodiscard]] std::string clusterFolder() const { return state + "/cluster"; }
+  /// A folder for each batch of --pipe, with a lock beside it.
+  [[nodiscard]] std::string blocks() const { return state + "/blocks"; }
   [[nodiscard]] std::string agents() const { return state + "/agents"; }
   [[nodiscard]] std::string invitation() const { return state + "/invitation"; }
   [[nodiscard]] std::string scratch(AttemptId attempt) const {
     return state + "/scratch/" + std::to_string(attempt.value);
   }
+  [[nodiscard]] std::string standardInput(AttemptId attempt) const { return scratch(attempt) + "-stdin"; }
   /// The digests of the inputs that were fetched.
   [[nodiscard]] std::string manifest(AttemptId attempt) const { return scratch(attempt) + "-inputs"; }
   /// What a movable job's keeper needs only while the attempt lasts.

@@ -70,6 +70,7 @@ struct Child {
 
   [[noreturn]] void become() {
     wiring.ownSession ? ::setsid() : ::setpgid(0, 0);
+    if (wiring.in >= 0) ::dup2(wiring.in, STDIN_FILENO);
     ::dup2(wiring.out, STDOUT_FILENO);
     ::dup2(wiring.err, STDERR_FILENO);
     if (wiring.ownSession) ::closefrom(STDERR_FILENO + 1);

@@ -22,6 +22,7 @@ struct Wiring {
   int err = -1;
   std::vector<int> passed;
   bool ownSession = false;  ///< Otherwise it gets only a process group.
+  int in = -1;              ///< Otherwise it has this process's.
 };
 
 /// Starts a program in a user's folder, with their variables, umask, niceness and limits. Returns -1 with

@@ -23,7 +23,7 @@ struct Parsed {
   bool openQuote = false;
 };
 
-Parsed parseRows(std::string_view text, char separator) {
+Parsed parseRows(std::string_view text, char separator, bool keepsSpaces = false) {
   Parsed parsed;
   const auto addCell = [](void* data, std::size_t size, void* into) {
     static_cast<Parsed*>(into)->rows.back().cells.emplace_back(
@@ -38,6 +38,7 @@ Parsed parseRows(std::string_view text, char separator) {
   csv_init(&parser, CSV_REPALL_NL);
   csv_set_delim(&parser, static_cast<unsigned char>(separator));
   csv_set_blk_size(&parser, 1 << 16);
+  if (keepsSpaces) csv_set_space_func(&parser, [](unsigned char) { return 0; });
   csv_parse(&parser, text.data(), text.size(), addCell, endRow, &parsed);
   csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
   parsed.openQuote = csv_fini(&parser, addCell, endRow, &parsed) != 0;
@@ -85,7 +86,8 @@ char likeliestSeparator(std::string_view head, const std::string& name) {
   return best.second;
 }
 
-std::vector<Table::Row>::iterator findHeader(std::vector<Table::Row>& rows, std::string_view key) {
+std::vector<Table::Row>::iterator findHeader(std::vector<Table::Row>& rows, std::string_view key,
+                                             bool narrow) {
   if (key.empty()) {
     const auto last = std::find_if_not(rows.rbegin(), rows.rend(), blank);
     const std::size_t needed = last == rows.rend() ? 2 : std::max<std::size_t>(filledWidth(*last), 2);
@@ -95,17 +97,18 @@ std::vector<Table::Row>::iterator findHeader(std::vector<Table::Row>& rows, std:
   return std::find_if(rows.begin(), rows.end(), [&](const Table::Row& row) {
     const auto filled = std::count_if(row.cells.begin(), row.cells.end(),
                                       [](const std::string& cell) { return !bare(cell).empty(); });
-    return filled > 1 && std::any_of(row.cells.begin(), row.cells.end(),
-                                     [&](const std::string& cell) { return columnName(cell) == key; });
+    return (narrow ? filled == 1 : filled > 1) &&
+           std::any_of(row.cells.begin(), row.cells.end(),
+                       [&](const std::string& cell) { return columnName(cell) == key; });
   });
 }
 
-char findSeparator(std::string_view head, const std::string& name, std::string_view key) {
+char findSeparator(std::string_view head, const std::string& name, std::string_view key, bool narrow) {
   if (key.empty()) return likeliestSeparator(head, name);
   std::vector<std::string> seen;
   for (const char separator : {',', ';', '\t', '|'}) {
     std::vector<Table::Row> rows = parseRows(head, separator).rows;
-    if (findHeader(rows, key) != rows.end()) return separator;
+    if (findHeader(rows, key, narrow) != rows.end()) return separator;
     for (std::size_t row = 0; row < std::min<std::size_t>(rows.size(), 8); ++row) {
       for (const std::string& cell : rows[row].cells) seen.push_back(columnName(cell.substr(0, 40)));
     }
@@ -177,16 +180,16 @@ Table Table::read(const std::string& path, std::string_view key) {
   return {readText(path), path == "-" ? "standard input" : printable(path), key};
 }
 
-Table::Table(std::string text, std::string name, std::string_view key) : name_(std::move(name)) {
+Table::Table(std::string text, std::string name, std::string_view key, bool narrow) : name_(std::move(name)) {
   text = withPlainLineEnds(withoutByteOrderMark(std::move(text)));
   if (text.find('\0') != std::string::npos)
     throw Error(name_ + " is not a text file; save it as CSV in UTF-8");
   if (trimmed(text).empty()) throw Error(name_ + " is empty");
-  separator_ = findSeparator(std::string_view(text).substr(0, kHeadBytes), name_, key);
+  separator_ = findSeparator(std::string_view(text).substr(0, kHeadBytes), name_, key, narrow);
   Parsed parsed = parseRows(text, separator_);
   if (parsed.openQuote)
     throw Error(fmt::format("{}, row {}: a quote is never closed", name_, parsed.rows.size()));
-  const auto header = findHeader(parsed.rows, key);
+  const auto header = findHeader(parsed.rows, key, narrow);
   if (header == parsed.rows.end()) throw Error(name_ + " has no header row");
   takeHeader(*header);
   for (auto row = header + 1; row != parsed.rows.end(); ++row) {
@@ -244,6 +247,8 @@ std::string_view Table::text(std::size_t row, std::size_t column) const {
   return marked ? cell.substr(1) : cell;
 }
 
+std::string_view Table::word(std::size_t row, std::size_t column) const { return bare(text(row, column)); }
+
 bool Table::looksLikeNumber(std::size_t row, std::size_t column) const {
   const std::string cell = withoutGroupSpaces(bare(rows_[row].cells[column]));
   return readNumber(cell, '.') || readNumber(cell, ',');
@@ -272,9 +277,18 @@ std::optional<double> Table::signedNumber(std::size_t row, std::size_t column) c
   return value;
 }
 
+std::string Table::placeOf(std::size_t row, std::size_t column) const {
+  return fmt::format("{}, row {}, column '{}'", name_, rows_[row].number, printable(columns_[column], 60));
+}
+
 void Table::fail(std::size_t row, std::size_t column, std::string_view problem) const {
-  throw Error(fmt::format("{}, row {}, column '{}': {}", name_, rows_[row].number,
-                          printable(columns_[column], 60), problem));
+  throw Error(fmt::format("{}: {}", placeOf(row, column), problem));
+}
+
+std::vector<std::string> cellsOfRecord(std::string_view record, char separator) {
+  std::vector<std::string> cells = std::move(parseRows(record, separator, true).rows[0].cells);
+  if (cells.empty()) cells.emplace_back();
+  return cells;
 }
 
 std::string csvCell(std::string_view text) {

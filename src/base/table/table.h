@@ -12,7 +12,8 @@ namespace evenkeel {
 class Table {
  public:
   /// The header is the first row that has the column `key`, or with no key, that is as wide as the last.
-  Table(std::string text, std::string name, std::string_view key);
+  /// With `narrow`, `key` is its only column.
+  Table(std::string text, std::string name, std::string_view key, bool narrow = false);
   static Table read(const std::string& path, std::string_view key);
 
   /// Trimmed and in lower case.
@@ -25,6 +26,8 @@ class Table {
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
   /// Without the mark that csvCell() puts before what a spreadsheet would take for a formula.
   [[nodiscard]] std::string_view text(std::size_t row, std::size_t column) const;
+  /// The same, without the spaces that spreadsheets leave around it.
+  [[nodiscard]] std::string_view word(std::size_t row, std::size_t column) const;
   /// Zero or above; empty for an empty cell.
   [[nodiscard]] std::optional<double> number(std::size_t row, std::size_t column) const;
 
@@ -32,6 +35,9 @@ class Table {
   [[nodiscard]] bool looksLikeNumber(std::size_t row, std::size_t column) const;
   [[noreturn]] void fail(std::size_t row, std::size_t column, std::string_view problem) const;
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] char separator() const { return separator_; }
+  /// As "FILE, row 3, column 'name'".
+  [[nodiscard]] std::string placeOf(std::size_t row, std::size_t column) const;
 
   struct Row {
     std::size_t number = 0;  ///< As a spreadsheet counts.
@@ -51,6 +57,9 @@ class Table {
   bool decimalPoints_ = false;
   bool decimalCommas_ = false;
 };
+
+/// The cells of one record, with all their spaces.
+std::vector<std::string> cellsOfRecord(std::string_view record, char separator);
 
 /// Text as one CSV field that no spreadsheet runs as a formula.
 std::string csvCell(std::string_view text);

@@ -4,7 +4,7 @@
 #include "cli/subcommands.h"
 #include "client/session/client.h"
 #include "client/session/console.h"
-#include "client/session/job_output.h"
+#include "client/session/result_files.h"
 
 namespace evenkeel {
 namespace {
@@ -15,25 +15,11 @@ bool unfinished(const JobRecord& job) {
 
 /// Prints the job's output as it comes, through all its further attempts.
 void follow(Client& client, JobId id, const std::optional<std::string>& tag) {
-  AttemptId shown;
-  std::vector<OutputCopier> streams;
+  JobOutput output(client, {.tag = tag});
   for (std::uint32_t seen = 0;;) {
     const JobRecord job = client.records().job(id);
-    for (OutputCopier& stream : streams) stream.copy();
-    if (!job.attempts.empty() && job.attempts.back().id != shown) {
-      const AttemptRecord& attempt = job.attempts.back();
-      if (!streams.empty() && !attempt.follows.empty()) {
-        shown = attempt.id;
-        for (OutputCopier& stream : streams) stream.goOnWith(attempt);
-        continue;
-      }
-      if (!streams.empty()) tell(fmt::format("job {} starts again on {}", toString(id), attempt.devices[0]));
-      shown = attempt.id;
-      streams.clear();
-      for (const Stream stream : {Stream::Out, Stream::Err})
-        streams.emplace_back(client, attempt, stream, tag);
-      continue;
-    }
+    if (!job.attempts.empty() && output.catchUp(job, job.attempts.back()))
+      tell(fmt::format("job {} starts again on {}", toString(id), job.attempts.back().devices[0]));
     if (!unfinished(job)) return;
     seen = client.ask<message::Progress>(message::Watch{id.batch, seen}).counts.ended();
   }
@@ -46,7 +32,22 @@ void printJob(Client& client, const JobRecord& job, const Arguments& arguments, 
   if (job.attempts.empty()) return;
   const auto count = static_cast<int>(job.attempts.size());
   const auto chosen = arguments.value("attempt");
-  printOutput(client, job.attempts[(chosen ? parseInteger(*chosen, "--attempt", 1, count) : count) - 1], tag);
+  JobOutput(client, {.tag = tag})
+      .catchUp(job, job.attempts[(chosen ? parseInteger(*chosen, "--attempt", 1, count) : count) - 1]);
+}
+
+void saveResults(Client& client, JobId target, const std::string& name) {
+  if (name.empty()) throw Error("--results needs a name");
+  const std::vector<std::string> columns = client.records().batch(target.batch).spec.argumentNames;
+  Vocabulary vocabulary;
+  ResultFiles results({.name = name,
+                       .pattern = CommandTemplate({name}, vocabulary, {.columns = {columns}, .path = true}),
+                       .argumentNames = columns});
+  results.open();
+  const auto save = [&](const JobRecord& job) {
+    if (job.exitStatus() && !job.attempts.empty()) results.save(client, job, {});
+  };
+  target.number == 0 ? client.records().forEachJob(target.batch, save) : save(client.records().job(target));
 }
 
 int logs(const Arguments& arguments) {
@@ -54,7 +55,9 @@ int logs(const Arguments& arguments) {
   Client client;
   const JobId target = client.target(arguments.words()[0]);
   try {
-    if (target.number == 0) {
+    if (const auto name = arguments.value("results")) {
+      saveResults(client, target, *name);
+    } else if (target.number == 0) {
       const bool tagged = client.records().batch(target.batch).spec.tagged;
       client.records().forEachJob(target.batch,
                                   [&](const JobRecord& job) { printJob(client, job, arguments, tagged); });
@@ -80,7 +83,8 @@ Subcommand logsCommand() {
           "evenkeel logs 3.7 --follow",
           {{"follow f", nullptr, "go on printing until it ends"},
            {"tag", nullptr, "put the job's command before each line"},
-           {"attempt", "N", "that attempt rather than the last"}},
+           {"attempt", "N", "that attempt rather than the last"},
+           {"results", "NAME", "save that of the finished jobs, as 'run --results' does"}},
           logs};
 }
 

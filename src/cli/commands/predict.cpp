@@ -31,7 +31,7 @@ std::string commandLine(std::vector<std::string> words) {
 
 int predict(const Arguments& arguments) {
   arguments.expectWords(1, kAnySize);
-  if (std::any_of(arguments.words().begin(), arguments.words().end(), Sources::isSeparator)) {
+  if (std::any_of(arguments.words().begin(), arguments.words().end(), Separators())) {
     throw Error("predict takes one whole command, with no ::: and no replacement strings");
   }
   message::Predict request;

@@ -96,7 +96,7 @@ int splitRange(const Arguments& arguments) {
           printable(path)));
   }
   batch.jobs = {pieceOf(spec, range, 1)};
-  if (!arguments.has("detach")) return runBatch(std::move(batch), arguments.has("bar"));
+  if (!arguments.has("detach")) return runBatch(std::move(batch), {.barAsked = arguments.has("bar")});
   return detachBatch(std::move(batch), arguments.has("json"));
 }
 
@@ -112,7 +112,7 @@ Subcommand splitCommand() {
       {"json", nullptr, "with --detach, print JSON"}};
   for (const Option& option : batchOptions()) {
     if (isListed(
-            split(option.names, ' ')[0],
+            option.name(),
             "on cpus slots gpus memory gpu-memory priority after name notify input output env jobs retries "
             "timeout halt bar"))
       options.push_back(option);

@@ -1,3 +1,7 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+
 #include "cli/subcommands.h"
 #include "client/session/batch_options.h"
 #include "client/session/batch_reader.h"
@@ -6,7 +10,13 @@
 namespace evenkeel {
 namespace {
 
-int submit(const Arguments& arguments) {
+int submit(const Arguments& typed) {
+  const Arguments arguments = withParallelSettings(typed);
+  if (const std::string name = typed.lastOf("results files"); !name.empty())
+    throw Error(fmt::format(
+        "submit does not stay to write --{}; use run, or later 'evenkeel logs BATCH --results NAME'", name));
+  // That of a `run` whose job this is will be gone, and another process may then have it.
+  ::unsetenv("PARALLEL_PID");
   BatchReader reader(arguments, BatchReader::For::Submit);
   if (arguments.has("dry-run")) return printDryRun(reader, arguments.has("json"));
   NewBatch batch = reader.first();

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/domain/error.h"
+#include "base/domain/quantities.h"
 #include "base/domain/text.h"
 
 namespace evenkeel {
@@ -12,35 +14,39 @@ namespace {
 
 constexpr Option kHelpOption{"help h", nullptr, "show this help"};
 
-/// GNU parallel's other options, spelt without their inner dashes.
-constexpr std::string_view kUnsupported =
-    "B D E H I J L M S T U V W X Y d e g i l m n o p r s t u v x argfilesep argsep basefile "
-    "basenameextensionreplace "
-    "basenamereplace bf bg bibtex bin block blocksize blocktimeout bner bnr bt cat citation cleanup color "
-    "colorfailed "
-    "compress compressprogram controlmaster csv ctag ctagstring ctrlc debug decompressprogram delay "
-    "delimiter "
-    "dirnamereplace dnr embed eof er exit extensionreplace fg fifo files filter filterhosts gnu group "
-    "groupby hashbang "
-    "hgrp hostgroups id interactive latestline lb limit linebuffer linebuffered link ll load maxargs "
-    "maxchars "
-    "maxlinelengthallowed maxlines memfree memsuspend minversion nice nokeeporder nonall "
-    "norunifempty noswap "
-    "numberofcores numberofcpus numberofsockets numberofthreads onall opentty outputasfiles parens pipe "
-    "pipepart plain "
-    "plus processslotvar profile recend recordenv recstart regexp removerecsep replace res result "
-    "results "
-    "retryfailed return round roundrobin rpl rrs rsyncopts semaphore semaphorename semaphoretimeout "
-    "seqreplace session "
-    "shard shebang shellcompletion shellquote showlimits shuf silent skipfirstline slf slotreplace "
-    "spreadstdin sql "
-    "sqlandworker sqlmaster sqlworker ssh sshdelay sshlogin sshloginfile tagstring tee tempdir template "
-    "termseq tf "
-    "tmpdir tmpl tmux tmuxpane total totaljobs transfer transferfile trc trim tty ungroup "
-    "usecoresinsteadofthreads "
-    "usecpusinsteadofcores usesocketsinsteadofthreads verbose version wait wd workdir xapply xargs";
-
 std::string spelt(const std::string& name) { return (name.size() == 1 ? "-" : "--") + name; }
+
+/// GNU parallel takes its long options in any case, and with or without their inner dashes.
+std::string squeezed(const std::string& name) {
+  std::string text = lowerCased(name);
+  std::erase_if(text, [](char c) { return c == '-' || c == '_'; });
+  return text;
+}
+
+/// Those of GNU parallel's options that have that long name, or else a name that starts so.
+std::vector<const Option*> meantBy(const std::string& name, const std::vector<Option>& options) {
+  const std::string wanted = squeezed(name);
+  std::vector<const Option*> begun;
+  for (const Option& option : options) {
+    if (option.standing == Standing::Own || wanted.empty()) continue;
+    for (const std::string& known : split(option.names, ' ')) {
+      if (known.size() == 1 || !squeezed(known).starts_with(wanted)) continue;
+      if (squeezed(known) == wanted) return {&option};
+      if (begun.empty() || begun.back() != &option) begun.push_back(&option);
+    }
+  }
+  return begun;
+}
+
+bool valueIsOptional(const Option& option) {
+  return option.value != nullptr && std::string_view(option.value).ends_with(']');
+}
+
+/// As in Perl's Getopt, the next word is the value if it could be one.
+bool takesAsValue(const Option& option, const std::string& word) {
+  if (!valueIsOptional(option)) return true;
+  return std::string_view(option.value) == "[N]" ? toNumber(word).has_value() : !word.starts_with('-');
+}
 
 std::optional<std::uint32_t> positiveNumber(const std::string& text) {
   if (text.empty() || text.size() > 9 || text.find_first_not_of("0123456789") != std::string::npos ||
@@ -51,12 +57,34 @@ std::optional<std::uint32_t> positiveNumber(const std::string& text) {
 
 }  // namespace
 
+std::string Option::name() const { return split(names, ' ')[0]; }
+
 Arguments::Arguments(const Subcommand& subcommand, const std::vector<std::string>& words)
     : subcommand_(subcommand), typed_(words) {
+  read(words);
+}
+
+std::vector<std::string> Arguments::addDefaults(const std::string& origin,
+                                                const std::vector<std::string>& words) {
+  Arguments defaults(subcommand_);
+  std::vector<std::string>& warnings = defaults.leftOut_.emplace();
+  try {
+    defaults.read(words);
+  } catch (const Error& failure) {
+    throw Error(fmt::format("in {}: {}. --plain ignores such settings", origin, failure.what()));
+  }
+  for (Given& given : defaults.given_) given.typed = false;
+  given_.insert(given_.begin(), defaults.given_.begin(), defaults.given_.end());
+  words_.insert(words_.begin(), defaults.words_.begin(), defaults.words_.end());
+  for (std::string& warning : warnings) warning = fmt::format("in {}: {}", origin, warning);
+  return warnings;
+}
+
+void Arguments::read(const std::vector<std::string>& words) {
   auto next = words.begin();
   while (next != words.end()) {
     const bool option = next->size() > 1 && next->front() == '-';
-    if (!option && subcommand.takesCommand) break;
+    if (!option && subcommand_.takesCommand) break;
     const std::string& word = *next++;
     if (word == "--") break;
     if (option) {
@@ -72,13 +100,17 @@ const Option& Arguments::optionNamed(const std::string& name, const std::string&
   std::vector<std::string> known;
   for (const Option& option : subcommand_.options) {
     if (isListed(name, option.names)) return option;
-    known.push_back(spelt(split(option.names, ' ')[0]));
+    if (!option.refused()) known.push_back(spelt(option.name()));
   }
   if (isListed(name, kHelpOption.names)) return kHelpOption;
-  std::string squeezed = name;
-  std::erase(squeezed, '-');
-  if (subcommand_.takesCommand && isListed(squeezed, kUnsupported))
-    throw Error(fmt::format("GNU parallel's {} is not supported", typed));
+  if (subcommand_.takesCommand && typed.starts_with("--")) {
+    const std::vector<const Option*> meant = meantBy(name, subcommand_.options);
+    if (meant.size() == 1) return *meant[0];
+    std::vector<std::string> names;
+    names.reserve(meant.size());
+    for (const Option* option : meant) names.push_back(spelt(option->name()));
+    if (!meant.empty()) throw Error(fmt::format("{} could be any of {}", typed, join(names, ", ")));
+  }
   const auto nearest = typed.size() > 2 && name != "json" ? nearestName(typed, known) : std::nullopt;
   throw Error(fmt::format("{} has no option {}; {}", subcommand_.name, printable(typed, 60),
                           nearest ? fmt::format("did you mean '{}'?", *nearest)
@@ -87,12 +119,20 @@ const Option& Arguments::optionNamed(const std::string& name, const std::string&
 
 void Arguments::store(const Option& option, const std::string& typed, std::optional<std::string> attached,
                       Cursor& next, Cursor end) {
+  if (option.refused()) {
+    const std::string refusal = fmt::format(
+        "GNU parallel's {} is not supported; {}",
+        isListed(squeezed(typed), squeezed(option.names)) ? typed : spelt(option.name()), option.help);
+    if (!leftOut_ || option.standing == Standing::Refused) throw Error(refusal);
+    leftOut_->push_back(refusal + ". It is left out");
+  }
   if (option.value == nullptr && attached) throw Error(typed + " takes no value");
   if (option.value != nullptr && !attached) {
-    if (next == end) throw Error(fmt::format("{} needs a value ({})", typed, option.value));
-    attached = *next++;
+    if (next != end && takesAsValue(option, *next)) attached = *next++;
+    if (!attached && !valueIsOptional(option))
+      throw Error(fmt::format("{} needs a value ({})", typed, option.value));
   }
-  values_[split(option.names, ' ')[0]].push_back(attached.value_or(""));
+  given_.push_back({option.name(), attached.value_or("")});
 }
 
 void Arguments::readOption(const std::string& word, Cursor& next, Cursor end) {
@@ -112,11 +152,28 @@ void Arguments::readOption(const std::string& word, Cursor& next, Cursor end) {
 }
 
 std::optional<std::string> Arguments::value(const std::string& name) const {
-  return has(name) ? std::optional(values_.at(name).back()) : std::nullopt;
+  const auto last =
+      std::find_if(given_.rbegin(), given_.rend(), [&](const Given& given) { return given.name == name; });
+  return last == given_.rend() ? std::nullopt : std::optional(last->value);
 }
 
 std::vector<std::string> Arguments::values(const std::string& name) const {
-  return has(name) ? values_.at(name) : std::vector<std::string>{};
+  std::vector<std::string> found;
+  for (const Given& given : given_) {
+    if (given.name == name) found.push_back(given.value);
+  }
+  return found;
+}
+
+bool Arguments::typed(const std::string& name) const {
+  return std::any_of(given_.begin(), given_.end(),
+                     [&](const Given& given) { return given.typed && given.name == name; });
+}
+
+std::string Arguments::lastOf(std::string_view names) const {
+  const auto last = std::find_if(given_.rbegin(), given_.rend(),
+                                 [&](const Given& given) { return isListed(given.name, names); });
+  return last == given_.rend() ? "" : last->name;
 }
 
 std::vector<std::string> Arguments::list(const std::string& name) const {
@@ -143,7 +200,7 @@ std::string Arguments::action(std::string_view known, const char* usual) const {
     throw Error(fmt::format("{} has no action '{}'{}", subcommand_.name, printable(action, 40),
                             suggestion(action, split(known, ' '))));
   for (const Option& option : subcommand_.options) {
-    const std::string name = split(option.names, ' ')[0];
+    const std::string name = option.name();
     if (has(name) && option.actions != nullptr && !isListed(action, option.actions))
       throw Error(fmt::format("{} {} does not take {}, which is for: {}", subcommand_.name, action,
                               spelt(name), join(split(option.actions, ' '), ", ")));
@@ -158,10 +215,19 @@ std::string helpOf(const Option& option) {
 
 std::string formOf(const Option& option) {
   const std::vector<std::string> names = split(option.names, ' ');
-  std::string form =
-      (names.size() > 1 && names[1].size() == 1 ? spelt(names[1]) + ", " : "    ") + spelt(names[0]);
+  const bool hasLetter = names.size() > 1 && names[1].size() == 1;
+  std::string form = (hasLetter              ? spelt(names[1]) + ", "
+                      : names[0].size() == 1 ? ""
+                                             : "    ") +
+                     spelt(names[0]);
   if (option.value != nullptr) form += fmt::format(" {}", option.value);
   return form;
+}
+
+std::vector<std::string> spellingsOf(const Option& option) {
+  std::vector<std::string> names = split(option.names, ' ');
+  for (std::string& name : names) name = spelt(name);
+  return names;
 }
 
 std::string helpText(const Subcommand& subcommand) {
@@ -170,8 +236,14 @@ std::string helpText(const Subcommand& subcommand) {
   std::vector<Option> options = subcommand.options;
   options.push_back(kHelpOption);
   for (const Option& option : options) {
-    text += fmt::format("  {:<30} {}\n", formOf(option), helpOf(option));
+    if (!option.refused() && option.standing != Standing::Inert)
+      text += fmt::format("  {:<30} {}\n", formOf(option), helpOf(option));
   }
+  if (std::any_of(options.begin(), options.end(), std::mem_fn(&Option::refused)))
+    text += fmt::format(
+        "\n'man evenkeel-{}' lists GNU parallel's other options: those that change nothing, and those that "
+        "are refused.\n",
+        subcommand.name);
   return text + fmt::format("\nExample:\n  {}\n", subcommand.example);
 }
 

@@ -1,9 +1,7 @@
 #include "client/grammar/command_template.h"
 
 #include <algorithm>
-#include <charconv>
 
-#include "base/domain/error.h"
 #include "base/domain/job.h"
 #include "base/domain/shell_words.h"
 #include "base/domain/text.h"
@@ -13,21 +11,6 @@ namespace {
 
 constexpr std::string_view kSpaces = " \t\n";
 
-std::string_view withoutExtension(std::string_view path) {
-  const std::size_t last = path.find_last_of("./");
-  return last != std::string_view::npos && path[last] == '.' ? path.substr(0, last) : path;
-}
-
-/// As dirname(1).
-std::string_view folderOf(std::string_view path) {
-  const std::size_t nameEnd = path.find_last_not_of('/');
-  if (nameEnd == std::string_view::npos) return path.empty() ? "." : "/";
-  const std::size_t slash = path.rfind('/', nameEnd);
-  if (slash == std::string_view::npos) return ".";
-  const std::size_t folderEnd = path.find_last_not_of('/', slash);
-  return folderEnd == std::string_view::npos ? "/" : path.substr(0, folderEnd + 1);
-}
-
 /// The slot is a plain number, so it stays outside the quotes.
 std::string quotedAroundSlot(const std::string& word) {
   if (word.find(kSlotMarker) == std::string::npos) return shellQuoted(word);
@@ -36,134 +19,153 @@ std::string quotedAroundSlot(const std::string& word) {
   return join(parts, std::string_view(&kSlotMarker, 1));
 }
 
+bool forEveryArgument(const std::optional<Replacement>& replacement) {
+  return replacement && replacement->scope != Replacement::Scope::Job && replacement->position == 0;
+}
+
 }  // namespace
 
-CommandTemplate::CommandTemplate(const std::vector<std::string>& words, TemplateOptions options)
-    : options_(std::move(options)) {
-  for (const std::string& word : words) {
-    const std::size_t perl = word.find("{=");
-    if (perl != std::string::npos && word.find("=}", perl + 2) != std::string::npos)
-      throw Error("GNU parallel's {= perl expression =} is not supported");
-    parse(word);
+/// Writes one job's command.
+class CommandTemplate::Writer {
+ public:
+  Writer(const CommandTemplate& form, const JobValues& job, int slot) : form_(form), job_(job), slot_(slot) {}
+
+  void write(const Word& word) {
+    const bool repeated = form_.options_.repeatsWords && job_.arguments.size() > 1 &&
+                          std::any_of(word.pieces.begin(), word.pieces.end(),
+                                      [](const Piece& piece) { return forEveryArgument(piece.replacement); });
+    for (std::size_t i = 0; i < (repeated ? job_.arguments.size() : 1); ++i) {
+      if (i > 0) endWord(" ");
+      for (const Piece& piece : word.pieces) {
+        open_ += piece.text;
+        if (piece.replacement)
+          fill(*piece.replacement, repeated ? job_.arguments.subspan(i, 1) : job_.arguments);
+      }
+    }
+    open_ += word.spaceAfter;
+    if (word.endsTypedWord) endWord(&word == &form_.words_.back() ? "" : " ");
   }
-  const auto isText = [](const Piece& piece) { return piece.sort == Piece::Sort::Text; };
-  hasReplacement_ = !std::all_of(words_.begin(), words_.end(), [&](const Word& w) {
-    return std::all_of(w.pieces.begin(), w.pieces.end(), isText);
+
+  std::optional<std::string> result() && {
+    return skipped_ ? std::nullopt : std::optional(std::move(command_));
+  }
+
+ private:
+  void endWord(const char* space) {
+    command_.append(form_.options_.quoteWords ? quotedAroundSlot(open_) : open_).append(space);
+    open_.clear();
+  }
+
+  void add(const Value& value) {
+    skipped_ = skipped_ || value.skipsJob;
+    open_ += value.quoted && form_.quotesArguments_ ? shellQuoted(value.text) : value.text;
+  }
+
+  void fill(const Replacement& replacement, std::span<const std::string> arguments) {
+    if (replacement.position != 0) {
+      const auto count = static_cast<int>(job_.arguments.size());
+      const int index = replacement.position > 0 ? replacement.position - 1 : count + replacement.position;
+      if (index >= 0 && index < count) add(replacement.valueOf({job_, job_.arguments[index], slot_}));
+    } else if (replacement.scope == Replacement::Scope::Job) {
+      add(replacement.valueOf({job_, arguments.empty() ? std::string_view() : arguments[0], slot_}));
+    } else if (arguments.empty() && replacement.scope == Replacement::Scope::Computed) {
+      if (const Value value = replacement.valueOf({job_, "", slot_}); !value.text.empty()) add(value);
+    } else {
+      for (const std::string& argument : arguments) {
+        if (&argument != arguments.data()) endWord(" ");
+        add(replacement.valueOf({job_, argument, slot_}));
+      }
+    }
+  }
+
+  const CommandTemplate& form_;
+  const JobValues& job_;
+  int slot_;
+  std::string command_;
+  std::string open_;  ///< Under -q, it is quoted as one.
+  bool skipped_ = false;
+};
+
+CommandTemplate::CommandTemplate(const std::vector<std::string>& words, Vocabulary& vocabulary,
+                                 TemplateOptions options)
+    : options_(std::move(options)), slots_(vocabulary.slots()) {
+  for (const std::string& word : vocabulary.withWholeExpressions(words)) parse(word, vocabulary);
+  hasReplacement_ = std::any_of(words_.begin(), words_.end(), [](const Word& word) {
+    return std::any_of(word.pieces.begin(), word.pieces.end(),
+                       [](const Piece& piece) { return piece.replacement.has_value(); });
   });
-  if (!options_.path && !hasReplacement_) parse("{}");
-  words_.back().spaceAfter.pop_back();
+  if (words_.empty() || (!options_.path && options_.impliesArguments && !hasReplacement_)) {
+    words_.push_back({.endsTypedWord = true});
+    add(Vocabulary::wholeArgument());
+  }
 
   // Where the input supplies the program itself, it is shell code and is not quoted.
   const std::vector<Piece>& first = words_[0].pieces;
-  const auto decisive = std::find_if(first.begin(), first.end(), [&](const Piece& p) {
-    return !isText(p) || p.text.find('=') != std::string::npos;
+  const auto decisive = std::find_if(first.begin(), first.end(), [](const Piece& piece) {
+    return piece.replacement || piece.text.find('=') != std::string::npos;
   });
-  quotesArguments_ = !options_.path && !options_.quoteWords && (decisive == first.end() || isText(*decisive));
+  quotesArguments_ = !options_.path && !options_.quoteWords && !options_.argumentsAreCode &&
+                     (decisive == first.end() || !decisive->replacement);
 }
 
-std::optional<CommandTemplate::Piece> CommandTemplate::replacement(std::string_view inside) const {
-  if (inside == "#") return Piece{.sort = Piece::Sort::Sequence};
-  if (inside == "%") return Piece{.sort = Piece::Sort::Slot};
-  for (const auto& [ending, edit] : {std::pair{"", Edit::None},
-                                     {"//", Edit::Folder},
-                                     {"/.", Edit::BaseNoExtension},
-                                     {"/", Edit::Base},
-                                     {".", Edit::NoExtension}}) {
-    if (!inside.ends_with(ending)) continue;
-    const std::string_view name = inside.substr(0, inside.size() - std::string_view(ending).size());
-    if (name.empty()) return Piece{.sort = Piece::Sort::Arguments, .edit = edit};
-    const auto named = std::find(options_.names.begin(), options_.names.end(), name);
-    int position = static_cast<int>(named - options_.names.begin()) + 1;
-    if (named == options_.names.end()) {
-      const auto parsed = std::from_chars(name.data(), name.data() + name.size(), position);
-      if (parsed.ec != std::errc{} || !trimmed(name.substr(parsed.ptr - name.data())).empty()) continue;
-    }
-    return Piece{.sort = position == 0 ? Piece::Sort::Arguments : Piece::Sort::Position,
-                 .position = position,
-                 .edit = edit};
-  }
-  return std::nullopt;
+void CommandTemplate::add(const Replacement& replacement) {
+  words_.back().pieces.push_back({"", replacement});
+  needs_ |= replacement.needs;
 }
 
-void CommandTemplate::parse(std::string_view text) {
+void CommandTemplate::noteUnknownName(std::string_view text) {
+  // Not the shell's {a,b} or {1..9}, and not the blocks of awk, jq or JSON.
+  static const Pattern kName(R"(^\{(?![^}]*\w\.\.-?\w)([\w\x80-\xff][^{}$,;:="'\n]*?)(?:/\.|//|/|\.)?\})");
+  if (const auto groups = kName.find(text); !groups.empty()) unknownNames_.emplace_back(groups[1]);
+}
+
+void CommandTemplate::parse(std::string_view text, Vocabulary& vocabulary) {
   words_.emplace_back();
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!options_.quoteWords && kSpaces.find(text[at]) != std::string_view::npos) {
+    const auto match = vocabulary.at(text.substr(at), options_.columns);
+    if (!match && kSpaces.find(text[at]) != std::string_view::npos) {
       words_.back().spaceAfter += text[at];
       continue;
     }
     if (!words_.back().spaceAfter.empty()) words_.emplace_back();
-    std::vector<Piece>& pieces = words_.back().pieces;
-    const std::size_t close = text[at] == '{' ? text.find('}', at) : std::string_view::npos;
-    if (const auto piece = close == std::string_view::npos
-                               ? std::nullopt
-                               : replacement(text.substr(at + 1, close - at - 1))) {
-      pieces.push_back(*piece);
-      at = close;
+    if (match) {
+      add(match->replacement);
+      namesAColumn_ = namesAColumn_ || match->named;
+      at += match->length - 1;
       continue;
     }
-    if (pieces.empty() || pieces.back().sort != Piece::Sort::Text) pieces.emplace_back();
+    if (text[at] == '{' && (at == 0 || text[at - 1] != '$')) noteUnknownName(text.substr(at));
+    std::vector<Piece>& pieces = words_.back().pieces;
+    if (pieces.empty() || pieces.back().replacement) pieces.emplace_back();
     pieces.back().text += text[at];
   }
-  words_.back().spaceAfter += ' ';
-}
-
-std::string CommandTemplate::valueOf(const Piece& piece, const std::string& argument) const {
-  std::string_view value = argument;
-  if (piece.edit == Edit::Folder) value = folderOf(value);
-  if (piece.edit == Edit::Base || piece.edit == Edit::BaseNoExtension) value = baseName(value);
-  if (piece.edit == Edit::NoExtension || piece.edit == Edit::BaseNoExtension) value = withoutExtension(value);
-  return quotesArguments_ ? shellQuoted(value) : std::string(value);
-}
-
-void CommandTemplate::expandWord(const Word& word, const std::vector<std::string>& arguments,
-                                 const std::string* only, std::uint32_t sequence,
-                                 std::string& command) const {
-  std::string text;
-  const auto finish = [&] { command += options_.quoteWords ? quotedAroundSlot(text) : text; };
-  const auto count = static_cast<int>(arguments.size());
-  for (const Piece& piece : word.pieces) {
-    const int index = piece.position > 0 ? piece.position - 1 : count + piece.position;
-    if (piece.sort == Piece::Sort::Text) text += piece.text;
-    if (piece.sort == Piece::Sort::Sequence) text += std::to_string(sequence);
-    if (piece.sort == Piece::Sort::Slot) text += kSlotMarker;
-    if (piece.sort == Piece::Sort::Position && index >= 0 && index < count)
-      text += valueOf(piece, arguments[index]);
-    if (piece.sort != Piece::Sort::Arguments) continue;
-    if (only != nullptr) text += valueOf(piece, *only);
-    for (int i = 0; i < count && only == nullptr; ++i) {
-      if (i > 0) {
-        finish();
-        command += ' ';
-        text.clear();
-      }
-      text += valueOf(piece, arguments[i]);
-    }
-  }
-  finish();
+  words_.back().endsTypedWord = true;
 }
 
 std::size_t CommandTemplate::highestPosition() const {
   int highest = 0;
   for (const Word& word : words_) {
-    for (const Piece& piece : word.pieces) highest = std::max(highest, piece.position);
+    for (const Piece& piece : word.pieces)
+      highest = std::max(highest, piece.replacement ? piece.replacement->position : 0);
   }
   return static_cast<std::size_t>(highest);
 }
 
-std::string CommandTemplate::expand(const std::vector<std::string>& arguments, std::uint32_t sequence) const {
-  std::string command;
-  for (const Word& word : words_) {
-    const bool repeated =
-        options_.repeatsWords && std::any_of(word.pieces.begin(), word.pieces.end(),
-                                             [](const Piece& p) { return p.sort == Piece::Sort::Arguments; });
-    for (std::size_t i = 0; i < (repeated ? arguments.size() : 1); ++i) {
-      if (i > 0) command += ' ';
-      expandWord(word, arguments, repeated ? &arguments[i] : nullptr, sequence, command);
-    }
-    command += word.spaceAfter;
+std::optional<std::string> CommandTemplate::expandInSlot(const JobValues& job, int slot) const {
+  Writer writer(*this, job, slot);
+  for (const Word& word : words_) writer.write(word);
+  return std::move(writer).result();
+}
+
+std::optional<std::string> CommandTemplate::expand(const JobValues& job) const {
+  if (!needs_.slot) return expandInSlot(job, 0);
+  std::vector<std::string> commands;
+  for (int slot = 1; slot <= slots_; ++slot) {
+    auto command = expandInSlot(job, slot);
+    if (!command) return std::nullopt;
+    commands.push_back(std::move(*command));
   }
-  return command;
+  return chosenBySlot(commands);
 }
 
 }  // namespace evenkeel

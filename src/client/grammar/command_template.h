@@ -1,56 +1,66 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "client/grammar/vocabulary.h"
+
 namespace evenkeel {
 
 struct TemplateOptions {
-  bool quoteWords = false;         ///< -q
-  bool repeatsWords = false;       ///< -N: a word with {} is written once for each argument.
-  std::vector<std::string> names;  ///< From --header.
-  bool path = false;               ///< Not a command: nothing is quoted, and no {} is implied.
+  bool quoteWords = false;    ///< -q
+  bool repeatsWords = false;  ///< -X: a word with {} is written once for each argument.
+  Columns columns;
+  bool path = false;  ///< Not a command: nothing is quoted, and no {} is implied.
+  bool impliesArguments = true;
+  bool argumentsAreCode = false;
 };
 
 /// A command with GNU parallel's replacement strings, and its rules for quoting.
 class CommandTemplate {
  public:
-  CommandTemplate(const std::vector<std::string>& words, TemplateOptions options);
+  /// The vocabulary must outlive it.
+  CommandTemplate(const std::vector<std::string>& words, Vocabulary& vocabulary, TemplateOptions options);
 
-  /// {%} becomes kSlotMarker.
-  [[nodiscard]] std::string expand(const std::vector<std::string>& arguments, std::uint32_t sequence) const;
+  /// What depends on the slot is left for withSlot(). Empty if a replacement string skips the job.
+  [[nodiscard]] std::optional<std::string> expand(const JobValues& job) const;
 
   /// Whether any was typed, rather than implied.
   [[nodiscard]] bool hasReplacement() const { return hasReplacement_; }
+  [[nodiscard]] const Replacement::Needs& needs() const { return needs_; }
   /// The largest N of any {N}.
   [[nodiscard]] std::size_t highestPosition() const;
+  [[nodiscard]] bool namesAColumn() const { return namesAColumn_; }
+  /// Each NAME in a {NAME} that looks like a column's, and is none.
+  [[nodiscard]] const std::vector<std::string>& unknownNames() const { return unknownNames_; }
 
  private:
-  enum class Edit { None, NoExtension, Base, Folder, BaseNoExtension };
   struct Piece {
-    enum class Sort { Text, Arguments, Position, Sequence, Slot } sort = Sort::Text;
     std::string text;
-    int position = 0;
-    Edit edit = Edit::None;
+    std::optional<Replacement> replacement;
   };
+  /// What lies between white space.
   struct Word {
     std::vector<Piece> pieces;
     std::string spaceAfter;
+    bool endsTypedWord = false;
   };
+  class Writer;
 
-  [[nodiscard]] std::optional<Piece> replacement(std::string_view inside) const;
-  void parse(std::string_view text);
-  [[nodiscard]] std::string valueOf(const Piece& piece, const std::string& argument) const;
-  /// `only` is the argument that {} stands for, or null for all of them.
-  void expandWord(const Word& word, const std::vector<std::string>& arguments, const std::string* only,
-                  std::uint32_t sequence, std::string& command) const;
+  void parse(std::string_view text, Vocabulary& vocabulary);
+  void add(const Replacement& replacement);
+  void noteUnknownName(std::string_view text);
+  [[nodiscard]] std::optional<std::string> expandInSlot(const JobValues& job, int slot) const;
 
   TemplateOptions options_;
+  int slots_;
   std::vector<Word> words_;
+  Replacement::Needs needs_;
+  std::vector<std::string> unknownNames_;
   bool quotesArguments_ = true;
   bool hasReplacement_ = false;
+  bool namesAColumn_ = false;
 };
 
 }  // namespace evenkeel

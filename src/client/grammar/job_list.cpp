@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <random>
 
 #include "base/domain/error.h"
 #include "base/domain/limits.h"
@@ -21,16 +23,18 @@ void checkTotalSize(double bytes) {
 }
 
 void checkSize(const Command& command, std::uint32_t sequence) {
-  if (command.text.size() <= limits::kCommandBytes) return;
+  const std::size_t size =
+      command.text.size() <= limits::kCommandBytes ? 0 : withSlot(command.text, "1").size();
+  if (size <= limits::kCommandBytes) return;
   throw Error(fmt::format("the command of job {} has {} bytes, and the limit is {}", sequence,
-                          withThousands(command.text.size()), withThousands(limits::kCommandBytes)));
+                          withThousands(size), withThousands(limits::kCommandBytes)));
 }
 
 /// Only this process has the pipe that a shell's <(...) stands for. As a list of arguments it is read here.
-void refuseSubstitutions(const std::vector<std::string>& words) {
+void refuseSubstitutions(const std::vector<std::string>& words, const Separators& isSeparator) {
   bool readHere = false;
   for (const std::string& word : words) {
-    if (Sources::isSeparator(word)) readHere = word.starts_with("::::");
+    if (isSeparator(word)) readHere = isSeparator.startsFiles(word);
     if (readHere || !word.starts_with("/dev/fd/") || toNumber(word.substr(8)).value_or(0) < 3) continue;
     throw Error(
         fmt::format("jobs cannot open {}, which only this command has; use a file, or quote the <(...) so "
@@ -41,101 +45,239 @@ void refuseSubstitutions(const std::vector<std::string>& words) {
 
 }  // namespace
 
+/// Numbers the jobs of one go, and keeps those that are sound.
+class JobExpander::Collector {
+ public:
+  Collector(JobExpander& expander, const BadInput& bad) : expander_(expander), bad_(bad) {}
+
+  void add(std::span<const std::string> arguments, const Block& block = {}) {
+    try {
+      if (auto job = expander_.jobOf({arguments, expander_.sequence_++, expander_.total_}, block)) {
+        bytes_ += job->command.text.size() + job->command.features.size();
+        for (const Command& variant : job->variants) bytes_ += variant.text.size();
+        jobs.push_back(std::move(*job));
+      }
+    } catch (const Error& failure) {
+      bad_(failure.what());
+    }
+    checkTotalSize(static_cast<double>(bytes_));
+  }
+
+  std::vector<JobSpec> jobs;
+
+ private:
+  JobExpander& expander_;
+  const BadInput& bad_;
+  std::size_t bytes_ = 0;
+};
+
 JobExpander::JobExpander(const std::vector<std::string>& words, JobListOptions options)
-    : options_(std::move(options)), sequence_(options_.firstSequence) {
-  refuseSubstitutions(words);
+    : options_(std::move(options)),
+      vocabulary_(options_.vocabulary),
+      bundler_(
+          options_.bundles,
+          [this](std::span<const std::string> arguments) {
+            return withSlot(commands_[0].expand({arguments, sequence_, total_}).value_or(""), "1").size();
+          }),
+      sequence_(options_.firstSequence) {
+  refuseSubstitutions(words, options_.input.separators);
   const auto firstSource =
-      options_.once ? words.end() : std::find_if(words.begin(), words.end(), Sources::isSeparator);
+      options_.once ? words.end() : std::find_if(words.begin(), words.end(), options_.input.separators);
   commandWords_.assign(words.begin(), firstSource);
   if (options_.once) return;
-  const Sources& sources = sources_.emplace(std::vector(firstSource, words.end()), options_.input);
-  const bool repeats = options_.recordsPerJob.has_value();
-  command_.emplace(commandWords_, TemplateOptions{options_.quoteWords, repeats, sources.names()});
-  for (const std::string& variant : options_.variants)
-    variants_.emplace_back(std::vector{variant}, TemplateOptions{false, repeats, sources.names()});
-  for (const std::string& pattern : options_.patterns)
-    patterns_.emplace_back(std::vector{pattern}, TemplateOptions{.names = sources.names(), .path = true});
+  columns_.unread = options_.table || (options_.input.header && !options_.blocks);
+  // Before any input is read, which they tell how to do.
+  makeTemplates();
+  const bool mayStream = options_.input.mayStream && !needs_.total && !options_.shuffles;
+  if (options_.blocks) {
+    options_.blocks->mayStream = mayStream;
+    blocks_.emplace(*options_.blocks);
+    return;
+  }
+  InputOptions input = options_.input;
+  input.mayStream = mayStream;
+  // A blank line among commands is no job, and no slip.
+  if (!commandWords_.empty() && !options_.dropsArguments) input.warn = options_.warn;
+  sources_.emplace(std::vector(firstSource, words.end()), std::move(input),
+                   options_.table
+                       ? std::optional(readSampleSheet(*options_.table, unknownNames(), options_.warn))
+                       : std::nullopt);
+  if (!std::exchange(columns_, {sources_->names(), options_.table.has_value()}).unread ||
+      columns_.names.empty())
+    return;
+  makeTemplates();
+  checkColumns();
 }
 
-std::vector<JobSpec> JobExpander::first(std::size_t most) {
-  const auto refuse = [](const std::string& fault) { throw Error(fault); };
-  if (sources_) return streams() ? next(most, {}, refuse) : expand(refuse);
+CommandTemplate JobExpander::pattern(const std::string& text) {
+  return {{text}, vocabulary_, {.columns = columns_, .path = true}};
+}
+
+void JobExpander::makeTemplates() {
+  TemplateOptions form{.quoteWords = options_.quoteWords,
+                       .repeatsWords = options_.repeatsWords,
+                       .columns = columns_,
+                       .impliesArguments = !options_.blocks || options_.namesBlock,
+                       .argumentsAreCode = options_.namesBlock};
+  commands_ = {{commandWords_, vocabulary_, form}};
+  form.quoteWords = false;
+  for (const std::string& variant : options_.variants)
+    commands_.emplace_back(std::vector{variant}, vocabulary_, form);
+  patterns_.clear();
+  for (const std::string& text : options_.patterns) patterns_.push_back(pattern(text));
+  if (!options_.tag.value_or("").empty()) patterns_.push_back(pattern(*options_.tag));
+  for (const auto* all : {&commands_, &patterns_}) {
+    for (const CommandTemplate& each : *all) needs_ |= each.needs();
+  }
+}
+
+std::vector<std::string> JobExpander::unknownNames() const {
+  std::vector<std::string> names;
+  for (const auto* all : {&commands_, &patterns_}) {
+    for (const CommandTemplate& each : *all)
+      names.insert(names.end(), each.unknownNames().begin(), each.unknownNames().end());
+  }
+  return names;
+}
+
+void JobExpander::checkColumns() const {
+  if (options_.table && options_.bundles.records > 1 && commands_[0].namesAColumn())
+    throw Error(
+        "--table: {column} is the cell of one row, so it does not go with -n, -N, -L, -X, -m or --xargs");
+  for (const std::string& name : unknownNames()) {
+    const std::string fault = unknownColumn(name, columns_.names);
+    if (options_.table)
+      throw Error(
+          fmt::format("--table: {}. To pass it on as text, write {{ {} }}", fault, printable(name, 60)));
+    if (commands_[0].namesAColumn() && !nearestName(name, columns_.names)) continue;
+    return options_.warn(fmt::format(
+        "--header: {}. It stays as text. --table FILE reads a sheet however it was saved", fault));
+  }
+}
+
+JobSpec JobExpander::soleJob() const {
   if (trimmed(join(commandWords_, "")).empty()) throw Error("--once needs a command");
   std::vector<std::string> words = commandWords_;
   for (std::string& word : words) word = options_.quoteWords ? shellQuoted(word) : word;
   JobSpec job{.command = {options_.quoteWords ? join(words, " ") : commandOfWords(words)},
+              .tag = options_.tag.value_or(""),
               .sequence = sequence_};
   checkSize(job.command, sequence_);
   for (const std::string& variant : options_.variants)
     checkSize(job.variants.emplace_back(Command{variant}), sequence_);
   if (!options_.patterns.empty()) options_.takeValues(job, options_.patterns);
-  return {job};
-}
-
-std::vector<JobSpec> JobExpander::next(std::size_t most, Seconds patience, const BadInput& bad) {
-  sources_.value().advance(most, patience, bad);
-  return expand(bad);
-}
-
-std::optional<JobSpec> JobExpander::jobOf(const std::vector<std::string>& arguments,
-                                          std::uint32_t sequence) const {
-  if (sequence == options_.firstSequence && options_.warn && !options_.recordsPerJob &&
-      command_->highestPosition() > arguments.size())
-    options_.warn(fmt::format("the first job has {}, so {{{}}} is empty", counted(arguments.size(), "input"),
-                              command_->highestPosition()));
-  JobSpec job{.command = {command_->expand(arguments, sequence)}, .sequence = sequence};
-  // A blank line in a list of commands is no job.
-  if (trimmed(job.command.text).empty()) return std::nullopt;
-  checkSize(job.command, sequence);
-  for (const CommandTemplate& variant : variants_)
-    checkSize(job.variants.emplace_back(Command{variant.expand(arguments, sequence)}), sequence);
-  for (const std::string& argument : arguments) job.arguments.append(argument) += '\0';
-  if (options_.tagged) job.tag = join(arguments, " ");
-  std::vector<std::string> values;
-  values.reserve(patterns_.size());
-  for (const CommandTemplate& pattern : patterns_) values.push_back(pattern.expand(arguments, sequence));
-  if (!values.empty()) options_.takeValues(job, values);
   return job;
 }
 
-std::vector<JobSpec> JobExpander::expand(const BadInput& bad) {
-  const Sources& sources = sources_.value();
-  const auto perJob = static_cast<std::size_t>(std::max(options_.recordsPerJob.value_or(1), 1));
-  const double jobCount = std::ceil(sources.count() / static_cast<double>(perJob));
-  if (jobCount > limits::kJobsPerBatch) {
-    throw Error(fmt::format(
-        "that would be {} jobs, and the limit is {} a batch",
-        jobCount < 1e18 ? withThousands(static_cast<std::size_t>(jobCount)) : fmt::format("{:.1e}", jobCount),
-        withThousands(limits::kJobsPerBatch)));
+std::vector<JobSpec> JobExpander::first() {
+  const auto refuse = [](const std::string& fault) { throw Error(fault); };
+  if (!options_.once) return blocks_ ? next(kAnySize, {}, refuse) : expandRecords(refuse);
+  const JobSpec job = soleJob();
+  return options_.resume && !options_.resume(job, nullptr) ? std::vector<JobSpec>{} : std::vector{job};
+}
+
+std::vector<JobSpec> JobExpander::next(std::size_t most, Seconds patience, const BadInput& bad) {
+  if (blocks_) return expandBlocks(blocks_->take(most, patience), bad);
+  sources_.value().advance(most, patience, bad);
+  return expandRecords(bad);
+}
+
+std::optional<JobSpec> JobExpander::commandsFor(const JobValues& values) const {
+  JobSpec job{.sequence = values.sequence};
+  for (const CommandTemplate& form : commands_) {
+    auto text = form.expand(values);
+    if (!text) return std::nullopt;
+    Command& command = &form == commands_.data() ? job.command : job.variants.emplace_back();
+    command.text = std::move(*text);
+    checkSize(command, values.sequence);
+  }
+  // A blank line in a list of commands is no job.
+  if (trimmed(job.command.text).empty()) return std::nullopt;
+  if (options_.limitsLength && withSlot(job.command.text, "1").size() >= options_.bundles.bytes) {
+    throw Error(fmt::format("the command of job {} has {} bytes, and -s allows fewer than {}",
+                            values.sequence, job.command.text.size(), options_.bundles.bytes));
+  }
+  return job;
+}
+
+std::optional<JobSpec> JobExpander::jobOf(JobValues values, const Block& block) const {
+  const std::span<const std::string> arguments =
+      block.empty() ? values.arguments : std::span<const std::string>();
+  if (values.sequence == options_.firstSequence && options_.bundles.records == 1 &&
+      !options_.dropsArguments && block.empty() && commands_[0].highestPosition() > arguments.size())
+    options_.warn(fmt::format("the first job has {}, so {{{}}} is empty", counted(arguments.size(), "input"),
+                              commands_[0].highestPosition()));
+  std::optional<JobSpec> job = commandsFor(values);
+  if (!job) return job;
+  for (const std::string& argument : arguments) job->arguments.append(argument) += '\0';
+  if (!block.empty()) job->own = std::make_shared<OwnNeeds>(OwnNeeds{.input = block});
+  if (options_.resume) {
+    const auto anyNumber = needs_.sequence && block.empty()
+                               ? commandsFor({values.arguments, kAnySequence, values.total})
+                               : std::nullopt;
+    const auto sequence = options_.resume(*job, anyNumber ? &*anyNumber : nullptr);
+    if (!sequence) return std::nullopt;
+    if (std::exchange(values.sequence, *sequence) != *sequence) {
+      std::string kept = std::move(job->arguments);
+      if (!(job = commandsFor(values))) return job;
+      job->arguments = std::move(kept);
+    }
+  }
+  std::vector<std::string> filled;
+  for (const CommandTemplate& form : patterns_) {
+    auto text = form.expand(values);
+    if (!text) return std::nullopt;
+    filled.push_back(std::move(*text));
+  }
+  if (options_.tag)
+    job->tag = options_.tag->empty() ? join({arguments.begin(), arguments.end()}, " ") : filled.back();
+  if (!options_.patterns.empty())
+    options_.takeValues(*job, std::span(filled).first(options_.patterns.size()));
+  return job;
+}
+
+void JobExpander::checkCount(double jobs, double records) const {
+  if (jobs > limits::kJobsPerBatch) {
+    throw Error(
+        fmt::format("that would be {} jobs, and the limit is {} a batch",
+                    jobs < 1e18 ? withThousands(static_cast<std::size_t>(jobs)) : fmt::format("{:.1e}", jobs),
+                    withThousands(limits::kJobsPerBatch)));
   }
   if (!streams())
-    checkTotalSize(
-        std::max(sources.count(), jobCount * static_cast<double>(join(commandWords_, " ").size())));
+    checkTotalSize(std::max(records, jobs * static_cast<double>(join(commandWords_, " ").size())));
+}
 
-  std::vector<JobSpec> jobs;
-  jobs.reserve(static_cast<std::size_t>(jobCount));
-  std::size_t bytes = 0;
-  const auto finishJob = [&] {
-    records_ = 0;
-    try {
-      if (auto job = jobOf(arguments_, sequence_++)) {
-        bytes += job->command.text.size() + job->command.features.size();
-        for (const Command& variant : job->variants) bytes += variant.text.size();
-        jobs.push_back(std::move(*job));
-      }
-    } catch (const Error& failure) {
-      bad(failure.what());
-    }
-    arguments_.clear();
-    checkTotalSize(static_cast<double>(bytes));
-  };
+std::vector<JobSpec> JobExpander::expandBlocks(std::vector<Block> blocks, const BadInput& bad) {
+  checkCount(static_cast<double>(blocks.size()), 0);
+  total_ = static_cast<std::uint32_t>(blocks.size());
+  const std::vector<std::string> arguments{options_.namesBlock ? "$PARALLEL_TMP" : ""};
+  Collector collector(*this, bad);
+  for (const Block& block : blocks) collector.add(arguments, block);
+  return std::move(collector.jobs);
+}
+
+std::vector<JobSpec> JobExpander::expandRecords(const BadInput& bad) {
+  const Sources& sources = sources_.value();
+  const double jobs = std::ceil(sources.count() / static_cast<double>(options_.bundles.records));
+  checkCount(jobs, sources.count());
+  total_ = static_cast<std::uint32_t>(jobs);
   const auto records = static_cast<std::size_t>(sources.count());
-  for (std::size_t record = 0; record < records; ++record) {
-    if (options_.recordsPerJob != 0) sources.appendRecord(record, arguments_);
-    if (++records_ == perJob) finishJob();
+  std::vector<std::uint32_t> order(options_.shuffles ? records : 0);
+  std::iota(order.begin(), order.end(), 0);
+  if (options_.shuffles) std::shuffle(order.begin(), order.end(), std::mt19937_64(std::random_device()()));
+
+  Collector collector(*this, bad);
+  collector.jobs.reserve(total_);
+  const Bundler::Take take = [&](const std::vector<std::string>& arguments) { collector.add(arguments); };
+  std::vector<std::string> record;
+  for (std::size_t index = 0; index < records; ++index) {
+    record.clear();
+    if (!options_.dropsArguments) sources.appendRecord(order.empty() ? index : order[index], record);
+    bundler_.add(record, take);
   }
-  if (records_ > 0 && ended()) finishJob();
-  return jobs;
+  if (ended()) bundler_.finish(take);
+  checkCount(static_cast<double>(collector.jobs.size()), 0);
+  return std::move(collector.jobs);
 }
 
 }  // namespace evenkeel

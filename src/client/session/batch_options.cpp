@@ -11,29 +11,19 @@
 #include "base/system/home.h"
 #include "base/system/processes.h"
 #include "client/grammar/halt_rule.h"
+#include "client/grammar/parallel_options.h"
+#include "client/grammar/parallel_settings.h"
 #include "client/session/client.h"
+#include "client/session/console.h"
 #include "client/session/job_features.h"
+#include "client/session/job_surroundings.h"
 #include "client/session/launch_context.h"
+#include "client/session/parallel_numbers.h"
 #include "engine/policies/policies.h"
 #include "worker/discovery/discovery.h"
 
 namespace evenkeel {
 namespace {
-
-/// What -j0, "as many as possible", comes to under GNU parallel's usual limit on open files.
-constexpr int kAsManyAsPossible = 250;
-
-int parseJobCount(const std::string& text) {
-  const auto cpus = static_cast<int>(allowedCpus().size());
-  if (text.ends_with('%'))
-    return std::clamp(
-        cpus * parseInteger(text.substr(0, text.size() - 1), "-j's percentage", 1, 100'000) / 100, 1,
-        limits::kSlots);
-  const bool relative = text.starts_with('+') || text.starts_with('-');
-  const int count = parseInteger(text, "-j", relative ? -limits::kSlots : 0, limits::kSlots);
-  if (relative) return std::max(cpus + count, 1);
-  return count == 0 ? kAsManyAsPossible : count;
-}
 
 constexpr std::array kAmountOptions{"cpus", "slots", "gpus", "memory", "gpu-memory", "estimate"};
 
@@ -99,33 +89,21 @@ std::vector<Option> batchOptions() {
        {"checkpoint-signal", "SIG", "on it, a job saves itself in $EVENKEEL_CHECKPOINT and exits with 85"},
        {"input", "PATH", "a file or folder to send to another machine"},
        {"output", "PATH", "a file or folder to bring back from it"},
-       {"env", "NAME", "a variable to send to it; jobs on this machine get all"},
-       {"jobs j max-procs maxprocs P", "N", "run at most N at once; above the slots, overbook CPUs"},
-       {"keep-order k keeporder", nullptr, "print output in input order"},
-       {"tag", nullptr, "put the arguments before each line of output"},
-       {"arg-file a argfile", "FILE", "read arguments from FILE"},
-       {"null 0", nullptr, "input items end with NUL"},
-       {"colsep C col-sep", "REGEX", "split each input line into {1}, {2} ..."},
-       {"header", ":", "the first input names the columns"},
-       {"max-replace-args N maxreplaceargs", "N", "give each job N inputs"},
-       {"quote q", nullptr, "quote the command's words"},
-       {"retries", "N", "try a failing job N times in all, on other devices"},
-       {"timeout", "TIME", "stop a job after this long"},
-       {"halt halt-on-error haltonerror", "RULE", "stop early, such as now,fail=1"},
-       {"joblog jl", "FILE", "log each finished job"},
-       {"resume", nullptr, "skip the commands that are in the joblog"},
-       {"resume-failed resumefailed", nullptr, "skip only those that succeeded"},
-       {"dry-run dryrun dr", nullptr, "print the commands and run nothing"},
-       {"will-cite no-notice", nullptr, "accepted for GNU parallel's sake"},
-       {"bar", nullptr, "show progress and a summary, even without a terminal"},
-       {"eta progress", nullptr, "the same as --bar, as is --progress"}});
+       {"table", "FILE.csv", "a job for each row of a sheet; {column} is its cell"},
+       {"prelude", "FILE", "shell code to run before each command"}});
+  for (const Option& option : parallelOptions()) options.push_back(option);
   return options;
+}
+
+Arguments withParallelSettings(Arguments arguments) {
+  for (const std::string& warning : addParallelSettings(arguments)) tell(warning);
+  return arguments;
 }
 
 std::vector<Option> amendingOptions() {
   std::vector<Option> options = batchOptions();
   std::erase_if(options, [](const Option& option) {
-    return !isListed(split(option.names, ' ')[0],
+    return !isListed(option.name(),
                      "on priority jobs cpus slots gpus memory gpu-memory estimate retries timeout");
   });
   return options;
@@ -156,9 +134,13 @@ Amounts parseAmounts(const StatedAmounts& stated) {
 
 namespace {
 
+void refuseRelativeTimeout(const Arguments& arguments) {
+  if (readPacing(arguments).timeoutFactor > 0)
+    throw Error("--timeout can be a percentage only for a new batch; give a time");
+}
+
 Amendment amendmentOf(const Arguments& arguments, bool perJob) {
-  if (arguments.value("timeout").value_or("").ends_with('%'))
-    throw Error("GNU parallel's --timeout as a percentage is not supported; give a time");
+  const bool relative = arguments.value("timeout").value_or("").ends_with('%');
   StatedAmounts stated;
   for (const char* name : kAmountOptions) {
     if (perJob && variesByJob(arguments, name)) continue;
@@ -169,12 +151,13 @@ Amendment amendmentOf(const Arguments& arguments, bool perJob) {
   }
   Amendment amendment{.on = arguments.list("on"),
                       .amounts = parseAmounts(stated),
-                      .timeout = durationOption(arguments, "timeout")};
+                      .timeout = relative ? std::nullopt : durationOption(arguments, "timeout"),
+                      .maxRunning = jobCap(arguments)};
   if (const auto tries = arguments.value("retries"))
     amendment.tries = std::max(parseInteger(*tries, "--retries", 0, limits::kTries), 1);
   if (const auto priority = arguments.value("priority"))
     amendment.priority = parseInteger(*priority, "--priority", -limits::kPriority, limits::kPriority);
-  if (const auto jobs = arguments.value("jobs")) amendment.maxRunning = parseJobCount(*jobs);
+
   return amendment;
 }
 
@@ -195,6 +178,8 @@ void describeJobs(const Arguments& arguments, bool perJob, BatchSpec& spec) {
   const PerJob own{varies("slots"),      varies("gpus"), varies("memory"),
                    varies("gpu-memory"), varies("cpus"), varies("estimate")};
   Amendment amendment = amendmentOf(arguments, perJob);
+  // Jobs that join a batch keep to its cap, whatever $PARALLEL says.
+  if (arguments.has("to")) amendment.maxRunning.reset();
   if (own.slots) amendment.amounts.slots = 1;
   if (own.gpus) amendment.amounts.gpus = 1;
   if (own.memory) amendment.amounts.memory = Bytes{};
@@ -209,13 +194,17 @@ void describeJobs(const Arguments& arguments, bool perJob, BatchSpec& spec) {
   spec.launch = currentLaunchContext();
   needs.folder = spec.launch.folder;
   if (arguments.has("env")) spec.exported = arguments.list("env");
+  applySurroundings(arguments, spec);
   // The caller's CPUs are only those of its own device.
   if (callerIn(Home::fromEnvironment())) spec.launch.affinity.clear();
 }
 
 }  // namespace
 
-Amendment readAmendment(const Arguments& arguments) { return amendmentOf(arguments, false); }
+Amendment readAmendment(const Arguments& arguments) {
+  refuseRelativeTimeout(arguments);
+  return amendmentOf(arguments, false);
+}
 
 Needs readNeeds(const Arguments& arguments) {
   BatchSpec spec;
@@ -238,10 +227,11 @@ BatchSpec readSpec(const Arguments& arguments, bool perJob) {
   BatchSpec spec{.policy = arguments.value("policy").value_or(BatchSpec{}.policy),
                  .inOrder = arguments.has("in-order"),
                  .halt = parseHaltRule(arguments.value("halt").value_or("never")),
-                 .keepOrder = arguments.has("keep-order"),
-                 .tagged = arguments.has("tag"),
+                 .keepOrder = arguments.lastOf("keep-order no-keep-order") == "keep-order",
+                 .tagged = arguments.has("tag") || !arguments.value("tagstring").value_or("").empty(),
                  .name = arguments.value("name").value_or(""),
-                 .notify = arguments.value("notify").value_or("")};
+                 .notify = arguments.value("notify").value_or(""),
+                 .pacing = readPacing(arguments)};
   describeJobs(arguments, perJob, spec);
   makePolicy(spec.policy);
   readGoal(arguments, spec);
@@ -267,11 +257,13 @@ BatchSpec readSpec(const Arguments& arguments, bool perJob) {
 BatchSpec readSpecWithin(BatchSpec spec, const Arguments& arguments) {
   for (const std::string& name : split("priority jobs after policy objective deadline restartable in-order "
                                        "halt joblog resume resume-failed "
-                                       "name notify open keep-order tag checkpoint-signal",
+                                       "name notify open keep-order tag tagstring checkpoint-signal delay "
+                                       "load memfree pipe pipe-part round-robin cat fifo",
                                        ' ')) {
-    if (arguments.has(name))
+    if (arguments.typed(name))
       throw Error(fmt::format("--{} is for a whole batch, so it does not go with --to", name));
   }
+  if (arguments.typed("timeout")) refuseRelativeTimeout(arguments);
   describeJobs(arguments, true, spec);
   return spec;
 }

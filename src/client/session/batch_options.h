@@ -12,6 +12,9 @@ std::vector<Option> needsOptions();
 std::vector<Option> goalOptions();
 std::vector<Option> batchOptions();
 
+/// With the defaults from GNU parallel's variable and files. It tells of those that it leaves out.
+Arguments withParallelSettings(Arguments arguments);
+
 /// Those that `set` and `retry` take.
 std::vector<Option> amendingOptions();
 

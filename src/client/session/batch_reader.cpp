@@ -8,8 +8,12 @@
 #include "base/domain/text.h"
 #include "base/system/text_file.h"
 #include "client/session/console.h"
+#include "client/session/job_surroundings.h"
 #include "client/session/likely_mistakes.h"
+#include "client/session/list_options.h"
 #include "client/session/movable_jobs.h"
+#include "client/session/parallel_numbers.h"
+#include "protocol/cluster/settings.h"
 #include "protocol/cluster/staged_paths.h"
 
 namespace evenkeel {
@@ -28,36 +32,26 @@ bool isNullDevice(int descriptor) {
 
 /// Nobody would type arguments for a command that has no place for them, and under cron nobody can.
 bool meansOneJob(const Arguments& arguments, const JobListOptions& options, bool nobodyTypes) {
-  const auto replaces = [](const std::vector<std::string>& words) {
-    return !words.empty() && CommandTemplate(words, {.path = true}).hasReplacement();
+  const std::vector<std::string> shaping = split(
+      "colsep csv header null delimiter max-replace-args max-args L max-lines X m xargs no-run-if-empty",
+      ' ');
+  const bool shapesInput = std::any_of(shaping.begin(), shaping.end(),
+                                       [&](const std::string& name) { return arguments.typed(name); });
+  if (!nobodyTypes || !readsStandardInput(arguments) || shapesInput || arguments.words().empty())
+    return false;
+  Vocabulary vocabulary(options.vocabulary);
+  const auto replaces = [&](const std::vector<std::string>& words) {
+    return CommandTemplate(words, vocabulary, {.path = true}).hasReplacement();
   };
-  const bool shapesInput = options.input.columnSeparator || options.input.header ||
-                           options.input.nullSeparated || options.recordsPerJob;
-  return nobodyTypes && readsStandardInput(arguments) && !shapesInput && !arguments.words().empty() &&
-         !replaces(arguments.words()) && !replaces(options.variants) && !replaces(options.patterns);
+  return !replaces(arguments.words()) && !replaces(options.variants) && !replaces(options.patterns);
 }
 
-JobListOptions readListOptions(const Arguments& arguments) {
-  if (arguments.value("header").value_or(":") != ":")
-    throw Error("GNU parallel's --header is supported only as '--header :'");
-  if (arguments.has("once") && arguments.has("arg-file"))
-    throw Error("--once reads no input, so it does not go with -a");
-  JobListOptions options{.input = {arguments.values("arg-file"), arguments.has("null"),
-                                   arguments.value("colsep"), arguments.has("header")},
-                         .quoteWords = arguments.has("quote"),
-                         .warn = tell};
-  if (const auto count = arguments.value("max-replace-args"))
-    options.recordsPerJob = parseInteger(*count, "-N", 0, 100'000);
-  for (const std::string& variant : arguments.values("variant"))
-    options.variants.push_back(variant.substr(variant.find('=') + 1));
-  return options;
-}
+bool resumes(const Arguments& arguments) { return !arguments.lastOf("resume resume-failed").empty(); }
 
 /// Returns what --resume skips.
-std::optional<FinishedCommands> applyJoblog(const Arguments& arguments, NewBatch& batch) {
-  const bool resumes = arguments.has("resume") || arguments.has("resume-failed");
+std::optional<FinishedJobs> applyJoblog(const Arguments& arguments, NewBatch& batch) {
   std::string path = arguments.value("joblog").value_or("");
-  batch.appendsToJoblog = resumes || path.starts_with('+');
+  batch.appendsToJoblog = resumes(arguments) || path.starts_with('+');
   if (path.starts_with('+')) path.erase(0, 1);
   struct stat status {};
   const bool exists = ::stat(path.c_str(), &status) == 0;
@@ -68,12 +62,11 @@ std::optional<FinishedCommands> applyJoblog(const Arguments& arguments, NewBatch
   } else if (!path.empty()) {
     batch.spec.joblog = absolutePath(path);
   }
-  if (resumes && batch.spec.joblog.empty()) throw Error("--resume and --resume-failed need --joblog FILE");
-  if (!resumes || !exists) return std::nullopt;
+  if (!resumes(arguments) || batch.spec.joblog.empty() || !exists) return std::nullopt;
   // A coordinator that was killed may have recorded results that it had yet to write there.
   if (Client client; fileExists(client.home().database()) && !arguments.has("dry-run"))
     client.ask<message::Done>(message::SettleJoblog{batch.spec.joblog});
-  return FinishedCommands(parseJoblog(readText(path), path), arguments.has("resume-failed"));
+  return FinishedJobs(parseJoblog(readText(path), path), arguments.has("resume-failed"));
 }
 
 }  // namespace
@@ -124,7 +117,8 @@ class BatchReader::Stager {
 
 BatchReader::BatchReader(const Arguments& arguments, For command)
     : arguments_(arguments), features_(arguments), amounts_(amountsPerJob(arguments)) {
-  JobListOptions options = readListOptions(arguments);
+  std::vector<std::string> words = arguments.words();
+  JobListOptions options = readListOptions(arguments, words);
   BatchSpec& spec = empty_.spec;
   if (const auto target = arguments.value("to")) {
     Client client;
@@ -133,47 +127,119 @@ BatchReader::BatchReader(const Arguments& arguments, For command)
     options.firstSequence = batch.counts.total() + 1;
   } else {
     spec = readSpec(arguments, true);
+    // Otherwise the job that is to stop the others may start last.
+    spec.inOrder = spec.inOrder || (spec.halt.when != HaltRule::When::Never &&
+                                    spec.objective == Objective::Time && !spec.deadline);
   }
   stager_ = std::make_unique<Stager>(arguments, !spec.after.empty() || arguments.has("dry-run"));
-  options.tagged = spec.tagged;
+  options.tag = spec.tagged ? std::optional(options.tag.value_or("")) : std::nullopt;
   options.patterns = stager_->patterns();
   for (const auto& [name, pattern] : amounts_) options.patterns.push_back(pattern);
   if (!features_.pattern().empty()) options.patterns.push_back(features_.pattern());
+  if (const auto folder = workingFolder(arguments)) options.patterns.push_back(*folder);
+  hasFolders_ = workingFolder(arguments).has_value();
+  if (resumes(arguments))
+    options.resume = [this](const JobSpec& job, const JobSpec* anyNumber) { return resume(job, anyNumber); };
   options.takeValues = [this](JobSpec& job, std::span<const std::string> values) { takeValues(job, values); };
   // A share of the jobs is not known until all are.
   options.input.mayStream = command == For::Run && !arguments.has("read-all") && !spec.halt.percent;
 
+  chooseOneJobOrMany(options, command);
+  if (options.blocks) makeRoomForBlocks(*options.blocks, command);
+
+  expander_.emplace(words, std::move(options));
+  const std::vector<std::string>& names = expander_->argumentNames();
+  if (!empty_.to) spec.argumentNames = names;
+  if (!names.empty() && !spec.argumentNames.empty() && names != spec.argumentNames)
+    throw Error(fmt::format("--to: that batch's columns are {}; give the same, in that order",
+                            printable(join(spec.argumentNames, ", "), 300)));
+  empty_.intake = expander_->streams() ? Intake::Fed : arguments.has("open") ? Intake::Open : Intake::Sealed;
+  if (expander_->boundToSlots()) {
+    if (empty_.to && (spec.needs.maxRunning == 0 || spec.needs.maxRunning > slotCount(arguments)))
+      throw Error(
+          fmt::format("with --to, slot() and {{0%}} need a batch whose -j is at most {}; {{%}} always works",
+                      slotCount(arguments)));
+    if (!empty_.to) spec.needs.maxRunning = slotCount(arguments);
+  }
+  if (empty_.to) return;
+  finished_ = applyJoblog(arguments, empty_);
+  if (command == For::Run && !arguments.lastOf("results files").empty()) prepareResults();
+  if (resumes(arguments) && spec.joblog.empty() &&
+      (!arguments.has("results") || !results_ || results_->inTable() || arguments.has("resume-failed")))
+    throw Error(
+        "--resume and --resume-failed need --joblog FILE; for run's --resume, a folder of --results will do");
+}
+
+void BatchReader::chooseOneJobOrMany(JobListOptions& options, For command) const {
   const bool terminal = ::isatty(STDIN_FILENO) == 1;
   options.once =
-      arguments.has("once") ||
-      meansOneJob(arguments, options, terminal || (command == For::Submit && isNullDevice(STDIN_FILENO)));
-  const bool typed = terminal && !options.once && readsStandardInput(arguments);
-  const bool opensEmpty = typed && arguments.has("open") && arguments.words().empty();
+      arguments_.has("once") ||
+      meansOneJob(arguments_, options, terminal || (command == For::Submit && isNullDevice(STDIN_FILENO)));
+  const bool typed = terminal && !options.once && readsStandardInput(arguments_);
+  const bool opensEmpty = typed && arguments_.has("open") && arguments_.words().empty();
   if (typed && !opensEmpty)
     tell(
         "reading arguments from the terminal, one a line; Ctrl-D ends them. --once runs the command as it "
         "is");
   if (opensEmpty) options.input.files = {"/dev/null"};
+}
 
-  expander_.emplace(arguments.words(), std::move(options));
-  if (!empty_.to) spec.argumentNames = expander_->argumentNames();
-  empty_.intake = expander_->streams() ? Intake::Fed : arguments.has("open") ? Intake::Open : Intake::Sealed;
+/// The lock tells the coordinator that they are no leftovers, while no batch has them yet.
+void BatchReader::makeRoomForBlocks(BlockOptions& blocks, For command) {
+  if (!blocks.files.empty() || arguments_.has("dry-run")) return;
+  Client client;
+  client.records();
+  blocks.folder = empty_.spec.blocks = fmt::format("{}/{}", client.home().blocks(), randomToken());
+  blocks.durable = command == For::Submit;
+  makeFolders(client.home().blocks());
+  blocksLock_ = lockFile(blocks.folder + ".lock", true);
+  makeFolders(blocks.folder);
+}
+
+void BatchReader::prepareResults() {
+  const std::string name = arguments_.value("results").value_or("");
+  if (arguments_.has("results") && name.empty()) throw Error("--results needs a name");
+  CommandTemplate pattern = expander_->pattern(name);
+  if (pattern.needs().total) throw Error("--results cannot use the number of all jobs; use {#}");
+  results_.emplace(ResultOptions{name, std::move(pattern), temporaryFolder(arguments_),
+                                 expander_->argumentNames(), expander_->recordWidth(),
+                                 arguments_.has("files"), resumes(arguments_)});
+}
+
+std::optional<std::uint32_t> BatchReader::resume(const JobSpec& job, const JobSpec* anyNumber) {
+  if (finished_ ? finished_->take(job, anyNumber) : empty_.spec.joblog.empty() && results_->has(job)) {
+    if (job.hasInput() && !empty_.spec.blocks.empty()) ::unlink(job.own->input[0].path.c_str());
+    skippedAny_ = true;
+    return std::nullopt;
+  }
+  const std::uint32_t sequence =
+      finished_ && anyNumber != nullptr ? finished_->freeSequence(job.sequence) : job.sequence;
+  if (sequence != job.sequence && !std::exchange(renumbered_, true))
+    tell(
+        fmt::format("the list has changed, and a finished job had {{#}} = {}; new jobs get numbers from {} "
+                    "where theirs is taken",
+                    job.sequence, sequence));
+  return sequence;
 }
 
 BatchReader::~BatchReader() = default;
 
 void BatchReader::takeValues(JobSpec& job, std::span<const std::string> values) {
+  OwnNeeds own = job.own ? *job.own : OwnNeeds{};
+  if (hasFolders_) own.folder = values.back();
+  values = values.first(values.size() - (hasFolders_ ? 1 : 0));
   if (empty_.spec.needs.staged) job.staged = stager_->filesFor(values, outputFolders_);
   if (!features_.pattern().empty()) {
     features_.describe(job.command, values.back());
     values = values.first(values.size() - 1);
   }
   for (Command& variant : job.variants) variant.features = job.command.features;
-  if (amounts_.empty()) return;
-  StatedAmounts own = amounts_;
-  for (std::size_t at = 0; at < own.size(); ++at) own[at].second = values.last(own.size())[at];
+  if (amounts_.empty() && !hasFolders_) return;
+  StatedAmounts stated = amounts_;
+  for (std::size_t at = 0; at < stated.size(); ++at) stated[at].second = values.last(stated.size())[at];
   try {
-    job.own = std::make_shared<OwnNeeds>(OwnNeeds{parseAmounts(own)});
+    own.amounts = parseAmounts(stated);
+    job.own = std::make_shared<OwnNeeds>(std::move(own));
   } catch (const Error& failure) {
     throw Error(fmt::format("job {} ({}): {}", job.sequence, printable(displayCommand(job.command.text), 60),
                             failure.what()));
@@ -184,15 +250,14 @@ NewBatch BatchReader::withJobs(std::vector<JobSpec> jobs) {
   NewBatch batch = empty_;
   batch.jobs = std::move(jobs);
   batch.outputFolders = std::exchange(outputFolders_, {});
-  if (finished_) std::erase_if(batch.jobs, [&](const JobSpec& job) { return finished_->take(job); });
+
   stager_->forgetSizes();
   return batch;
 }
 
 NewBatch BatchReader::first() {
-  std::vector<JobSpec> jobs = expander_->first(kFirstJobs);
-  const bool noInput = jobs.empty();
-  finished_ = applyJoblog(arguments_, empty_);
+  std::vector<JobSpec> jobs = expander_->streams() ? arrivedJobs(kFirstJobs, {}) : expander_->first();
+  const bool noInput = jobs.empty() && !skippedAny_;
   NewBatch batch = withJobs(std::move(jobs));
   warnOfLikelyMistakes(arguments_, batch, noInput);
   findMovableJobs(batch);
@@ -201,11 +266,15 @@ NewBatch BatchReader::first() {
   return batch;
 }
 
-NewBatch BatchReader::next(std::size_t most, Seconds patience) {
-  NewBatch part = withJobs(expander_->next(most, patience, [&](const std::string& fault) {
+std::vector<JobSpec> BatchReader::arrivedJobs(std::size_t most, Seconds patience) {
+  return expander_->next(most, patience, [&](const std::string& fault) {
     tell(fault + ". It is left out, and the rest go on");
     leftAnyOut_ = true;
-  }));
+  });
+}
+
+NewBatch BatchReader::next(std::size_t most, Seconds patience) {
+  NewBatch part = withJobs(arrivedJobs(most, patience));
   // Its warning has been given.
   part.spec.checkpointSignal = 0;
   findMovableJobs(part);
@@ -219,7 +288,7 @@ int printDryRun(BatchReader& reader, bool json) {
     for (const JobSpec& job : batch.jobs) {
       const std::string command = withSlot(job.command.text, "1");
       json ? jobs.add(Json::object({{"command", command}}))
-           : void(text += (batch.spec.tagged ? job.tag + '\t' : "") + command + '\n');
+           : void(text += (batch.spec.tagged ? withSlot(job.tag, "1") + '\t' : "") + command + '\n');
     }
     json ? printJson(Json::object({{"jobs", jobs}})) : print(text);
     if (reader.ended()) return reader.leftAnyOut() ? kErrorStatus : 0;

@@ -6,11 +6,12 @@
 #include "client/session/batch_options.h"
 #include "client/session/job_features.h"
 #include "client/session/new_batch.h"
-#include "record/tables/joblog.h"
+#include "record/tables/finished_jobs.h"
 
 namespace evenkeel {
 
-/// Turns the options and the input of `run` or `submit` into jobs. It changes nothing.
+/// Turns the options and the input of `run` or `submit` into jobs. It changes nothing but the home, where it
+/// keeps the blocks of --pipe.
 class BatchReader {
  public:
   enum class For { Run, Submit };
@@ -27,11 +28,18 @@ class BatchReader {
   NewBatch next(std::size_t most, Seconds patience);
   [[nodiscard]] bool ended() const { return expander_->ended(); }
   [[nodiscard]] bool leftAnyOut() const { return leftAnyOut_; }
+  /// Null unless --results or --files is given.
+  [[nodiscard]] ResultFiles* results() { return results_ ? &*results_ : nullptr; }
 
  private:
   class Stager;
 
+  void chooseOneJobOrMany(JobListOptions& options, For command) const;
+  void makeRoomForBlocks(BlockOptions& blocks, For command);
+  void prepareResults();
+  std::optional<std::uint32_t> resume(const JobSpec& job, const JobSpec* anyNumber);
   void takeValues(JobSpec& job, std::span<const std::string> values);
+  std::vector<JobSpec> arrivedJobs(std::size_t most, Seconds patience);
   NewBatch withJobs(std::vector<JobSpec> jobs);
 
   const Arguments& arguments_;
@@ -40,7 +48,12 @@ class BatchReader {
   StatedAmounts amounts_;
   std::unique_ptr<Stager> stager_;
   std::optional<JobExpander> expander_;
-  std::optional<FinishedCommands> finished_;
+  std::optional<FinishedJobs> finished_;
+  std::optional<ResultFiles> results_;
+  Descriptor blocksLock_;
+  bool hasFolders_ = false;
+  bool skippedAny_ = false;
+  bool renumbered_ = false;
   std::set<std::string> outputFolders_;
   bool leftAnyOut_ = false;
 };

@@ -14,20 +14,29 @@ namespace {
 constexpr std::size_t kMostJobsAhead = 16'384;
 constexpr std::size_t kFewestJobsAhead = 512;
 constexpr std::size_t kMostBytesAhead = 32 << 20;
+/// Blocks wait on the disk.
+constexpr std::size_t kMostBlockBytesAhead = 128 << 20;
+constexpr std::size_t kFewestBlocksAhead = 2;
 constexpr Seconds kBetweenLooks{0.25};
+
+std::size_t jobsAhead(std::size_t commandBytes, Bytes block) {
+  return std::min(std::clamp(kMostBytesAhead / (commandBytes + 1), kFewestJobsAhead, kMostJobsAhead),
+                  std::max<std::size_t>(kMostBlockBytesAhead / (block.value + 1), kFewestBlocksAhead));
+}
 
 }  // namespace
 
-Feeder::Feeder(BatchReader& reader, BatchId batch, std::size_t sent)
+Feeder::Feeder(BatchReader& reader, BatchId batch, std::size_t sent, Bytes block)
+
     : reader_(reader),
       batch_(batch),
       sent_(sent),
-      mostAhead_(kMostJobsAhead),
+      mostAhead_(jobsAhead(0, block)),
       thread_(startQuietThread([this] { feed(); })) {}
 
-void Feeder::noteEnded(std::size_t jobs) {
+void Feeder::note(const JobCounts& counts) {
   const std::lock_guard guard(mutex_);
-  ended_ = jobs;
+  started_ = counts.ended() + counts.running;
   changed_.notify_one();
 }
 
@@ -43,8 +52,8 @@ bool Feeder::finish() {
 
 std::size_t Feeder::awaitRoom() {
   std::unique_lock lock(mutex_);
-  const auto ahead = [&] { return sent_ - std::min(ended_, sent_); };
-  changed_.wait(lock, [&] { return stopping_ || ahead() <= mostAhead_ / 4 * 3; });
+  const auto ahead = [&] { return sent_ - std::min(started_, sent_); };
+  changed_.wait(lock, [&] { return stopping_ || ahead() <= mostAhead_ * 3 / 4; });
   return stopping_ ? 0 : mostAhead_ - ahead();
 }
 
@@ -56,8 +65,7 @@ void Feeder::feed() {
         NewBatch part = reader_.next(room, kBetweenLooks);
         const std::size_t count = part.jobs.size();
         if (count == 0) continue;
-        mostAhead_ = std::clamp(kMostBytesAhead / (part.jobs[0].command.text.size() + 1), kFewestJobsAhead,
-                                kMostJobsAhead);
+        mostAhead_ = jobsAhead(part.jobs[0].command.text.size(), part.jobs[0].inputSize());
         part.to = batch_;
         submitBatch(client, std::move(part));
         sent_ += count;
@@ -69,7 +77,7 @@ void Feeder::feed() {
       tell(fmt::format("{}. No input is read after the first {}", failure.what(), counted(sent_, "job")));
       failed_ = true;
     }
-    client.ask<message::Done>(message::Seal{batch_});
+    client.ask<message::Done>(message::Seal{batch_, !failed_ && !reader_.leftAnyOut()});
   } catch (const Error& failure) {
     tell(failure.what());
     failed_ = true;

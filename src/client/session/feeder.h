@@ -12,13 +12,13 @@ namespace evenkeel {
 /// jobs have got, so a fast producer waits.
 class Feeder {
  public:
-  /// `sent` jobs are there already.
-  Feeder(BatchReader& reader, BatchId batch, std::size_t sent);
+  /// `sent` jobs are there already, with blocks of about that size.
+  Feeder(BatchReader& reader, BatchId batch, std::size_t sent, Bytes block);
   Feeder(const Feeder&) = delete;
   Feeder& operator=(const Feeder&) = delete;
   ~Feeder() { finish(); }
 
-  void noteEnded(std::size_t jobs);
+  void note(const JobCounts& counts);
   /// Stops it. Returns whether all that it read was sound, and was taken.
   bool finish();
 
@@ -35,7 +35,7 @@ class Feeder {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::size_t ended_ = 0;
+  std::size_t started_ = 0;
   bool stopping_ = false;
   std::thread thread_;
 };

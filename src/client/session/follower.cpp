@@ -1,23 +1,23 @@
 #include "client/session/follower.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <ctime>
 
 #include "analysis/report/progress_text.h"
 #include "base/domain/text.h"
 #include "base/system/clock.h"
 #include "client/session/batch_summary.h"
 #include "client/session/console.h"
-#include "client/session/job_output.h"
-#include "record/tables/joblog.h"
 
 namespace evenkeel {
 namespace {
 
+constexpr Seconds kLiveWatch{0.05};
 constexpr Seconds kBriefestWatch{0.25};
 constexpr Seconds kLongestWatch{4};
 constexpr Seconds kNoticeableWait{0.5};
@@ -70,10 +70,7 @@ class Follower {
         batch_(client.records().batch(batch)),
         options_(options),
         display_(options.showsProgress) {
-    if (!options.streamedJoblog) return;
-    joblog_ = *options.streamedJoblog == "-" ? Descriptor(::dup(STDOUT_FILENO))
-                                             : openFile(*options.streamedJoblog, O_WRONLY | O_APPEND);
-    writeFully(joblog_.get(), kJoblogHeader);
+    if (options.output) printer_.emplace(client, batch_, *options.output, [this] { display_.clear(); });
   }
 
   int run() {
@@ -95,33 +92,40 @@ class Follower {
     while (!progress.ended && progress.counts.running > 0)
       progress = client_.ask<message::Progress>(message::Watch{batch_.id, progress.counts.ended()});
     batch_.counts = progress.counts;
-    cancelled_ = true;
+
     // The joblog has these jobs, so --resume would leave a gap in the file.
-    if (signal != SIGPIPE && isRegularFile(STDOUT_FILENO)) printResults();
+    if (signal != SIGPIPE && printer_ &&
+        (isRegularFile(STDOUT_FILENO) || options_.output->results != nullptr))
+      printer_->printEnded(batch_.counts.total(), true);
+    const std::uint32_t shown = printer_ ? printer_->shown() : 0;
     if (running)
       tell(fmt::format("batch {0} is cancelled; 'evenkeel retry {0}' runs the rest", batch_.id.value));
     if (const std::uint32_t finished = progress.counts.done + progress.counts.failed;
-        finished > shown_ && signal != SIGPIPE)
+        finished > shown && signal != SIGPIPE)
       tell(fmt::format("the output of {} was not printed; 'evenkeel logs {}' has it",
-                       counted(finished - shown_, "finished job"), batch_.id.value));
+                       counted(finished - shown, "finished job"), batch_.id.value));
   }
 
   int follow() {
     const Seconds submitted = awakeTime() - batch_.elapsed;
     Seconds patience = kBriefestWatch;
     const Seconds began = awakeTime();
+    const bool live = printer_ && printer_->live();
+    Seconds rest = kLiveWatch;
     for (std::optional<std::uint32_t> seen;;) {
       const bool due = display_.due();
       const bool wondering =
           !toldOfWait_ && seen == 0U && batch_.counts.running == 0 && awakeTime() - began > kNoticeableWait;
       const auto progress = client_.ask<message::Progress>(
-          message::Watch{batch_.id, seen, due || wondering, patience, options_.printsOutput});
+          message::Watch{batch_.id, seen, due || wondering, live ? rest : patience, printer_.has_value()});
       // Ends and notices come at once. Only a change in what the batch waits for has to be asked about.
       if (!options_.showsProgress) patience = std::min(patience * 1.5, kLongestWatch);
       if (interruption() != 0) throw OutputAbandoned{interruption()};
       // A split gains jobs as it goes.
       batch_.counts = progress.counts;
-      if (options_.printsOutput && (seen != progress.counts.ended() || progress.ended)) printResults();
+      if (printer_ && (seen != progress.counts.ended() || progress.ended))
+        printer_->printEnded(batch_.counts.total());
+      if (live) rest = printRunning(progress.ended);
       seen = progress.counts.ended();
       for (const std::string& notice : client_.records().notices(batch_.id, noticesSeen_)) say(notice);
       if (progress.obstacle != obstacle_ && !progress.obstacle.empty()) say(progress.obstacle);
@@ -134,47 +138,17 @@ class Follower {
     }
   }
 
+  /// Returns how long to wait for the next look, so that thousands of quiet jobs cost little.
+  Seconds printRunning(bool ended) {
+    const std::clock_t before = std::clock();
+    ended ? printer_->finish() : printer_->printRunning();
+    return std::clamp(Seconds{10.0 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC}, kLiveWatch,
+                      kBriefestWatch);
+  }
+
   void say(const std::string& text) {
     display_.clear();
     tell(text);
-  }
-
-  void printResults() {
-    Records& records = client_.records();
-    if (!batch_.spec.keepOrder) {
-      for (std::vector<JobRecord> jobs; !(jobs = records.results(batch_.id, printed_)).empty();) {
-        for (const JobRecord& job : jobs) {
-          printJob(job);
-          ++printed_;
-        }
-      }
-      return;
-    }
-    // The pages grow, as mostly the very next job has not ended yet.
-    for (std::size_t page = 4; printed_ < batch_.counts.total();
-         page = std::min<std::size_t>(page * 4, 1024)) {
-      const std::vector<JobRecord> jobs = records.jobsFrom({batch_.id, printed_ + 1}, page);
-      if (jobs.empty()) return;
-      for (const JobRecord& job : jobs) {
-        if (job.state == JobState::Queued || job.state == JobState::Running) return;
-        if (job.state != JobState::Cancelled && !job.attempts.empty()) printJob(job);
-        ++printed_;
-      }
-    }
-  }
-
-  void printJob(const JobRecord& job) {
-    if (interruption() != 0 && !cancelled_) throw OutputAbandoned{interruption()};
-    const AttemptRecord& attempt = job.attempts.back();
-    const AttemptResult result = attempt.result.value_or(AttemptResult{});
-    const bool printed = result.stdoutSize + result.stderrSize > Bytes{} || !attempt.follows.empty();
-    if (printed || joblog_) display_.clear();
-    if (printed)
-      printOutput(client_, attempt, batch_.spec.tagged ? std::optional(job.spec.tag) : std::nullopt);
-    ++shown_;
-    if (joblog_)
-      writeFully(joblog_.get(), joblogRow(job.spec.sequence, attempt.devices.at(0), attempt.startDate, result,
-                                          job.commandOf(attempt)));
   }
 
   int conclude(const message::Progress& progress) {
@@ -188,10 +162,7 @@ class Follower {
   BatchRecord batch_;
   const FollowOptions& options_;
   ProgressDisplay display_;
-  Descriptor joblog_;
-  std::uint32_t printed_ = 0;  ///< The place in the results, or with -k in the jobs.
-  std::uint32_t shown_ = 0;
-  bool cancelled_ = false;
+  std::optional<BatchPrinter> printer_;
   bool toldOfWait_ = false;
   std::int64_t noticesSeen_ = 0;
   std::string obstacle_;

@@ -3,15 +3,15 @@
 #include <optional>
 #include <string>
 
-#include "client/session/client.h"
+#include "client/session/batch_printer.h"
 
 namespace evenkeel {
 
 struct FollowOptions {
-  bool printsOutput = false;
+  std::optional<PrintOptions> output;
   bool showsProgress = false;
   bool showsSummary = false;
-  std::optional<std::string> streamedJoblog;
+
   /// Is called whenever all that has ended has been printed.
   std::function<void(const JobCounts&)> onProgress;
 };

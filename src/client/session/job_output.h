@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <optional>
 #include <string>
 
@@ -13,29 +15,57 @@ struct OutputAbandoned {
   int signal = 0;
 };
 
-/// Copies one stream of an attempt to ours, a buffer at a time.
+struct OutputStyle {
+  int out = STDOUT_FILENO;
+  int err = STDERR_FILENO;
+  std::optional<std::string> tag;
+  bool echoesCommand = false;
+  bool wholeLines = false;  ///< A line waits for its end, or for the job's.
+  std::function<void()> beforeWriting;
+};
+
+/// Copies one stream of an attempt, a buffer at a time.
 class OutputCopier {
  public:
-  OutputCopier(Client& client, const AttemptRecord& attempt, Stream stream, std::optional<std::string> tag);
-  /// Copies what has been added since the last call.
-  void copy();
+  OutputCopier(Client& client, const AttemptRecord& attempt, Stream stream, OutputStyle style);
+  /// Copies what has been added since the last call. `last` if no more will be.
+  void copy(bool last);
+  /// As if the job had printed it.
+  void put(std::string_view bytes);
   /// The next attempt resumes a checkpoint, so what has been copied already is not copied again.
   void goOnWith(const AttemptRecord& attempt);
 
  private:
+  /// Where the last whole line ends. It looks at no byte twice.
+  Bytes endOfLines();
   void write(std::string_view bytes) const;
-  void writeTagged(std::string_view bytes);
 
   Client& client_;
   Stream stream_;
+  OutputStyle style_;
   std::optional<AttemptOutput> source_;
-  int target_;
-  std::optional<std::string> tag_;
   Bytes offset_;
+  Bytes searched_;
   bool atLineStart_ = true;
 };
 
-/// All of an attempt's standard output, and then its standard error.
-void printOutput(Client& client, const AttemptRecord& attempt, const std::optional<std::string>& tag);
+/// Prints a job's output as it comes, through all its attempts.
+class JobOutput {
+ public:
+  JobOutput(Client& client, OutputStyle style) : client_(client), style_(std::move(style)) {}
+
+  /// Prints what is new of that attempt: standard output, and then standard error. Returns whether the job
+  /// has started afresh since the last call.
+  bool catchUp(const JobRecord& job, const AttemptRecord& attempt);
+  /// Also any line that has not ended.
+  void finish();
+  [[nodiscard]] AttemptId shown() const { return shown_; }
+
+ private:
+  Client& client_;
+  OutputStyle style_;
+  AttemptId shown_;
+  std::vector<OutputCopier> streams_;
+};
 
 }  // namespace evenkeel

@@ -9,9 +9,9 @@
 #include <unordered_set>
 
 #include "base/domain/text.h"
-#include "client/grammar/sources.h"
 #include "client/session/batch_options.h"
 #include "client/session/console.h"
+#include "client/session/list_options.h"
 
 namespace evenkeel {
 namespace {
@@ -20,14 +20,15 @@ void warnOfWords(const std::vector<std::string>& words) {
   const std::vector<Option> options = batchOptions();
   bool amongInputs = false;
   for (const std::string& word : words) {
-    if (Sources::isSeparator(word)) {
+    if (Separators()(word)) {
       amongInputs = true;
     } else if (word == "::" || word.starts_with(":::") || word.ends_with(":::")) {
       return tell(fmt::format("'{}' is taken as a plain word; a list starts with ::: between spaces",
                               printable(word, 40)));
     } else if (amongInputs && word.starts_with("--") &&
-               std::any_of(options.begin(), options.end(),
-                           [&](const Option& option) { return isListed(word.substr(2), option.names); })) {
+               std::any_of(options.begin(), options.end(), [&](const Option& option) {
+                 return !option.refused() && isListed(word.substr(2), option.names);
+               })) {
       return tell(fmt::format("'{}' is taken as an input; Evenkeel's options go before the command", word));
     }
   }
@@ -56,15 +57,9 @@ void warnOfSharedOutput(const NewBatch& batch) {
 
 }  // namespace
 
-bool readsStandardInput(const Arguments& arguments) {
-  return !arguments.has("arg-file") &&
-         std::none_of(arguments.words().begin(), arguments.words().end(), Sources::isSeparator);
-}
-
 void warnOfLikelyMistakes(const Arguments& arguments, const NewBatch& batch, bool noInput) {
-  if (!arguments.has("once"))
-    warnOfWords(arguments.words());
-  else if (std::any_of(arguments.words().begin(), arguments.words().end(), Sources::isSeparator))
+  if (arguments.lastOf("once arg-sep arg-file-sep").empty()) warnOfWords(arguments.words());
+  if (arguments.has("once") && std::any_of(arguments.words().begin(), arguments.words().end(), Separators()))
     tell("under --once, ::: is a plain word");
   warnOfSharedOutput(batch);
   if (noInput && !arguments.has("open") && hadNothingToRead(arguments))

@@ -5,8 +5,6 @@
 
 namespace evenkeel {
 
-bool readsStandardInput(const Arguments& arguments);
-
 /// Points out likely mistakes in a batch that is valid, and that GNU parallel would run in silence.
 void warnOfLikelyMistakes(const Arguments& arguments, const NewBatch& batch, bool noInput);
 

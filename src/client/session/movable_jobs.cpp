@@ -46,6 +46,9 @@ void findMovableJobs(NewBatch& batch) {
     if (truncates(command))
       tell("after a move the whole command runs again, and > would empty its file; use >>");
   }
+  // A checkpoint holds neither what a job has read of its input, nor the shell around it.
+  const auto& own = batch.jobs[0].own;
+  if (!batch.spec.prologue.empty() || (own && (!own->input.empty() || !own->folder.empty()))) return;
   const LaunchContext& context = batch.spec.launch;
   const std::string_view searchPath = valueIn(context.environment, "PATH").value_or("");
   std::map<std::string, bool, std::less<>> known;

@@ -34,7 +34,16 @@ void inspect(NewBatch& batch) {
   std::vector<JobSpec*> jobs;
   jobs.reserve(batch.jobs.size());
   for (JobSpec& job : batch.jobs) jobs.push_back(&job);
-  const Inspection inspection = inspectJobs(jobs, batch.spec.launch);
+  LaunchContext context = batch.spec.launch;
+  const auto folderOf = [](const JobSpec* job) { return job->own ? job->own->folder : ""; };
+  if (!jobs.empty() && !folderOf(jobs[0]).empty() && folderOf(jobs[0]) == folderOf(jobs.back()))
+    context.folder = std::filesystem::path(context.folder) / folderOf(jobs[0]);
+  const Inspection inspection = inspectJobs(jobs, context);
+  for (JobSpec& job : batch.jobs) {
+    if (!job.hasInput()) continue;
+    job.command.inputs.push_back({"/dev/stdin", job.inputSize()});
+    for (Command& variant : job.variants) variant.inputs.push_back(job.command.inputs.back());
+  }
   batch.spec.clues = inspection.sharedClues();
   // Only a batch's first jobs share theirs.
   for (JobSpec& job : batch.to ? std::span(batch.jobs) : std::span<JobSpec>()) {
@@ -53,6 +62,7 @@ void sendJobs(CommandChannel& channel, const std::vector<JobSpec>& jobs) {
   for (const JobSpec& job : jobs) {
     part.jobs.push_back(job);
     bytes += 32 + (job.command.text.size() + job.arguments.size() + job.command.features.size() +
+                   (job.hasInput() ? job.own->input.size() * job.own->input[0].path.size() : 0) +
                    kBytesPerDetail * (job.command.inputs.size() + job.command.clues.size())) *
                       (1 + job.variants.size());
     if (bytes < kBytesPerMessage && &job != &jobs.back()) continue;
@@ -94,20 +104,21 @@ int detachBatch(NewBatch batch, bool json) {
               : print(fmt::format("{}\n", id.value));
 }
 
-int runBatch(NewBatch batch, bool barAsked, BatchReader* rest) {
+int runBatch(NewBatch batch, const RunOptions& run) {
   const bool terminal = ::isatty(STDERR_FILENO) == 1;
   // A program that reads our output may write to the terminal in the middle of the bar.
   struct stat output {};
   const bool piped = ::fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode);
-  FollowOptions options{.printsOutput = true,
-                        .showsProgress = barAsked || (terminal && !piped),
-                        .showsSummary = barAsked || terminal,
-                        .streamedJoblog = batch.streamedJoblog};
+  FollowOptions options{.output = run.output,
+                        .showsProgress = run.barAsked || (terminal && !piped),
+                        .showsSummary = run.barAsked || terminal};
+  options.output->streamedJoblog = batch.streamedJoblog;
   Client client;
   catchInterrupts();
   const std::string token = randomToken();
   const bool fed = batch.intake == Intake::Fed;
   const std::size_t sent = batch.jobs.size();
+  const Bytes each = batch.jobs.empty() ? Bytes{} : batch.jobs[0].inputSize();
   Tether tether(client.home().tether(message::markOf(token)));
   if (fed) {
     // The home is made by its coordinator.
@@ -116,11 +127,15 @@ int runBatch(NewBatch batch, bool barAsked, BatchReader* rest) {
   }
   const BatchId id = submitBatch(client, std::move(batch), token).batch;
   tether.pauseWhileStopped(id);
-  if (!fed) return followBatch(client, id, options);
-  Feeder feeder(*rest, id, sent);
-  options.onProgress = [&](const JobCounts& counts) { feeder.noteEnded(counts.ended()); };
+  if (run.onSubmitted) run.onSubmitted(id);
+  std::optional<Feeder> feeder;
+  if (fed) feeder.emplace(*run.rest, id, sent, each);
+  options.onProgress = [&](const JobCounts& counts) {
+    if (feeder) feeder->note(counts);
+    if (run.onProgress) run.onProgress(client, id);
+  };
   const int status = followBatch(client, id, options);
-  return feeder.finish() ? status : kErrorStatus;
+  return !feeder || feeder->finish() ? status : kErrorStatus;
 }
 
 }  // namespace evenkeel

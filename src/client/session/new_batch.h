@@ -5,7 +5,7 @@
 
 #include "base/domain/batch_spec.h"
 #include "base/domain/job.h"
-#include "client/session/client.h"
+#include "client/session/batch_printer.h"
 
 namespace evenkeel {
 
@@ -27,8 +27,17 @@ class BatchReader;
 message::Accepted submitBatch(Client& client, NewBatch batch, std::string token = {});
 /// Submits it and prints its number.
 int detachBatch(NewBatch batch, bool json);
-/// Submits it and prints its output, as `run` does. `rest` has the later jobs of one that is Fed. Returns the
-/// exit status.
-int runBatch(NewBatch batch, bool barAsked, BatchReader* rest = nullptr);
+
+struct RunOptions {
+  bool barAsked = false;
+  PrintOptions output;
+  BatchReader* rest = nullptr;  ///< It has the later jobs of a batch that is Fed.
+  std::function<void(BatchId)> onSubmitted;
+  /// Is called now and then.
+  std::function<void(Client&, BatchId)> onProgress;
+};
+
+/// Submits it and prints its output, as `run` does. Returns the exit status.
+int runBatch(NewBatch batch, const RunOptions& run);
 
 }  // namespace evenkeel

@@ -140,6 +140,11 @@ struct Batch {
   bool provedWide = false;  ///< Some job takes more than the least, as stated or as learned.
   Key program = 0;          ///< Of its first job.
 
+  /// For its pacing.
+  std::optional<Instant> lastStart;
+  std::deque<Seconds> latestSuccesses;
+  Seconds relativeTimeout = kForever;
+
   Job& job(JobNumber number) { return jobs[number - 1]; }
   [[nodiscard]] const Job& job(JobNumber number) const { return jobs[number - 1]; }
   /// Also for one that has been forgotten.

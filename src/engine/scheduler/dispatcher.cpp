@@ -4,6 +4,7 @@
 
 #include "engine/scheduler/earliest_finish.h"
 #include "engine/scheduler/move_estimates.h"
+#include "engine/scheduler/pacing.h"
 #include "engine/scheduler/reservation.h"
 #include "engine/scheduler/restarts.h"
 #include "engine/scheduler/sizing.h"
@@ -76,6 +77,21 @@ void Dispatcher::dispatch() {
   do {
     runRound();
   } while (startedAny_ && !own_.reservations.empty());
+  keepPace();
+}
+
+void Dispatcher::keepPace() {
+  for (const BatchId id : parts_.tiers.paced()) {
+    const Batch& batch = world_.batches.at(id);
+    wakeIn(nextPacedStart(world_, batch));
+    if (batch.relativeTimeout == kForever) continue;
+    for (const AttemptId running : batch.attempts) {
+      Attempt& attempt = parts_.jobs.attempt(running);
+      if (attempt.stopping || attempt.suspendedSince) continue;
+      const Seconds left = batch.relativeTimeout - attempt.age(world_.now);
+      left > Seconds{0} ? wakeIn(left) : parts_.jobs.stop(attempt, Outcome::TimedOut);
+    }
+  }
 }
 
 void Dispatcher::runRound() {

@@ -50,6 +50,7 @@ class Dispatcher final : private Round {
   void useReservations();
   void startOverlookedJobs();
   void restartStragglers();
+  void keepPace();
   void placeRequeuedJobs(int rank);
   bool placeRequeuedJob(Batch& batch, const RequeuedJob& requeuedJob);
 

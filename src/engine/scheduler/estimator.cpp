@@ -141,8 +141,11 @@ void Estimator::judgeLack(const Attempt& attempt, AttemptResult& result) const {
                                                   : Bytes{all.value / (state.attempts.size() + 1)};
     result.needed = {std::max({left, result.peakGpuMemory, attempt.footprint.gpuMemory}).value / 8 * 9};
   } else if (result.lack == Lack::Memory) {
-    // Its peak need not show the request that failed, so it also gets half as many neighbours.
-    const Bytes share{mostMemory(world_.fleet, attempt.devices[0]).value / (state.attempts.size() + 1)};
+    // Its peak need not show the request that failed, so it also gets half as many neighbours, unless its
+    // size was stated.
+    const bool stated = !attempt.footprint.memoryLearned && attempt.footprint.memory > kSlightMemory;
+    const Bytes share{
+        stated ? 0 : mostMemory(world_.fleet, attempt.devices[0]).value / (state.attempts.size() + 1)};
     result.needed = {2 * std::max({share, result.peakMemory, attempt.footprint.memory}).value};
   }
 }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/domain/text.h"
 #include "engine/scheduler/lanes.h"
+#include "engine/scheduler/pacing.h"
 #include "engine/scheduler/sizing.h"
 
 namespace evenkeel {
@@ -127,7 +129,8 @@ Forecast Forecaster::forecast(BatchId id) const {
     const Batch& batch = world_.batches.at(id);
     const Forecast part =
         forecastOf(world_, batch, batchesAhead(batch), tiers_.of(batch).policy->intentions(batch));
-    total = {total.remaining + part.remaining, total.guess || part.guess};
+    const Seconds delays = batch.spec.pacing.delay * static_cast<double>(batch.inLine());
+    total = {total.remaining + std::max(part.remaining, delays), total.guess || part.guess};
     const auto earlier = std::find_if(batch.spec.after.rbegin(), batch.spec.after.rend(),
                                       [&](BatchId b) { return world_.batches.contains(b); });
     if (!batch.held || earlier == batch.spec.after.rend()) break;
@@ -171,6 +174,9 @@ std::optional<std::string> Forecaster::lackOfRoom(const Batch& batch) const {
     return "waiting, because its next job is predicted to outlast every allocation";
   }
   const std::vector<DeviceId> open = world_.devicesWithRoom(batch);
+  const auto pacing = pacingAgainst(world_, batch, world_.fleet.hostOf(batch.pools()[0].devices[0]));
+  if (open.empty() && isListed(pacing.value_or(""), "--load --memfree"))
+    return fmt::format("waiting until the machine meets {}", *pacing);
   const Sizing sizing(world_, batch, job);
   const auto footprintOn = [&](DeviceId device) {
     return sizing.on(device, times[batch.eligibility->poolOf(device)]);

@@ -7,6 +7,7 @@
 #include "base/domain/limits.h"
 #include "base/domain/pieces.h"
 #include "base/domain/quantities.h"
+#include "engine/scheduler/pacing.h"
 
 namespace evenkeel {
 namespace {
@@ -220,6 +221,7 @@ Attempt& JobTable::open(Attempt attempt) {
   batch.slotNumbers.resize(std::max<std::size_t>(batch.slotNumbers.size(), attempt.slotNumber));
   batch.slotNumbers[attempt.slotNumber - 1] = true;
   batch.attempts.insert(attempt.id);
+  batch.lastStart = std::max(batch.lastStart.value_or(attempt.started), attempt.started);
   leaveQueue(batch, attempt.job.number);
   setState(batch, attempt.job.number, JobState::Running);
   const AttemptId id = attempt.id;
@@ -246,6 +248,7 @@ JobState JobTable::judge(const Attempt& attempt, const AttemptResult& result) {
   Job& job = batch.job(number);
   if (result.succeeded()) {
     batch.devicesWithSuccess.insert(attempt.devices[0]);
+    noteSuccess(batch, result.elapsed);
     return JobState::Done;
   }
   const bool blameless = result.outcome == Outcome::Interrupted || result.outcome == Outcome::Restarted;
@@ -314,7 +317,11 @@ void JobTable::haltIfDue(Batch& batch, JobId job, int jobStatus) {
 
 void JobTable::cancelQueue(Batch& batch) {
   ++batch.cancellations;
-  setControls(batch, {Intake::Sealed, batch.controls.pause, batch.controls.runStopped});
+  Controls controls = batch.controls;
+  // Even with no job to cancel, what comes after it must not take it for a success.
+  const bool cut = controls.intake == Intake::Fed || batch.counts.done == batch.jobs.size();
+  if (controls.open()) controls.intake = cut ? Intake::Cut : Intake::Sealed;
+  setControls(batch, controls);
   while (batch.counts.queued > 0) {
     const JobNumber job = batch.inLine() > 0 ? batch.nextJob() : *batch.parked.begin();
     leaveQueue(batch, job);
@@ -368,7 +375,9 @@ JobTable::EndedBatch JobTable::takeEnded() {
   EndedBatch node = own_.batches.extract(complete_.extract(complete_.begin()).value());
   const Batch& ended = node.mapped();
   changed_.erase(ended.id);
-  const bool succeeded = ended.haltStatus ? *ended.haltStatus == 0 : ended.counts.done == ended.jobs.size();
+  const bool succeeded = ended.haltStatus
+                             ? *ended.haltStatus == 0
+                             : ended.counts.done == ended.jobs.size() && ended.controls.intake != Intake::Cut;
   if (ended.spec.deadline && succeeded && now_ > ended.submitted + *ended.spec.deadline * (1 + 1e-9)) {
     const Seconds late = now_ - ended.submitted - *ended.spec.deadline;
     effects_.emplace_back(

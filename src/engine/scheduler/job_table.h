@@ -74,6 +74,8 @@ class JobTable {
   DeviceHealth& health() { return own_.health; }
 
   void cancel(Batch& batch);
+  /// What runs goes on.
+  void cancelQueue(Batch& batch);
   void cancel(Batch& batch, JobNumber job);
   void abandon(Batch& batch, BatchId failed);
   /// Queues failed and cancelled jobs again; with number 0, all those of the batch.
@@ -87,7 +89,7 @@ class JobTable {
  private:
   void setState(Batch& batch, JobNumber job, JobState state);
   void enqueue(Batch& batch, JobNumber job);
-  void cancelQueue(Batch& batch);
+
   void takeIn(Batch& batch, JobNumber first);
   void parkIfPaused(Batch& batch, JobNumber job);
   void noteIfComplete(const Batch& batch);

@@ -1,6 +1,7 @@
 // The World's answers to what fits where, now.
 #include <algorithm>
 
+#include "engine/scheduler/pacing.h"
 #include "engine/scheduler/world.h"
 #include "learn/predict/usage_model.h"
 
@@ -97,6 +98,7 @@ bool World::hasRoom(const Batch& batch, DeviceId device, const Footprint& footpr
   if ((onlyNested && !needs.nested) || fleet.hostOf(device).attempts >= fleet.hostOf(device).mostAttempts)
     return false;
   if (needs.maxRunning > 0 && static_cast<int>(batch.counts.running) >= needs.maxRunning) return false;
+  if (pacingAgainst(*this, batch, fleet.hostOf(device))) return false;
   const bool waitsForCpus = footprint.otherCpus > 0 && !footprint.cpusLearned && !eligibility.overbooks;
   return (!waitsForCpus || freeCpusBeside(fleet, device) >= footprint.otherCpus) &&
          hasMemory(batch, device, footprint);

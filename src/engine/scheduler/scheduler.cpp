@@ -323,8 +323,9 @@ void Scheduler::pin(JobId id, DeviceId device) {
   propagate();
 }
 
-void Scheduler::cancel(BatchId id) {
-  if (world_.batches.contains(id)) jobs_.cancel(jobs_.batch(id));
+void Scheduler::cancel(BatchId id, bool sparesRunning) {
+  if (world_.batches.contains(id))
+    sparesRunning ? jobs_.cancelQueue(jobs_.batch(id)) : jobs_.cancel(jobs_.batch(id));
   propagate();
 }
 

@@ -61,7 +61,7 @@ class Scheduler {
   void notSaved(AttemptId id, const std::string& cause);
   /// The job is to run on that device alone, whatever --on says. Throws an Error that says why if it cannot.
   void pin(JobId id, DeviceId device);
-  void cancel(BatchId id);
+  void cancel(BatchId id, bool sparesRunning = false);
   void cancel(JobId id);
   /// For a batch that comes after one which had failed before it was submitted.
   void cancelAfterFailure(BatchId id, BatchId failed);

@@ -25,7 +25,7 @@ bool maskedOut(const Device& device, const Needs& needs) {
 
 bool selected(const DeviceState& state, const Needs& needs) {
   const Device& device = state.device;
-  if (!state.listed || maskedOut(device, needs)) return false;
+  if (!state.listed || maskedOut(device, needs) || (needs.local && state.machine.value != 0)) return false;
   if (needs.gpusOnly && device.type != DeviceType::Gpu) return false;
   const auto singlesOut = [&](const std::string& name) { return name == device.kind || name == device.name; };
   if (device.emulated && !needs.portable && std::none_of(needs.on.begin(), needs.on.end(), singlesOut) &&

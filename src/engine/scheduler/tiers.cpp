@@ -33,6 +33,7 @@ void Tiers::reindex(const Batch& batch) {
   setMembership(tier.movable, batch.id, batch.anyMovable && batch.counts.ended() < batch.jobs.size());
   setMembership(wide_, rank,
                 (batch.least().wide() || batch.provedWide) && batch.mayStartJobs() && batch.inLine() > 0);
+  setMembership(paced_, batch.id, batch.spec.pacing != Pacing{});
   setMembership(returning_, rank, batch.mayStartJobs() && !batch.requeued.empty());
   setMembership(idleAndMixed_, rank,
                 (batch.least().perJob.anyRoom() || !batch.laterSpecs.empty()) && batch.ready() &&
@@ -42,7 +43,8 @@ void Tiers::reindex(const Batch& batch) {
 
 void Tiers::remove(const Batch& batch) {
   Tier& tier = tiers_.at(keyOf(batch));
-  for (std::set<BatchId>* index : {&tier.ready, &tier.movable, &restartable_}) index->erase(batch.id);
+  for (std::set<BatchId>* index : {&tier.ready, &tier.movable, &restartable_, &paced_})
+    index->erase(batch.id);
   for (std::set<Rank>* index : {&wide_, &returning_, &idleAndMixed_}) index->erase(batch.rank());
   tier.policy->batchEnded(batch.id);
   // An idle tier is kept where it can be, as a round-robin must remember whose turn it is.

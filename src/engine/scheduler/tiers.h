@@ -40,6 +40,8 @@ class Tiers {
   /// Those whose jobs differ in what they need, and of which some wait while none runs.
   [[nodiscard]] const std::set<Rank>& idleAndMixed() const { return idleAndMixed_; }
   [[nodiscard]] const std::set<BatchId>& restartable() const { return restartable_; }
+  /// Those whose pacing depends on the time.
+  [[nodiscard]] const std::set<BatchId>& paced() const { return paced_; }
 
  private:
   using TierKey = std::pair<int, std::string>;
@@ -51,6 +53,7 @@ class Tiers {
   std::set<Rank> returning_;
   std::set<Rank> idleAndMixed_;
   std::set<BatchId> restartable_;
+  std::set<BatchId> paced_;
 };
 
 }  // namespace evenkeel

@@ -203,14 +203,13 @@ int sendCheckpoint(const Home& home, AttemptId attempt, const std::string& path)
   return 0;
 }
 
-/// It has checksums of its own.
-int fetchCheckpoint(const Home& home, AttemptId attempt, const std::string& path) {
+int fetchWhole(const Home& home, AttemptId attempt, Action action, const std::string& path) {
   FileClient client(home);
   makeParentFolders(path);
   const Descriptor file = openFile(path, O_WRONLY | O_CREAT | O_TRUNC);
   std::string bytes;
   for (std::uint64_t offset = 0;
-       !(bytes = client.ask({Action::ReadCheckpoint, attempt, {}, offset, client.chunk}).bytes).empty();
+       !(bytes = client.ask({action, attempt, {}, offset, client.chunk}).bytes).empty();
        offset += bytes.size()) {
     if (writeFully(file.get(), bytes) != bytes.size()) throwSystemError("cannot write " + path);
   }

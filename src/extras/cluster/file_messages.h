@@ -20,8 +20,19 @@ struct FileEntry {
 };
 
 struct FileRequest {
-  /// The last three are for the checkpoint that the attempt resumes, and the one that it makes.
-  enum class Action { List, Read, Write, Finish, Probe, ReadCheckpoint, WriteCheckpoint, FinishCheckpoint };
+  /// The later ones are for the checkpoint that the attempt resumes, the one that it makes, and its standard
+  /// input.
+  enum class Action {
+    List,
+    Read,
+    Write,
+    Finish,
+    Probe,
+    ReadCheckpoint,
+    WriteCheckpoint,
+    FinishCheckpoint,
+    ReadInput
+  };
 
   Action action = Action::List;
   AttemptId attempt;

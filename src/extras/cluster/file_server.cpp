@@ -46,6 +46,15 @@ void seal(const std::string& path, unsigned umask, const FileEntry& entry) {
   if (::fdatasync(file.get()) != 0) throwSystemError("cannot write " + entry.path);
 }
 
+std::string readInput(const std::vector<FileRange>& ranges, std::uint64_t offset, std::uint64_t most) {
+  for (const FileRange& range : ranges) {
+    if (offset < range.size.value)
+      return readChunk(range.path, range.offset.value + offset, std::min(most, range.size.value - offset));
+    offset -= range.size.value;
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string FileServer::answer(const std::string& machine, std::string_view request) {
@@ -68,7 +77,8 @@ FileServer::Grant FileServer::grantFor(const std::string& machine, AttemptId att
           job->spec.staged ? *job->spec.staged : StagedFiles{},
           spec.launch.umask,
           follows.empty() ? "" : home_.output(job->id, follows.back(), Stream::Checkpoint),
-          home_.output(job->id, attempt, Stream::Checkpoint)};
+          home_.output(job->id, attempt, Stream::Checkpoint),
+          job->spec.own ? job->spec.own->input : std::vector<FileRange>{}};
 }
 
 FileReply FileServer::serve(const std::string& machine, const FileRequest& request) {
@@ -80,6 +90,8 @@ FileReply FileServer::serve(const std::string& machine, const FileRequest& reque
   if (request.action == Action::ReadCheckpoint)
     return {.bytes =
                 fileExists(grant.resumed) ? readChunk(grant.resumed, request.offset, request.length) : ""};
+  if (request.action == Action::ReadInput)
+    return {.bytes = readInput(grant.input, request.offset, request.length)};
   if (request.action == Action::WriteCheckpoint) return append(grant.saved + ".part", request);
   if (request.action == Action::FinishCheckpoint) {
     return finish(grant.saved + request.file.digest, [path = grant.saved, entry = request.file] {

@@ -27,6 +27,7 @@ class FileServer {
     unsigned umask = 0;
     std::string resumed;
     std::string saved;
+    std::vector<FileRange> input;
   };
 
   Grant grantFor(const std::string& machine, AttemptId attempt);

@@ -39,8 +39,11 @@ int runRole(const std::vector<std::string>& words) {
   if (role == "fetch") return fetchInputs(Home::ofAgent(), {std::stoull(words.at(1))});
   if (role == "send")
     return sendOutputs(Home::ofAgent(), {std::stoull(words.at(1))}, {words.begin() + 2, words.end()});
-  if (role == "fetch-checkpoint")
-    return fetchCheckpoint(Home::ofAgent(), {std::stoull(words.at(1))}, words.at(2));
+  if (role == "fetch-checkpoint" || role == "fetch-input") {
+    using Action = FileRequest::Action;
+    return fetchWhole(Home::ofAgent(), {std::stoull(words.at(1))},
+                      role == "fetch-input" ? Action::ReadInput : Action::ReadCheckpoint, words.at(2));
+  }
   if (role == "send-checkpoint")
     return sendCheckpoint(Home::ofAgent(), {std::stoull(words.at(1))}, words.at(2));
   if (role != "keys") throw Error("this program is started by evenkeel itself");

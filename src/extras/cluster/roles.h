@@ -1,5 +1,6 @@
 #pragma once
 
+#include "file_messages.h"
 #include "protocol/cluster/settings.h"
 
 /// What `evenkeel-relay ROLE` does.
@@ -15,7 +16,8 @@ int runSpoke(const Home& home);
 /// seconds taken.
 int fetchInputs(const Home& home, AttemptId attempt);
 int sendOutputs(const Home& home, AttemptId attempt, const std::vector<std::string>& outputs);
-int fetchCheckpoint(const Home& home, AttemptId attempt, const std::string& path);
+/// The checkpoint that it resumes, or its standard input.
+int fetchWhole(const Home& home, AttemptId attempt, FileRequest::Action action, const std::string& path);
 int sendCheckpoint(const Home& home, AttemptId attempt, const std::string& path);
 /// Prints the same two numbers for a second's download.
 int measureLink(const Home& home);

@@ -55,6 +55,7 @@ struct Ping {};
 /// Job number 0 means the whole batch. These, and those up to Drain, get Done.
 struct Cancel {
   JobId job;
+  bool sparesRunning = false;  ///< Only for a whole batch.
 };
 struct Retry {
   JobId job;
@@ -75,6 +76,7 @@ struct SetPause {
 
 struct Seal {
   BatchId batch;
+  bool inputIsWhole = false;  ///< Only the `run` that feeds a batch can say so.
 };
 struct Drain {
   std::string device;

@@ -50,6 +50,7 @@ struct Launch {
   std::vector<std::string> outputFolders;  ///< To be made before it starts.
   Bytes inlineLimit;                       ///< Output up to this size may come back in Ended.
   bool reportsUse = false;                 ///< The coordinator understands Used.
+  std::vector<FileRange> input;            ///< Its standard input, as files of the coordinator's machine.
 };
 /// Always answered by Ended, once no process of the attempt is left, even if the agent never knew it.
 struct Stop {

@@ -18,13 +18,15 @@ EVENKEEL_POSITIONS(PerJob, slots, gpus, memory, gpuMemory, cpus, estimate)
 EVENKEEL_POSITIONS(Footprint, slots, cards, otherCpus, memory, gpuMemory, memoryLearned, cpusLearned)
 EVENKEEL_POSITIONS(ResourceLimit, resource, soft, hard)
 EVENKEEL_FIELDS(Needs, on, slots, gpus, memory, gpuMemory, variants, maxRunning, nested, gpusOnly, nvidiaMask,
-                amdMask, staged, folder, portable, cpus, slotsStated, perJob)
+                amdMask, staged, folder, portable, cpus, slotsStated, perJob, local)
+EVENKEEL_POSITIONS(Pacing, delay, mostLoad, leastFreeMemory, timeoutFactor)
+EVENKEEL_POSITIONS(FileRange, path, offset, size)
 EVENKEEL_FIELDS(HaltRule, when, counting, threshold, percent)
 EVENKEEL_FIELDS(LaunchContext, folder, shell, environment, umask, niceness, limits, affinity)
 EVENKEEL_FIELDS(SplitSpec, command, method, unitMemory, largestPiece)
 EVENKEEL_FIELDS(StagedFiles, inputs, outputs)
 EVENKEEL_FIELDS(BatchSpec, needs, priority, after, tries, timeout, estimate, deadline, policy, objective,
                 inOrder, restartable, halt, launch, joblog, keepOrder, tagged, exported, split, splitFiles,
-                checkpointSignal, mark, clues, name, notify, argumentNames, caller)
+                checkpointSignal, mark, clues, name, notify, argumentNames, caller, pacing, prologue, blocks)
 
 }  // namespace evenkeel

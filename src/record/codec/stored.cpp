@@ -44,7 +44,7 @@ EVENKEEL_POSITIONS(StoredDevice, device.name, device.kind, device.type, device.s
 EVENKEEL_POSITIONS(Situation, inputs, yalbDelay)
 EVENKEEL_POSITIONS(Reason::Option, kind, predicted, bookedFor, energy, delay, energyLearned, transfer)
 EVENKEEL_POSITIONS(Reason, rule, batchEndsIn, options, yalbDelay, neuroDelay, leftOut)
-EVENKEEL_POSITIONS(OwnNeeds, amounts, refusal)
+EVENKEEL_POSITIONS(OwnNeeds, amounts, refusal, folder, input)
 
 std::string encodeSpec(const BatchSpec& spec) { return packed(spec); }
 BatchSpec decodeSpec(std::string_view bytes) { return decoded<BatchSpec>(bytes); }

@@ -89,7 +89,8 @@ std::vector<BatchId> Records::readIds(Query rows) {
 }
 
 int BatchRecord::exitStatus() const {
-  return haltStatus.value_or(static_cast<int>(std::min(counts.failed + counts.cancelled, 101U)));
+  const std::uint32_t least = controls.intake == Intake::Cut ? 1 : 0;
+  return haltStatus.value_or(static_cast<int>(std::clamp(counts.failed + counts.cancelled, least, 101U)));
 }
 
 std::string JobRecord::commandOf(const AttemptRecord& attempt) const {
@@ -269,6 +270,18 @@ std::vector<JobRecord> Records::results(BatchId batch, std::size_t skipped) {
                                "a.batch AND j.number = a.number JOIN batches b ON b.id = r.batch "
                                "WHERE r.batch = ? AND r.position > ? ORDER BY r.position LIMIT ?",
                                batch, skipped, kPageSize);
+  std::vector<JobRecord> jobs;
+  const Calendar dates = calendar();
+  while (rows.step()) readAttempt(rows, dates, jobs.emplace_back(readJob(rows, batch)));
+  return jobs;
+}
+
+std::vector<JobRecord> Records::runningJobs(BatchId batch) {
+  Query rows = database_.query(
+      EVENKEEL_JOB_AND_ATTEMPT
+      "FROM attempts a INDEXED BY open_attempts JOIN jobs j ON j.batch = a.batch AND j.number = a.number "
+      "JOIN batches b ON b.id = a.batch WHERE a.batch = ? AND a.outcome IS NULL ORDER BY a.id",
+      batch);
   std::vector<JobRecord> jobs;
   const Calendar dates = calendar();
   while (rows.step()) readAttempt(rows, dates, jobs.emplace_back(readJob(rows, batch)));

@@ -117,6 +117,8 @@ class Records {
   std::optional<JobRecord> jobRunning(AttemptId attempt);
   std::vector<JobRecord> jobsFrom(JobId first, std::size_t count);
   void forEachJob(BatchId batch, const std::function<void(JobRecord&)>& visit);
+  /// Each with its open attempt alone.
+  std::vector<JobRecord> runningJobs(BatchId batch);
   /// The running ones first.
   std::vector<JobId> runningOrFailed(BatchId batch, std::size_t most);
   /// Those that have failed or were cancelled.

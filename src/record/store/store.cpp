@@ -153,7 +153,8 @@ void Store::cancelQueuedJobs(BatchId batch, std::optional<int> haltStatus) {
 
 void Store::endBatch(BatchId batch, Instant at, const JobCounts& counts) {
   database_.run(
-      "UPDATE batches SET ended = ?, done = ?, failed = ?, intake = 0, pause = 0, run_stopped = 0 WHERE id = "
+      "UPDATE batches SET ended = ?, done = ?, failed = ?, intake = iif(intake = 3, 3, 0), pause = 0, "
+      "run_stopped = 0 WHERE id = "
       "?",
       at, counts.done, counts.failed, batch);
   database_.run("DELETE FROM paused_jobs WHERE batch = ?", batch);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/domain/device.h"
 #include "base/domain/error.h"
@@ -26,9 +25,6 @@ enum Field : std::size_t {
   FieldCount
 };
 
-/// The log has the slot that a job got, and so a command with {%} is looked for with each of these.
-constexpr int kSlotsTried = 512;
-
 std::optional<JoblogEntry> parseRow(const std::string& line) {
   std::vector<std::string> fields = split(line, '\t');
   if (fields.size() < FieldCount) return std::nullopt;
@@ -37,25 +33,30 @@ std::optional<JoblogEntry> parseRow(const std::string& line) {
   const auto elapsed = toNumber(trimmed(fields[RunTime]));
   const auto exitValue = toNumber(trimmed(fields[ExitValue]));
   const auto signal = toNumber(trimmed(fields[Signal]));
-  if (!toNumber(trimmed(fields[Sequence])) || !elapsed || *elapsed < 0 || !exitValue || !signal)
-    return std::nullopt;
+  const auto sequence = toNumber(trimmed(fields[Sequence]));
+  if (!sequence || !elapsed || *elapsed < 0 || !exitValue || !signal) return std::nullopt;
   std::string command = join({fields.begin() + CommandLine, fields.end()}, "\t");
   std::replace(command.begin(), command.end(), '\0', '\n');
-  return JoblogEntry{fields[Host], Seconds{*elapsed}, *exitValue == 0 && *signal == 0,
-                     std::string(trimmed(command))};
+  return JoblogEntry{
+      fields[Host],
+      Seconds{*elapsed},
+      *exitValue == 0 && *signal == 0,
+      std::string(trimmed(command)),
+      static_cast<std::uint32_t>(std::clamp(*sequence, 0.0, 4e9)),
+      {static_cast<std::uint64_t>(std::clamp(toNumber(trimmed(fields[Sent])).value_or(0), 0.0, 1e18))}};
 }
 
 }  // namespace
 
-std::string joblogRow(std::uint32_t sequence, std::string_view device, Instant started,
+std::string joblogRow(const JobSpec& job, std::string_view device, Instant started,
                       const AttemptResult& result, std::string command) {
   std::replace(command.begin(), command.end(), '\n', '\0');
   const bool timedOut = result.outcome == Outcome::TimedOut;
   const std::string machine = machineOf(device);
-  return fmt::format("{}\t{}\t{:.3f}\t{:10.3f}\t0\t{}\t{}\t{}\t{}\n", sequence,
+  return fmt::format("{}\t{}\t{:.3f}\t{:10.3f}\t{}\t{}\t{}\t{}\t{}\n", job.sequence,
                      machine.empty() ? ":" : machine, started.time_since_epoch().count(),
-                     result.elapsed.count(), result.stdoutSize.value, timedOut ? -1 : result.exitCode,
-                     result.signal, command);
+                     result.elapsed.count(), job.inputSize().value, result.stdoutSize.value,
+                     timedOut ? -1 : result.exitCode, result.signal, command);
 }
 
 bool looksLikeJoblog(std::string_view text) {
@@ -83,26 +84,6 @@ std::vector<JoblogEntry> parseJoblog(std::string text, const std::string& name) 
     entries.push_back(std::move(*entry));
   }
   return entries;
-}
-
-FinishedCommands::FinishedCommands(const std::vector<JoblogEntry>& log, bool rerunFailed) {
-  for (const JoblogEntry& entry : log) {
-    if (entry.succeeded || !rerunFailed) ++counts_[entry.command];
-  }
-}
-
-bool FinishedCommands::take(const JobSpec& job) {
-  const auto takeCommand = [&](const Command& command) {
-    const bool hasSlot = command.text.find(kSlotMarker) != std::string::npos;
-    for (int slot = 1; slot <= (hasSlot ? kSlotsTried : 1); ++slot) {
-      const auto found = counts_.find(std::string(trimmed(withSlot(command.text, std::to_string(slot)))));
-      if (found == counts_.end() || found->second == 0) continue;
-      --found->second;
-      return true;
-    }
-    return false;
-  };
-  return takeCommand(job.command) || std::any_of(job.variants.begin(), job.variants.end(), takeCommand);
 }
 
 }  // namespace evenkeel

@@ -133,8 +133,8 @@ void KeeperPool::huntOrphans() {
        home = context_.home, &disk = context_.disk] {
         hunt();
         for (const AttemptId attempt : attempts) {
-          for (const std::string& folder :
-               {home.scratch(attempt), home.checkpointFolder(attempt), home.manifest(attempt)})
+          for (const std::string& folder : {home.scratch(attempt), home.checkpointFolder(attempt),
+                                            home.manifest(attempt), home.standardInput(attempt)})
             disk.remove(folder);
         }
       },

@@ -49,11 +49,12 @@ AttemptLoop::AttemptLoop(KeeperState& keeper, const message::Launch& launch, Run
 bool AttemptLoop::await(Seconds most, int other) {
   if (suspendAsked_) pauseIfDue();
   const bool stalled = output_.stalled();
-  std::array<pollfd, 5> sources{{{keeper_.signals.get(), POLLIN, 0},
+  std::array<pollfd, 6> sources{{{keeper_.signals.get(), POLLIN, 0},
                                  {keeper_.leaving ? -1 : keeper_.agent.descriptor(), POLLIN, 0},
                                  {stalled ? -1 : pipes_[0].reader.get(), POLLIN, 0},
                                  {stalled ? -1 : pipes_[1].reader.get(), POLLIN, 0},
-                                 {other, POLLIN, 0}}};
+                                 {other, POLLIN, 0},
+                                 {input_ != nullptr ? input_->writer() : -1, POLLOUT, 0}}};
   const Seconds worked = clock_.elapsed();
   // A poll does not count time suspended, and a lease does.
   if (leaseEnd_ < kForever && !paused_)
@@ -73,6 +74,7 @@ bool AttemptLoop::await(Seconds most, int other) {
   for (std::size_t i = 0; i < kStreams.size(); ++i) {
     if (sources.at(2 + i).revents != 0) readOutput(kStreams.at(i));
   }
+  if (sources[5].revents != 0) input_->pump();
   return sources[4].revents != 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "protocol/socket/channel.h"
 #include "worker/keeper/captured_output.h"
+#include "worker/keeper/input_feed.h"
 #include "worker/keeper/process_group.h"
 
 namespace evenkeel {
@@ -30,6 +31,8 @@ class AttemptLoop {
   void awaitUntil(Seconds patience, const std::function<bool()>& done);
   void endAllProcesses();
 
+  /// From now on it also feeds that, which must last as long as the job.
+  void feed(InputFeed* input) { input_ = input; }
   /// The job's end of that stream's pipe.
   [[nodiscard]] int writer(Stream stream) const {
     return pipes_.at(static_cast<std::size_t>(stream)).writer.get();
@@ -62,6 +65,7 @@ class AttemptLoop {
   RunClock& clock_;
   ProcessGroup& processes_;
   CapturedOutput& output_;
+  InputFeed* input_ = nullptr;
   std::array<Pipe, 2> pipes_{makePipe(), makePipe()};
   Seconds showOutputAt_;
   Seconds leaseEnd_;

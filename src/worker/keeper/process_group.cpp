@@ -20,8 +20,8 @@ Seconds toSeconds(timeval time) {
 
 }  // namespace
 
-void ProcessGroup::start(const message::Launch& launch, int out, int err, const std::vector<int>& passed) {
-  job_ = startJob(launch, {out, err, passed}, result_.warning);
+void ProcessGroup::start(const message::Launch& launch, const Wiring& wiring) {
+  job_ = startJob(launch, wiring, result_.warning);
   anyLeft_ = timing_ = true;
 }
 

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "base/system/user_process.h"
 #include "protocol/messages/keeper_messages.h"
 #include "worker/keeper/run_clock.h"
 
@@ -15,7 +16,7 @@ class ProcessGroup {
   explicit ProcessGroup(const RunClock& clock) : clock_(clock) {}
 
   /// As startJob(). It may be called again once the job has ended.
-  void start(const message::Launch& launch, int out, int err, const std::vector<int>& passed);
+  void start(const message::Launch& launch, const Wiring& wiring);
   /// A helper does `work` for the keeper, and then exits with what that returns. It is no part of the job.
   void startHelper(const std::function<int()>& work);
   /// Collects those that have ended.

@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/domain/environment.h"
 #include "base/domain/paths.h"
 #include "base/domain/text.h"
+#include "protocol/cluster/settings.h"
 #include "protocol/cluster/staged_paths.h"
 
 namespace evenkeel {
@@ -36,6 +38,21 @@ void Stager::prepare() {
   if (launch_.hasInputs) transfer_ = parseTransfer(chores_.runRelay("fetch"));
   if (launch_.moving && !launch_.moving->source.empty()) chores_.run([&] { linkInputs(); });
   if (launch_.staged) inputs_ = versionsIn(launch_.context.folder);
+}
+
+std::vector<FileRange> Stager::standardInput() {
+  if (!launch_.leaseEnd) return launch_.input;
+  const std::string path = home_.standardInput(launch_.attempt);
+  chores_.runRelay("fetch-input", {path});
+  return {{path, {}, sizeOf(launch_.input)}};
+}
+
+const std::string& Stager::temporaryFile() {
+  const std::string_view folder = valueIn(launch_.context.environment, "TMPDIR").value_or("");
+  if (temporaryFile_.empty())
+    temporaryFile_ = fs::path(launch_.context.folder) / (folder.empty() ? "/tmp" : folder) /
+                     ("par" + randomToken().substr(0, 12));
+  return temporaryFile_;
 }
 
 /// On the coordinator's machine, in place of fetching them.
@@ -112,6 +129,8 @@ void Stager::handIn() {
 void Stager::finish(AttemptResult& result) const {
   std::tie(result.fetched, result.fetching) = transfer_;
   result.droppedFile = droppedFile_;
+  if (!temporaryFile_.empty()) ::unlink(temporaryFile_.c_str());
+  if (launch_.leaseEnd && !launch_.input.empty()) ::unlink(home_.standardInput(launch_.attempt).c_str());
   if (!launch_.staged) return;
   for (const std::string& path : {home_.scratch(launch_.attempt), home_.manifest(launch_.attempt)})
     removeTree(path);

@@ -12,6 +12,10 @@ class Stager {
       : home_(home), launch_(launch), loop_(loop), chores_(chores) {}
 
   void prepare();
+  /// Where it is on this machine. It fetches it if need be.
+  std::vector<FileRange> standardInput();
+  /// A name that is the job's own, for PARALLEL_TMP. finish() removes any file of that name.
+  const std::string& temporaryFile();
   /// After the job has succeeded.
   void handIn();
   /// Removes the scratch folder, and adds what it knows to the result.
@@ -34,6 +38,7 @@ class Stager {
   Versions inputs_;
   std::pair<Bytes, Seconds> transfer_;
   std::string droppedFile_;
+  std::string temporaryFile_;
 };
 
 }  // namespace evenkeel

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/domain/environment.h"
 #include "base/system/processes.h"
 #include "worker/keeper/opencl_job.h"
 
@@ -23,6 +24,9 @@ Supervision::Supervision(KeeperState& keeper, const Home& home, const message::L
 
 message::Ended Supervision::run() {
   if (prepare()) runJob();
+  loop_.feed(nullptr);
+  if (input_ && !input_->fault().empty()) fail(input_->fault(), 1);
+  input_.reset();
   loop_.closeWriters();
   if (finished_ && !loop_.stopping() && ending().succeeded()) handIn();
   // Without its outputs, a job that finished just as it was stopped has not finished.
@@ -69,6 +73,7 @@ void Supervision::standBack(const std::string& cause) {
 bool Supervision::prepare() {
   try {
     stager_.prepare();
+    if (!launch_.input.empty()) loop_.feed(&input_.emplace(stager_.standardInput()));
     if (launch_.moving)
       checkpointer_
           .emplace(home_, launch_, stager_.inputs(), Checkpointer::Parts{loop_, chores_, processes_, clock_})
@@ -97,8 +102,13 @@ void Supervision::start() {
     message::Launch launch = launch_.opencl ? withOpenClLayer(launch_, home_) : launch_;
     if (checkpointer_) checkpointer_->equip(launch);
     const ProcessMark mark(home_.mark(launch_.attempt));
-    processes_.start(launch, loop_.writer(Stream::Out), loop_.writer(Stream::Err),
-                     link != nullptr ? link->passed() : std::vector<int>{});
+    launch.context.environment =
+        withChanges(launch.context.environment, {{"PARALLEL_TMP", stager_.temporaryFile()}});
+    const Descriptor input = input_ ? input_->takeReader() : Descriptor();
+    processes_.start(launch, {.out = loop_.writer(Stream::Out),
+                              .err = loop_.writer(Stream::Err),
+                              .passed = link != nullptr ? link->passed() : std::vector<int>{},
+                              .in = input.get()});
     if (link != nullptr) link->started();
   } catch (const Shortage& shortage) {
     standBack(shortage.what());

@@ -39,6 +39,7 @@ class Supervision {
   Chores chores_{launch_, loop_, processes_};
   Stager stager_{home_, launch_, loop_, chores_};
   std::optional<Checkpointer> checkpointer_;
+  std::optional<InputFeed> input_;
   std::optional<int> failure_;  ///< The exit code, if a step of the keeper's own has failed.
   std::string shortage_;
   bool finished_ = false;  ///< The job ended in such a way that a Stop which comes later changes nothing.

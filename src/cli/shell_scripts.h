@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace evenkeel {
+
+extern const std::string_view kBashFunctions;
+extern const std::string_view kZshFunctions;
+
+}  // namespace evenkeel
