@@ -148,6 +148,7 @@ message::Launch launchFor(const World& world, const effect::Start& start, const 
 
                           {"PARALLEL_SEQ", std::to_string(job.sequence)},
                           {"PARALLEL_JOBSLOT", slot},
+                          {"PARALLEL_TMP", std::nullopt},
                           {"PARALLEL_SSHHOST", host},
                           {"PARALLEL_SSHLOGIN", host}};
   const bool chosenOverGpu = std::any_of(batch.pools().begin(), batch.pools().end(), [&](const Pool& pool) {

@@ -43,12 +43,13 @@ void templates(const std::string& bytes) {
   }
   const TemplateOptions options{bytes.size() % 2 == 0, bytes.size() % 3 == 0, {{"name"}}};
   // No word can hold these parentheses, so no Perl is run.
-  Vocabulary vocabulary({.parentheses = std::string(2, '\0'), .plus = bytes.size() % 5 == 0, .slots = 2});
+  ReplacementStrings strings(
+      {.parentheses = std::string(2, '\0'), .plus = bytes.size() % 5 == 0, .slots = 2});
   if (std::any_of(words.begin(), words.end(),
                   [](const std::string& word) { return word.find('\0') != std::string::npos; }))
     return;
   const std::vector<std::string> arguments{words.back(), "a/b.c"};
-  const CommandTemplate command({words.begin(), words.begin() + (std::ssize(words) + 1) / 2}, vocabulary,
+  const CommandTemplate command({words.begin(), words.begin() + (std::ssize(words) + 1) / 2}, strings,
                                 options);
   commandWords(withSlot(command.expand({arguments}).value_or(""), "2"));
 }

@@ -39,9 +39,9 @@ void printJob(Client& client, const JobRecord& job, const Arguments& arguments, 
 void saveResults(Client& client, JobId target, const std::string& name) {
   if (name.empty()) throw Error("--results needs a name");
   const std::vector<std::string> columns = client.records().batch(target.batch).spec.argumentNames;
-  Vocabulary vocabulary;
+  ReplacementStrings strings;
   ResultFiles results({.name = name,
-                       .pattern = CommandTemplate({name}, vocabulary, {.columns = {columns}, .path = true}),
+                       .pattern = CommandTemplate({name}, strings, {.columns = {columns}, .path = true}),
                        .argumentNames = columns});
   results.open();
   const auto save = [&](const JobRecord& job) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/grammar/vocabulary.h"
+#include "client/grammar/replacement_strings.h"
 
 namespace evenkeel {
 

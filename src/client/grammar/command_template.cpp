@@ -86,17 +86,17 @@ class CommandTemplate::Writer {
   bool skipped_ = false;
 };
 
-CommandTemplate::CommandTemplate(const std::vector<std::string>& words, Vocabulary& vocabulary,
+CommandTemplate::CommandTemplate(const std::vector<std::string>& words, ReplacementStrings& strings,
                                  TemplateOptions options)
-    : options_(std::move(options)), slots_(vocabulary.slots()) {
-  for (const std::string& word : vocabulary.withWholeExpressions(words)) parse(word, vocabulary);
+    : options_(std::move(options)), slots_(strings.slots()) {
+  for (const std::string& word : strings.withWholeExpressions(words)) parse(word, strings);
   hasReplacement_ = std::any_of(words_.begin(), words_.end(), [](const Word& word) {
     return std::any_of(word.pieces.begin(), word.pieces.end(),
                        [](const Piece& piece) { return piece.replacement.has_value(); });
   });
   if (words_.empty() || (!options_.path && options_.impliesArguments && !hasReplacement_)) {
     words_.push_back({.endsTypedWord = true});
-    add(Vocabulary::wholeArgument());
+    add(ReplacementStrings::wholeArgument());
   }
 
   // Where the input supplies the program itself, it is shell code and is not quoted.
@@ -119,10 +119,10 @@ void CommandTemplate::noteUnknownName(std::string_view text) {
   if (const auto groups = kName.find(text); !groups.empty()) unknownNames_.emplace_back(groups[1]);
 }
 
-void CommandTemplate::parse(std::string_view text, Vocabulary& vocabulary) {
+void CommandTemplate::parse(std::string_view text, ReplacementStrings& strings) {
   words_.emplace_back();
   for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto match = vocabulary.at(text.substr(at), options_.columns);
+    const auto match = strings.at(text.substr(at), options_.columns);
     if (!match && kSpaces.find(text[at]) != std::string_view::npos) {
       words_.back().spaceAfter += text[at];
       continue;

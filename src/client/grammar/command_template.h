@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/grammar/vocabulary.h"
+#include "client/grammar/replacement_strings.h"
 
 namespace evenkeel {
 
@@ -20,8 +20,9 @@ struct TemplateOptions {
 /// A command with GNU parallel's replacement strings, and its rules for quoting.
 class CommandTemplate {
  public:
-  /// The vocabulary must outlive it.
-  CommandTemplate(const std::vector<std::string>& words, Vocabulary& vocabulary, TemplateOptions options);
+  /// `strings` must outlive it.
+  CommandTemplate(const std::vector<std::string>& words, ReplacementStrings& strings,
+                  TemplateOptions options);
 
   /// What depends on the slot is left for withSlot(). Empty if a replacement string skips the job.
   [[nodiscard]] std::optional<std::string> expand(const JobValues& job) const;
@@ -48,7 +49,7 @@ class CommandTemplate {
   };
   class Writer;
 
-  void parse(std::string_view text, Vocabulary& vocabulary);
+  void parse(std::string_view text, ReplacementStrings& strings);
   void add(const Replacement& replacement);
   void noteUnknownName(std::string_view text);
   [[nodiscard]] std::optional<std::string> expandInSlot(const JobValues& job, int slot) const;

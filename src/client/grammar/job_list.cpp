@@ -73,7 +73,7 @@ class JobExpander::Collector {
 
 JobExpander::JobExpander(const std::vector<std::string>& words, JobListOptions options)
     : options_(std::move(options)),
-      vocabulary_(options_.vocabulary),
+      strings_(options_.strings),
       bundler_(
           options_.bundles,
           [this](std::span<const std::string> arguments) {
@@ -110,7 +110,7 @@ JobExpander::JobExpander(const std::vector<std::string>& words, JobListOptions o
 }
 
 CommandTemplate JobExpander::pattern(const std::string& text) {
-  return {{text}, vocabulary_, {.columns = columns_, .path = true}};
+  return {{text}, strings_, {.columns = columns_, .path = true}};
 }
 
 void JobExpander::makeTemplates() {
@@ -119,10 +119,10 @@ void JobExpander::makeTemplates() {
                        .columns = columns_,
                        .impliesArguments = !options_.blocks || options_.namesBlock,
                        .argumentsAreCode = options_.namesBlock};
-  commands_ = {{commandWords_, vocabulary_, form}};
+  commands_ = {{commandWords_, strings_, form}};
   form.quoteWords = false;
   for (const std::string& variant : options_.variants)
-    commands_.emplace_back(std::vector{variant}, vocabulary_, form);
+    commands_.emplace_back(std::vector{variant}, strings_, form);
   patterns_.clear();
   for (const std::string& text : options_.patterns) patterns_.push_back(pattern(text));
   if (!options_.tag.value_or("").empty()) patterns_.push_back(pattern(*options_.tag));

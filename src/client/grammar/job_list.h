@@ -19,7 +19,7 @@ struct JobListOptions {
   std::optional<std::string> table;
   std::optional<BlockOptions> blocks;  ///< In place of arguments.
   bool namesBlock = false;             ///< --cat and --fifo: {} is the block's file.
-  VocabularyOptions vocabulary;
+  StringOptions strings;
   BundleOptions bundles;
   bool limitsLength = false;    ///< -s was given.
   bool dropsArguments = false;  ///< -N0
@@ -52,7 +52,7 @@ class JobExpander {
   [[nodiscard]] const std::vector<std::string>& argumentNames() const { return columns_.names; }
   /// The arguments in one record, or zero if that varies.
   [[nodiscard]] std::size_t recordWidth() const { return sources_ ? sources_->width() : 0; }
-  /// Whether the commands hold only for as many slots as the vocabulary was given.
+  /// Whether the commands hold only for as many slots as the options name.
   [[nodiscard]] bool boundToSlots() const { return needs_.slot; }
   /// For one of the patterns, or another option's value. It must not outlive this.
   [[nodiscard]] CommandTemplate pattern(const std::string& text);
@@ -76,7 +76,7 @@ class JobExpander {
   [[nodiscard]] std::optional<JobSpec> jobOf(JobValues values, const Block& block) const;
 
   JobListOptions options_;
-  Vocabulary vocabulary_;
+  ReplacementStrings strings_;
   std::vector<std::string> commandWords_;
   Columns columns_;
   std::optional<Sources> sources_;

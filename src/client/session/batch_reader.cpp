@@ -39,9 +39,9 @@ bool meansOneJob(const Arguments& arguments, const JobListOptions& options, bool
                                        [&](const std::string& name) { return arguments.typed(name); });
   if (!nobodyTypes || !readsStandardInput(arguments) || shapesInput || arguments.words().empty())
     return false;
-  Vocabulary vocabulary(options.vocabulary);
+  ReplacementStrings strings(options.strings);
   const auto replaces = [&](const std::vector<std::string>& words) {
-    return CommandTemplate(words, vocabulary, {.path = true}).hasReplacement();
+    return CommandTemplate(words, strings, {.path = true}).hasReplacement();
   };
   return !replaces(arguments.words()) && !replaces(options.variants) && !replaces(options.patterns);
 }

@@ -72,11 +72,11 @@ InputOptions readInput(const Arguments& arguments) {
   return input;
 }
 
-VocabularyOptions readVocabulary(const Arguments& arguments) {
-  VocabularyOptions vocabulary{.parentheses = arguments.value("parens").value_or("{==}"),
-                               .plus = arguments.has("plus"),
-                               .definitions = arguments.values("rpl"),
-                               .slots = slotCount(arguments)};
+StringOptions readStrings(const Arguments& arguments) {
+  StringOptions strings{.parentheses = arguments.value("parens").value_or("{==}"),
+                        .plus = arguments.has("plus"),
+                        .definitions = arguments.values("rpl"),
+                        .slots = slotCount(arguments)};
   for (const auto& [usual, names] : {std::pair("{}", "I replace"),
                                      {"{.}", "extensionreplace"},
                                      {"{/}", "basenamereplace"},
@@ -84,9 +84,9 @@ VocabularyOptions readVocabulary(const Arguments& arguments) {
                                      {"{/.}", "basenameextensionreplace"},
                                      {"{#}", "seqreplace"},
                                      {"{%}", "slotreplace"}}) {
-    if (const auto other = lastValue(arguments, names, usual)) vocabulary.renamed[usual] = *other;
+    if (const auto other = lastValue(arguments, names, usual)) strings.renamed[usual] = *other;
   }
-  return vocabulary;
+  return strings;
 }
 
 void readBundles(const Arguments& arguments, JobListOptions& options) {
@@ -180,7 +180,7 @@ JobListOptions readListOptions(const Arguments& arguments, std::vector<std::stri
   JobListOptions options{.input = readInput(arguments),
                          .table = arguments.value("table"),
                          .namesBlock = hasAny(arguments, "cat fifo"),
-                         .vocabulary = readVocabulary(arguments),
+                         .strings = readStrings(arguments),
                          .quoteWords = arguments.has("quote"),
                          .shuffles = arguments.has("shuf"),
                          .warn = tell};

@@ -49,9 +49,10 @@ std::vector<FileRange> Stager::standardInput() {
 
 const std::string& Stager::temporaryFile() {
   const std::string_view folder = valueIn(launch_.context.environment, "TMPDIR").value_or("");
-  if (temporaryFile_.empty())
-    temporaryFile_ = fs::path(launch_.context.folder) / (folder.empty() ? "/tmp" : folder) /
-                     ("par" + randomToken().substr(0, 12));
+  if (temporaryFile_.empty()) {
+    temporaryFile_ = fmt::format("{}/par{:.12}", folder.empty() ? "/tmp" : folder, randomToken());
+    if (!temporaryFile_.starts_with('/')) temporaryFile_.insert(0, launch_.context.folder + '/');
+  }
   return temporaryFile_;
 }
 

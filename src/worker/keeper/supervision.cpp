@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/domain/environment.h"
 #include "base/system/processes.h"
 #include "worker/keeper/opencl_job.h"
 
@@ -102,8 +101,7 @@ void Supervision::start() {
     message::Launch launch = launch_.opencl ? withOpenClLayer(launch_, home_) : launch_;
     if (checkpointer_) checkpointer_->equip(launch);
     const ProcessMark mark(home_.mark(launch_.attempt));
-    launch.context.environment =
-        withChanges(launch.context.environment, {{"PARALLEL_TMP", stager_.temporaryFile()}});
+    launch.context.environment.append("PARALLEL_TMP=").append(stager_.temporaryFile()) += '\0';
     const Descriptor input = input_ ? input_->takeReader() : Descriptor();
     processes_.start(launch, {.out = loop_.writer(Stream::Out),
                               .err = loop_.writer(Stream::Err),

@@ -1,4 +1,4 @@
-#include "client/grammar/vocabulary.h"
+#include "client/grammar/replacement_strings.h"
 
 #include <fmt/core.h>
 
@@ -53,7 +53,7 @@ std::optional<std::string> expressionOfTag(std::string_view tag) {
 
 }  // namespace
 
-Vocabulary::Vocabulary(VocabularyOptions options)
+ReplacementStrings::ReplacementStrings(StringOptions options)
     : opening_(options.parentheses.substr(0, options.parentheses.size() / 2)),
       closing_(options.parentheses.substr(opening_.size())),
       slots_(options.slots) {
@@ -74,9 +74,9 @@ Vocabulary::Vocabulary(VocabularyOptions options)
   });
 }
 
-Vocabulary::~Vocabulary() = default;
+ReplacementStrings::~ReplacementStrings() = default;
 
-void Vocabulary::add(Spelling spelling) {
+void ReplacementStrings::add(Spelling spelling) {
   if (spelling.text.empty()) throw Error("a replacement string cannot be empty");
   Entry entry{std::move(spelling)};
   if (const auto& expression = entry.spelling.expression) {
@@ -87,7 +87,7 @@ void Vocabulary::add(Spelling spelling) {
   entries_.push_back(std::move(entry));
 }
 
-void Vocabulary::define(const std::string& definition) {
+void ReplacementStrings::define(const std::string& definition) {
   const std::size_t end = std::min(definition.find_first_of(" \t\n"), definition.size());
   const std::string tag = definition.substr(0, end);
   std::string code(trimmed(definition.substr(end)));
@@ -103,12 +103,12 @@ void Vocabulary::define(const std::string& definition) {
   }
 }
 
-Replacement::Needs Vocabulary::needsOf(std::string_view code) {
+Replacement::Needs ReplacementStrings::needsOf(std::string_view code) {
   const auto calls = [&](const char* name) { return code.find(name) != std::string_view::npos; };
   return {calls("seq"), calls("slot"), calls("total_jobs")};
 }
 
-Replacement Vocabulary::ofPerl(std::string_view code, const std::vector<std::string_view>& captures) {
+Replacement ReplacementStrings::ofPerl(std::string_view code, const std::vector<std::string_view>& captures) {
   if (!perl_) perl_ = std::make_unique<Perl>();
 
   return {[perl = perl_.get(), number = perl_->compile(code, captures)](const Subject& subject) {
@@ -117,9 +117,9 @@ Replacement Vocabulary::ofPerl(std::string_view code, const std::vector<std::str
           Replacement::Scope::Computed, needsOf(code)};
 }
 
-Replacement Vocabulary::wholeArgument() { return usualStrings()[0].make({}); }
+Replacement ReplacementStrings::wholeArgument() { return usualStrings()[0].make({}); }
 
-std::optional<Vocabulary::Match> Vocabulary::expressionAt(std::string_view text, const Columns& columns) {
+std::optional<ReplacementStrings::Match> ReplacementStrings::expressionAt(std::string_view text, const Columns& columns) {
   const std::size_t end =
       text.starts_with(opening_) ? text.find(closing_, opening_.size()) : std::string::npos;
   if (end == std::string::npos) return std::nullopt;
@@ -138,7 +138,7 @@ std::optional<Vocabulary::Match> Vocabulary::expressionAt(std::string_view text,
   return match;
 }
 
-std::optional<Vocabulary::Match> Vocabulary::spelledAt(std::string_view text, bool afterBrace,
+std::optional<ReplacementStrings::Match> ReplacementStrings::spelledAt(std::string_view text, bool afterBrace,
                                                        bool literal) const {
   for (const Entry& entry : entries_) {
     const std::string_view spelt = std::string_view(entry.spelling.text).substr(afterBrace ? 1 : 0);
@@ -154,7 +154,7 @@ std::optional<Vocabulary::Match> Vocabulary::spelledAt(std::string_view text, bo
   return std::nullopt;
 }
 
-std::optional<Vocabulary::Match> Vocabulary::at(std::string_view text, const Columns& columns) {
+std::optional<ReplacementStrings::Match> ReplacementStrings::at(std::string_view text, const Columns& columns) {
   if (auto match = expressionAt(text, columns)) return match;
   for (const bool literal : {true, false}) {
     if (auto match = spelledAt(text, false, literal)) return match;
@@ -172,7 +172,7 @@ std::optional<Vocabulary::Match> Vocabulary::at(std::string_view text, const Col
   return std::nullopt;
 }
 
-std::vector<std::string> Vocabulary::withWholeExpressions(const std::vector<std::string>& words) const {
+std::vector<std::string> ReplacementStrings::withWholeExpressions(const std::vector<std::string>& words) const {
   const auto leavesOpen = [&](const std::string& text) {
     for (std::size_t at = 0; (at = text.find(opening_, at)) != std::string::npos; at += closing_.size()) {
       if ((at = text.find(closing_, at + opening_.size())) == std::string::npos) return true;

@@ -11,7 +11,7 @@ namespace evenkeel {
 
 class Perl;
 
-struct VocabularyOptions {
+struct StringOptions {
   std::map<std::string, std::string> renamed;  ///< -I and its relatives, by the usual string.
   std::string parentheses = "{==}";
   bool plus = false;
@@ -35,12 +35,12 @@ struct Spelling {
 };
 
 /// The replacement strings that a command line can use.
-class Vocabulary {
+class ReplacementStrings {
  public:
-  explicit Vocabulary(VocabularyOptions options = {});
-  Vocabulary(const Vocabulary&) = delete;
-  Vocabulary& operator=(const Vocabulary&) = delete;
-  ~Vocabulary();
+  explicit ReplacementStrings(StringOptions options = {});
+  ReplacementStrings(const ReplacementStrings&) = delete;
+  ReplacementStrings& operator=(const ReplacementStrings&) = delete;
+  ~ReplacementStrings();
 
   struct Match {
     Replacement replacement;
