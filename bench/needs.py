@@ -58,8 +58,9 @@ def draw_jobs(seed: int) -> list[Job]:
     jobs = []
     for _ in range(1000):
         work = chance.uniform(10, 300) if seed % 2 else 60 * chance.lognormvariate(0, 1)
-        jobs.append(Job(chance.randint(1, 8), chance.randint(1, 16), {
-            kind: work / speed * (2 ** chance.uniform(-1, 1) if seed % 4 < 2 else 1) for kind, speed in SPEEDS.items()}))
+        cores, gigabytes = chance.randint(1, 8), chance.randint(1, 16)
+        jobs.append(Job(cores, gigabytes, {kind: work / speed * (2 ** chance.uniform(-1, 1) if seed % 4 < 2 else 1)
+                                           for kind, speed in SPEEDS.items()}))
     return jobs
 
 

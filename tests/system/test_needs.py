@@ -212,7 +212,8 @@ class VideoMemory(NeedsCase):
         until(lambda: self.json("devices")[-1].get("used_memory_bytes") == 5 << 30)
         self.open_gate()
         self.evenkeel("wait", "1")
-        self.assertAlmostEqual(self.predicted("--on", "gpu", "sh train")["gpu_memory_bytes"] / (5 << 30), 1.08, delta=0.06)
+        self.assertAlmostEqual(self.predicted("--on", "gpu", "sh train")["gpu_memory_bytes"] / (5 << 30), 1.08,
+                               delta=0.06)
 
 
 class Surroundings(Case):

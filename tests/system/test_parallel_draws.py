@@ -19,13 +19,15 @@ READINGS = [[], [], [], ["-r"], ["--trim", "lr"], ["--trim", "r"], ["--colsep", 
 # No tag has {#}, for which GNU parallel now and then gives a later job's number.
 OUTPUTS = [[], [], ["--tag"], ["--tagstring", "{/}\\t{1}"], ["-v"], ["-v", "--tag"], ["--lb"], ["--lb", "--tag"],
            ["--results", "r/{#}"], ["--results", "r{#}/"], ["--joblog", "log"], ["--workdir", "w{#}"]]
-CUTS = [["--block", "7"], ["--block", "20"], ["--block", "1k"], ["-N1"], ["-N3"], ["-L2", "-N2"], ["-L2", "--block", "30"]]
+CUTS = [["--block", "7"], ["--block", "20"], ["--block", "1k"], ["-N1"], ["-N3"], ["-L2", "-N2"],
+        ["-L2", "--block", "30"]]
 MARKS = [[], [], ["--recstart", ">"], ["--recend", ";"], ["--recend", "\\n", "--recstart", ">"]]
 
 
 def draw_arguments(dice):
     grouping, reading = dice.choice(GROUPINGS), dice.choice(READINGS)
-    more, pieces = dice.choice([([], USUAL), (["--plus"], USUAL + PLUS), ([], USUAL + PERL), (["-I", "@"], ["@", "x@", "{}"])])
+    more, pieces = dice.choice([([], USUAL), (["--plus"], USUAL + PLUS), ([], USUAL + PERL),
+                                (["-I", "@"], ["@", "x@", "{}"])])
     # After -E, GNU parallel does not know that its last full job is the last, and so does not spread it.
     if "-E" in reading and len(grouping) == 2:
         reading = []
@@ -34,7 +36,8 @@ def draw_arguments(dice):
     options = [*grouping, *reading, *more, *dice.choice(OUTPUTS), f"-j{dice.randint(1, 3)}"]
     command = ["./show", *dice.sample(pieces, dice.randint(0, 3))]
     # Each source has an item that no option leaves out, as GNU parallel stumbles over an empty one.
-    sources = [["first", "second", *dice.sample(AWKWARD, dice.randint(0, 4))] for _ in range(1 if grouping == ["-N0"] else dice.choice([1, 1, 2]))]
+    sources = [["first", "second", *dice.sample(AWKWARD, dice.randint(0, 4))]
+               for _ in range(1 if grouping == ["-N0"] else dice.choice([1, 1, 2]))]
     if len(sources) > 1 or dice.random() < 0.5:
         return [*options, *command, *(word for source in sources for word in (":::", *source))], b""
     end, delimiter = dice.choice([("\n", []), ("\n", []), ("\0", ["-0"]), ("::", ["-d", "::"])])
@@ -42,7 +45,8 @@ def draw_arguments(dice):
 
 
 def draw_blocks(dice):
-    text = "".join(f"{dice.choice(['>', '', ''])}{dice.randint(0, 99)}{dice.choice([';', ''])}\n" for _ in range(dice.randint(1, 20)))
+    text = "".join(f"{dice.choice(['>', '', ''])}{dice.randint(0, 99)}{dice.choice([';', ''])}\n"
+                   for _ in range(dice.randint(1, 20)))
     cut = dice.choice(CUTS)
     marks = [] if "-L2" in cut else dice.choice(MARKS)
     options = [*cut, *marks, *dice.choice([[], [], ["--tagstring", "tag"]]), "-j2"]
@@ -51,7 +55,8 @@ def draw_blocks(dice):
         text = "head\n" + text
     if len(cut) == 2 and cut[0] == "--block" and dice.random() < 0.4:
         return ["--pipepart", "-a", "../input", *options, "cat; echo . {#}"], text.encode()
-    how = dice.choice([["--pipe", "cat; echo . {#}"], ["--pipe", "wc"], ["--cat", "cat {}; echo ."], ["--fifo", "cat {}; echo ."]])
+    how = dice.choice([["--pipe", "cat; echo . {#}"], ["--pipe", "wc"], ["--cat", "cat {}; echo ."],
+                       ["--fifo", "cat {}; echo ."]])
     return [*options, *how], text.encode()
 
 
@@ -86,7 +91,8 @@ class BesideGnuParallel(Case):
         self.compare(draw_blocks, 40)
 
     def test_every_option_is_supported_or_refused_with_a_way_out(self):
-        completion = subprocess.run(["parallel", "--shell-completion", "bash"], env=self.env, capture_output=True, text=True)
+        completion = subprocess.run(["parallel", "--shell-completion", "bash"], env=self.env, capture_output=True,
+                                    text=True)
         names = re.findall(r"(?<=[ \"])--?\w[\w-]*", completion.stdout.partition("-W")[2])
         self.assertGreater(len(names), 250)
         for name in names:
@@ -94,4 +100,5 @@ class BesideGnuParallel(Case):
                 # Either the option takes the first of these for its value, or it is done with at the second.
                 result = self.evenkeel("run", name, "--help", "--help", status=None)
                 if result.returncode != 0:
-                    self.assertRegex(result.stderr.decode(), rf"GNU parallel's (--[\w-]+|{name}) is not supported; \S+ ")
+                    self.assertRegex(result.stderr.decode(),
+                                     rf"GNU parallel's (--[\w-]+|{name}) is not supported; \S+ ")

@@ -34,7 +34,8 @@ class LiveOutput(Case):
         self.assertEqual(run.wait(), 0)
 
     def test_results_in_tables_and_files(self):
-        self.evenkeel("run", "-k", "--results", "r.csv", "--header", ":", "echo {}; exit 2", ":::", "n", "a b", "=1+1", status=2)
+        self.evenkeel("run", "-k", "--results", "r.csv", "--header", ":", "echo {}; exit 2", ":::", "n", "a b", "=1+1",
+                      status=2)
         with (self.folder / "r.csv").open() as table:
             self.assertEqual([(row["n"], row["Stdout"], row["Exitval"]) for row in csv.DictReader(table)],
                              [("a b", "a b\n", "2"), ("'=1+1", "'=1+1\n", "2")])
@@ -64,8 +65,10 @@ class Remote(ClusterCase):
     def test_blocks_reach_other_machines_unless_the_host_is_this_one(self):
         self.join("far")
         text = b"".join(b"%d\n" % number for number in range(100_000))
-        self.assertEqual(self.evenkeel("run", "--on", "far", "-k", "--pipe", "--block", "200k", "cat", input=text).stdout, text)
-        self.assertEqual(set(self.output("run", "-S", ":", "echo $EVENKEEL_KIND; :", ":::", *"abcdef").split()), {"here"})
+        self.assertEqual(self.evenkeel("run", "--on", "far", "-k", "--pipe", "--block", "200k", "cat",
+                                       input=text).stdout, text)
+        self.assertEqual(set(self.output("run", "-S", ":", "echo $EVENKEEL_KIND; :", ":::", *"abcdef").split()),
+                         {"here"})
 
 
 class Pipes(Case):
@@ -78,7 +81,8 @@ class Pipes(Case):
         self.evenkeel("shutdown")
         self.evenkeel("retry", "1")
         self.evenkeel("wait", "1")
-        self.assertEqual([self.lines(f"got{job}.{attempt}") for job in (1, 2) for attempt in range(3)], [["a", "b"]] * 3 + [["c"]] * 3)
+        self.assertEqual([self.lines(f"got{job}.{attempt}") for job in (1, 2) for attempt in range(3)],
+                         [["a", "b"]] * 3 + [["c"]] * 3)
         until(lambda: not self.blocks())
 
     def test_an_endless_producer_is_held_back(self):
@@ -110,7 +114,8 @@ class Pipes(Case):
         self.assertIn(b"no longer all in", self.evenkeel("logs", "1").stderr)
 
     def test_round_robin_deals_to_one_job_a_slot(self):
-        dealt = self.output("run", "-k", "-j2", "--round-robin", "--header", ":", "-N1", "echo $(cat)", input=b"h\n1\n2\n3\n")
+        dealt = self.output("run", "-k", "-j2", "--round-robin", "--header", ":", "-N1", "echo $(cat)",
+                            input=b"h\n1\n2\n3\n")
         self.assertEqual(dealt, "h 1 3\nh 2\n")
 
     def test_resume_goes_by_the_blocks_number(self):
@@ -133,7 +138,8 @@ class Pacing(Case):
         self.assertEqual(self.states(), ["queued"])
 
     def test_a_job_far_past_the_median_is_stopped(self):
-        self.evenkeel("run", "--in-order", "--timeout", "5000%", "sleep", ":::", "0.02", "0.02", "0.02", "600", status=1)
+        self.evenkeel("run", "--in-order", "--timeout", "5000%", "sleep", ":::", "0.02", "0.02", "0.02", "600",
+                      status=1)
         self.assertEqual(self.jobs()[3]["attempts"][0]["outcome"], "timed-out")
 
     def test_the_cap_follows_its_file(self):
@@ -147,7 +153,8 @@ class Pacing(Case):
         self.assertEqual(run.wait(), 0)
 
     def test_an_expression_gets_the_slot_that_the_job_really_has(self):
-        rows = self.output("run", "-j3", "echo {= $_ = slot() * 10 =} $PARALLEL_JOBSLOT", ":::", *"abcdefgh").splitlines()
+        rows = self.output("run", "-j3", "echo {= $_ = slot() * 10 =} $PARALLEL_JOBSLOT", ":::",
+                           *"abcdefgh").splitlines()
         self.assertEqual([int(row.split()[0]) / int(row.split()[1]) for row in rows], [10] * 8)
 
     def test_a_job_can_ask_that_no_more_start(self):
@@ -174,7 +181,8 @@ class Settings(Case):
         self.assertRegex(result.stderr.decode(), r"config: GNU parallel's --color is not supported")
         self.assertEqual(self.output("run", "-J", "loud", "echo", ":::", "x"), "echo x\nx\n")
         self.assertEqual(self.output("run", "--plain", "echo", ":::", "x", env={"PARALLEL": "--tee"}), "x\n")
-        self.assertIn("in $PARALLEL: GNU parallel's --tee", self.refusal("run", "echo", ":::", "x", env={"PARALLEL": "--tee"}))
+        self.assertIn("in $PARALLEL: GNU parallel's --tee",
+                      self.refusal("run", "echo", ":::", "x", env={"PARALLEL": "--tee"}))
 
     def test_abbreviations(self):
         self.assertEqual(self.output("run", "--dry", "--Keep_Order", "echo", ":::", "a"), "echo a\n")
@@ -184,8 +192,10 @@ class Settings(Case):
         del self.env["PARALLEL_SHELL"]
         for shell in ("bash", "zsh"):
             script = (f'eval "$(evenkeel shell {shell})"\nwork() {{ echo "$1 $word ${{list[@]}} ${{#big}}"; }}\n'
-                      "word=\"it's \\$x\"; list=(1 2); big=$(printf %200000s); alias say='work'\nenv_evenkeel say ::: 'a;b'\n")
-            result = subprocess.run([shell, "-c", script], env=self.env, cwd=self.folder, capture_output=True, text=True)
+                      "word=\"it's \\$x\"; list=(1 2); big=$(printf %200000s)\n"
+                      "alias say='work'\nenv_evenkeel say ::: 'a;b'\n")
+            result = subprocess.run([shell, "-c", script], env=self.env, cwd=self.folder, capture_output=True,
+                                    text=True)
             self.assertEqual((result.stdout, result.stderr), ("a;b it's $x 1 2 200000\n", ""), shell)
 
     def test_one_perl_runs_only_for_expressions(self):
@@ -198,7 +208,8 @@ class Settings(Case):
 
     def test_arguments_are_no_code_to_perl(self):
         hostile = "@{[`touch made`]} $(touch made)"
-        self.assertEqual(self.output("run", "--rpl", "{x(.)} s/$$1/T/", "echo", "{xt}", ":::", hostile), hostile.replace("t", "T", 1) + "\n")
+        self.assertEqual(self.output("run", "--rpl", "{x(.)} s/$$1/T/", "echo", "{xt}", ":::", hostile),
+                         hostile.replace("t", "T", 1) + "\n")
         self.assertIn("syntax error", self.refusal("run", "echo {= ( =}", ":::", "a"))
         self.assertFalse((self.folder / "made").exists())
 
@@ -221,7 +232,8 @@ class Sheets(Case):
     def test_a_sheet_gives_the_same_jobs_however_it_was_saved(self):
         for content in (self.CLEAN, self.CLEAN.replace("\n", "\r\n").encode("utf-8-sig"), self.CLEAN.encode("utf-16"),
                         "Sample\n\n" + self.CLEAN.replace("\ns", "\n,,\n\ns"), self.CLEAN.replace("\n", "\r"),
-                        'sep=;\n"Sample"; READS ;Rate;\ns1;a b.fq\u00a0;0.5;\nsé;c,d.fq;2;', "rate\tSAMPLE\treads\n0.5\ts1\ta b.fq\n2\tsé\tc,d.fq\n"):
+                        'sep=;\n"Sample"; READS ;Rate;\ns1;a b.fq\u00a0;0.5;\nsé;c,d.fq;2;',
+                        "rate\tSAMPLE\treads\n0.5\ts1\ta b.fq\n2\tsé\tc,d.fq\n"):
             self.assertEqual(self.read(content), (self.JOBS, ""), content)
         self.assertEqual(self.read("My run\nSample\na\n\nb\n", command="echo {sample}"), ("echo a\necho b\n", ""))
 
@@ -230,7 +242,8 @@ class Sheets(Case):
         self.assertEqual((jobs, "row 2, column 'rate'" in said), (self.JOBS, True))
         self.assertIn("row 4, column 'reads' is empty", self.read(self.CLEAN + "s3,,1\n")[1])
         for content, message in ((self.CLEAN.encode("cp1252"), "not UTF-8"), (self.CLEAN * 2, "second header"),
-                                 (self.CLEAN + "Total\n", "row 4"), (self.CLEAN.replace("reads", "read"), "nearest is {read}")):
+                                 (self.CLEAN + "Total\n", "row 4"),
+                                 (self.CLEAN.replace("reads", "read"), "nearest is {read}")):
             self.assertIn(message, self.read(content, status=255)[1])
 
     def test_only_what_looks_like_a_column_is_refused(self):

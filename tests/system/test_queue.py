@@ -213,7 +213,8 @@ class Views(QueueCase):
         leader, terminal = pty.openpty()
         fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
         shown = b""
-        with subprocess.Popen([PROGRAM, *words], env=self.env, stdout=terminal) as process, open(leader, "rb", 0) as screen:
+        with subprocess.Popen([PROGRAM, *words], env=self.env, stdout=terminal) as process, open(leader, "rb",
+                                                                                                 0) as screen:
             os.close(terminal)
             try:
                 while until_text is None or shown.count(until_text) < 2:

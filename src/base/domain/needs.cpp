@@ -1,5 +1,6 @@
 #include "base/domain/needs.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace evenkeel {
@@ -30,9 +31,9 @@ Needs Needs::ofJob(const Amounts& own) const {
 std::optional<int> cpusWhere(const std::vector<CpuCount>& counts, std::string_view kind,
                              std::string_view type) {
   for (const std::string_view where : {kind, type, std::string_view()}) {
-    for (auto given = counts.rbegin(); given != counts.rend(); ++given) {
-      if (given->where == where) return given->count;
-    }
+    const auto given = std::find_if(counts.rbegin(), counts.rend(),
+                                    [&](const CpuCount& count) { return count.where == where; });
+    if (given != counts.rend()) return given->count;
   }
   return std::nullopt;
 }

@@ -89,7 +89,7 @@ Spelling substitution(const std::string& inside, const char* form, std::size_t m
                       const Edit& change = {}) {
   return withCaptures(inside, [=](const Captures& captures) -> Edit {
     const Pattern pattern(fmt::format(fmt::runtime(form), captures[0]));
-    const std::string other(captures.size() > 1 ? captures[1] : "");
+    std::string other(captures.size() > 1 ? captures[1] : "");
     const Edit each = change ? change : [other](std::string_view) { return other; };
     return [=](std::string_view text) { return pattern.replace(text, most, each); };
   });

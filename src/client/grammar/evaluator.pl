@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Evaluates the Perl in replacement strings. perl.cpp is the other end of descriptor 3.
 use strict;
 use warnings;

@@ -247,7 +247,7 @@ void JobExpander::checkCount(double jobs, double records) const {
     checkTotalSize(std::max(records, jobs * static_cast<double>(join(commandWords_, " ").size())));
 }
 
-std::vector<JobSpec> JobExpander::expandBlocks(std::vector<Block> blocks, const BadInput& bad) {
+std::vector<JobSpec> JobExpander::expandBlocks(const std::vector<Block>& blocks, const BadInput& bad) {
   checkCount(static_cast<double>(blocks.size()), 0);
   total_ = static_cast<std::uint32_t>(blocks.size());
   const std::vector<std::string> arguments{options_.namesBlock ? "$PARALLEL_TMP" : ""};

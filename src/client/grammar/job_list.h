@@ -71,7 +71,7 @@ class JobExpander {
   void checkCount(double jobs, double records) const;
   [[nodiscard]] JobSpec soleJob() const;
   std::vector<JobSpec> expandRecords(const BadInput& bad);
-  std::vector<JobSpec> expandBlocks(std::vector<Block> blocks, const BadInput& bad);
+  std::vector<JobSpec> expandBlocks(const std::vector<Block>& blocks, const BadInput& bad);
   [[nodiscard]] std::optional<JobSpec> commandsFor(const JobValues& values) const;
   [[nodiscard]] std::optional<JobSpec> jobOf(JobValues values, const Block& block) const;
 

@@ -59,8 +59,9 @@ ReplacementStrings::ReplacementStrings(StringOptions options)
       slots_(options.slots) {
   if (opening_.empty())
     throw Error("--parens needs an opening and a closing of the same length, such as ,,,,");
-  for (auto definition = options.definitions.rbegin(); definition != options.definitions.rend(); ++definition)
-    define(*definition);
+  // The first that matches counts, and a later definition replaces an earlier one.
+  std::reverse(options.definitions.begin(), options.definitions.end());
+  for (const std::string& definition : options.definitions) define(definition);
   for (Spelling& spelling : usualStrings()) {
     if (const auto other = options.renamed.find(spelling.text); other != options.renamed.end())
       spelling.text = other->second;
@@ -119,7 +120,8 @@ Replacement ReplacementStrings::ofPerl(std::string_view code, const std::vector<
 
 Replacement ReplacementStrings::wholeArgument() { return usualStrings()[0].make({}); }
 
-std::optional<ReplacementStrings::Match> ReplacementStrings::expressionAt(std::string_view text, const Columns& columns) {
+std::optional<ReplacementStrings::Match> ReplacementStrings::expressionAt(std::string_view text,
+                                                                          const Columns& columns) {
   const std::size_t end =
       text.starts_with(opening_) ? text.find(closing_, opening_.size()) : std::string::npos;
   if (end == std::string::npos) return std::nullopt;
@@ -139,7 +141,7 @@ std::optional<ReplacementStrings::Match> ReplacementStrings::expressionAt(std::s
 }
 
 std::optional<ReplacementStrings::Match> ReplacementStrings::spelledAt(std::string_view text, bool afterBrace,
-                                                       bool literal) const {
+                                                                       bool literal) const {
   for (const Entry& entry : entries_) {
     const std::string_view spelt = std::string_view(entry.spelling.text).substr(afterBrace ? 1 : 0);
     if (entry.whole.has_value() == literal ||
@@ -154,7 +156,8 @@ std::optional<ReplacementStrings::Match> ReplacementStrings::spelledAt(std::stri
   return std::nullopt;
 }
 
-std::optional<ReplacementStrings::Match> ReplacementStrings::at(std::string_view text, const Columns& columns) {
+std::optional<ReplacementStrings::Match> ReplacementStrings::at(std::string_view text,
+                                                                const Columns& columns) {
   if (auto match = expressionAt(text, columns)) return match;
   for (const bool literal : {true, false}) {
     if (auto match = spelledAt(text, false, literal)) return match;
@@ -172,7 +175,8 @@ std::optional<ReplacementStrings::Match> ReplacementStrings::at(std::string_view
   return std::nullopt;
 }
 
-std::vector<std::string> ReplacementStrings::withWholeExpressions(const std::vector<std::string>& words) const {
+std::vector<std::string> ReplacementStrings::withWholeExpressions(
+    const std::vector<std::string>& words) const {
   const auto leavesOpen = [&](const std::string& text) {
     for (std::size_t at = 0; (at = text.find(opening_, at)) != std::string::npos; at += closing_.size()) {
       if ((at = text.find(closing_, at + opening_.size())) == std::string::npos) return true;

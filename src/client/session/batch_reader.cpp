@@ -48,6 +48,18 @@ bool meansOneJob(const Arguments& arguments, const JobListOptions& options, bool
 
 bool resumes(const Arguments& arguments) { return !arguments.lastOf("resume resume-failed").empty(); }
 
+/// For the batch that --to names.
+void requireFitFor(const BatchSpec& batch, const JobExpander& jobs, const Arguments& arguments) {
+  if (!jobs.argumentNames().empty() && !batch.argumentNames.empty() &&
+      jobs.argumentNames() != batch.argumentNames)
+    throw Error(fmt::format("--to: that batch's columns are {}; give the same, in that order",
+                            printable(join(batch.argumentNames, ", "), 300)));
+  if (jobs.boundToSlots() && (batch.needs.maxRunning == 0 || batch.needs.maxRunning > slotCount(arguments)))
+    throw Error(
+        fmt::format("with --to, slot() and {{0%}} need a batch whose -j is at most {}; {{%}} always works",
+                    slotCount(arguments)));
+}
+
 /// Returns what --resume skips.
 std::optional<FinishedJobs> applyJoblog(const Arguments& arguments, NewBatch& batch) {
   std::string path = arguments.value("joblog").value_or("");
@@ -148,20 +160,13 @@ BatchReader::BatchReader(const Arguments& arguments, For command)
   if (options.blocks) makeRoomForBlocks(*options.blocks, command);
 
   expander_.emplace(words, std::move(options));
-  const std::vector<std::string>& names = expander_->argumentNames();
-  if (!empty_.to) spec.argumentNames = names;
-  if (!names.empty() && !spec.argumentNames.empty() && names != spec.argumentNames)
-    throw Error(fmt::format("--to: that batch's columns are {}; give the same, in that order",
-                            printable(join(spec.argumentNames, ", "), 300)));
   empty_.intake = expander_->streams() ? Intake::Fed : arguments.has("open") ? Intake::Open : Intake::Sealed;
-  if (expander_->boundToSlots()) {
-    if (empty_.to && (spec.needs.maxRunning == 0 || spec.needs.maxRunning > slotCount(arguments)))
-      throw Error(
-          fmt::format("with --to, slot() and {{0%}} need a batch whose -j is at most {}; {{%}} always works",
-                      slotCount(arguments)));
-    if (!empty_.to) spec.needs.maxRunning = slotCount(arguments);
+  if (empty_.to) {
+    requireFitFor(spec, *expander_, arguments);
+    return;
   }
-  if (empty_.to) return;
+  spec.argumentNames = expander_->argumentNames();
+  if (expander_->boundToSlots()) spec.needs.maxRunning = slotCount(arguments);
   finished_ = applyJoblog(arguments, empty_);
   if (command == For::Run && !arguments.lastOf("results files").empty()) prepareResults();
   if (resumes(arguments) && spec.joblog.empty() &&

@@ -1,6 +1,7 @@
 #include "engine/scheduler/forecast.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <queue>
 
@@ -36,7 +37,8 @@ class Layout {
     if (pool.empty()) return;
     // Other jobs fill the gaps before a wide one. A part of a lane is carried over to the next job.
     double& owed = owed_[job.pool] += job.lanes;
-    const std::size_t taken = std::clamp<std::size_t>(static_cast<std::size_t>(owed + 0.5), 1, pool.size());
+    const std::size_t taken =
+        std::clamp<std::size_t>(static_cast<std::size_t>(std::max(std::round(owed), 0.0)), 1, pool.size());
     owed = std::min(owed - static_cast<double>(taken), 0.5);
     Seconds start{};
     for (std::size_t lane = 0; lane < taken; ++lane) {

@@ -21,6 +21,17 @@ double cautiousRatio(const Prediction& there, const Prediction& here) {
                   (there.runsOnKind == 0 && there.doubt > 0 ? 0.2 : 0));
 }
 
+std::vector<DeviceId> idleDevices(const World& world, const Batch& batch) {
+  std::vector<DeviceId> idle;
+  for (const DeviceId device : world.fleet.withFreeSlots()) {
+    const bool usable =
+        batch.eligibility->poolOf(device) != Eligibility::kNoPool && !world.reservedAgainst(batch, device);
+    if (usable && (world.hasRoom(batch, device) || world.fleet[device].attempts.empty()))
+      idle.push_back(device);
+  }
+  return idle;
+}
+
 }  // namespace
 
 Restarts findRestarts(const World& world, const Batch& batch) {
@@ -29,13 +40,7 @@ Restarts findRestarts(const World& world, const Batch& batch) {
   if (batch.pools().size() < 2 || batch.least().gpus > 1 || !batch.mayStartJobs() || savesEnergy ||
       batch.haltStatus)
     return restarts;
-  std::vector<DeviceId> idle;
-  for (const DeviceId device : world.fleet.withFreeSlots()) {
-    const bool usable =
-        batch.eligibility->poolOf(device) != Eligibility::kNoPool && !world.reservedAgainst(batch, device);
-    if (usable && (world.hasRoom(batch, device) || world.fleet[device].attempts.empty()))
-      idle.push_back(device);
-  }
+  std::vector<DeviceId> idle = idleDevices(world, batch);
   if (idle.empty()) return restarts;
   std::vector<std::pair<Seconds, AttemptId>> running;
   for (const AttemptId id : batch.attempts) {
