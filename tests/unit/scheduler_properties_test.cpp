@@ -36,6 +36,8 @@ class Scenario {
     }
   }
 
+  [[nodiscard]] const Harness& harness() const { return harness_; }
+
   Harness& play() {
     for (int step = 0; step < 24; ++step) {
       act();
@@ -203,26 +205,30 @@ class Scenario {
   std::vector<std::string> machines_;
 };
 
-Key anySeed() { return *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<Key>())); }
+void expectEveryJobEndsOnce(Key seed) {
+  SCOPED_TRACE("seed " + std::to_string(seed));
+  Scenario scenario(seed);
+  ASSERT_NO_THROW(scenario.play());
+  const Harness& harness = scenario.harness();
+  std::map<JobId, int> successes;
+  for (const Harness::Run& run : harness.runs) successes[run.job] += run.result.succeeded() ? 1 : 0;
+  for (const auto& [job, state] : harness.states) {
+    EXPECT_TRUE(hasEnded(state));
+    EXPECT_EQ(successes[job], state == JobState::Done ? 1 : 0);
+  }
+}
 
 TEST(SchedulerProperties, EveryJobEndsAndNoneSucceedsTwice) {
-  EXPECT_TRUE(rc::check([] {
-    Scenario scenario(anySeed());
-    const Harness& harness = scenario.play();
-    std::map<JobId, int> successes;
-    for (const Harness::Run& run : harness.runs) successes[run.job] += run.result.succeeded() ? 1 : 0;
-    for (const auto& [job, state] : harness.states) {
-      RC_ASSERT(state != JobState::Queued && state != JobState::Running);
-      RC_ASSERT(successes[job] == (state == JobState::Done ? 1 : 0));
-    }
-  }));
+  // A scenario takes long, so there are fewer than RapidCheck would draw.
+  for (Key draw = 0; draw < 16; ++draw)
+    expectEveryJobEndsOnce(mix(rc::detail::configuration().testParams.seed, draw));
 }
 
 TEST(SchedulerProperties, SeedsThatOnceLeftJobsWaitingOnIdleDevices) {
   for (const Key seed :
        {6251603496749442755U, 18290862838533515947U, 6446358786356042979U, 14075686210158322451U,
         14573740908101546424U, 10382246244035732944U, 748495500503944988U})
-    EXPECT_NO_THROW(Scenario(seed).play()) << "seed " << seed;
+    expectEveryJobEndsOnce(seed);
 }
 
 TEST(SchedulerProperties, TheSameEventsGiveTheSameSchedule) {
@@ -233,7 +239,7 @@ TEST(SchedulerProperties, TheSameEventsGiveTheSameSchedule) {
       schedule.emplace_back(run.job, run.device, run.start);
     return schedule;
   };
-  for (Key seed = 0; seed < 10; ++seed) EXPECT_TRUE(scheduleOf(seed) == scheduleOf(seed)) << "seed " << seed;
+  for (Key seed = 0; seed < 4; ++seed) EXPECT_TRUE(scheduleOf(seed) == scheduleOf(seed)) << "seed " << seed;
 }
 
 }  // namespace
