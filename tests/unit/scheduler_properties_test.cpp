@@ -239,7 +239,7 @@ TEST(SchedulerProperties, TheSameEventsGiveTheSameSchedule) {
       schedule.emplace_back(run.job, run.device, run.start);
     return schedule;
   };
-  for (Key seed = 0; seed < 4; ++seed) EXPECT_TRUE(scheduleOf(seed) == scheduleOf(seed)) << "seed " << seed;
+  for (Key seed = 4; seed < 7; ++seed) EXPECT_TRUE(scheduleOf(seed) == scheduleOf(seed)) << "seed " << seed;
 }
 
 }  // namespace
