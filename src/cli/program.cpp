@@ -24,7 +24,7 @@ std::string overview(const std::vector<Subcommand>& subcommands) {
       "Evenkeel runs batches of commands on unequal CPUs and GPUs, and learns where each runs "
       "best.\n\nUsage: evenkeel COMMAND [OPTION...]\n\n";
   for (const Subcommand& subcommand : subcommands)
-    text += fmt::format("  {:<14} {}\n", subcommand.name, split(subcommand.summary, '\n')[0]);
+    text += fmt::format("  {:<17} {}\n", subcommand.name, split(subcommand.summary, '\n')[0]);
   return text +
          "\nExample:\n  evenkeel run xz -k ::: *.log\n\n'evenkeel COMMAND --help' describes a command.\n";
 }
@@ -39,16 +39,17 @@ int runSubcommand(std::vector<std::string> words) {
   if (name == "coordinator" && words.size() == 1) return runCoordinator(Home::fromEnvironment());
   if (name == "cc" && words.size() > 1 && !isListed(words[1], "--help -h"))
     return runCompiler({words.begin() + 1, words.end()});
+  if (name == "snakemake-hook" && words.size() > 1) return runSnakemakeHook({words.begin() + 1, words.end()});
   if (name == "--version" || name == "-V") return print("evenkeel " EVENKEEL_VERSION "\n");
 
   const std::vector<Subcommand> subcommands{
-      runCommand(),      submitCommand(),        splitCommand(),     statusCommand(),  waitCommand(),
-      logsCommand(),     resultsCommand(),       whyCommand(),       cancelCommand(),  retryCommand(),
-      pauseCommand(),    resumeCommand(),        setCommand(),       sealCommand(),    moveCommand(),
-      ccCommand(),       predictCommand(),       devicesCommand(),   historyCommand(), reportCommand(),
-      simulateCommand(), heterogeneityCommand(), kernelCommand(),    modelCommand(),   clusterCommand(),
-      agentCommand(),    waveletCommand(),       dashboardCommand(), doctorCommand(),  shellCommand(),
-      shutdownCommand()};
+      runCommand(),      submitCommand(),           splitCommand(),     statusCommand(),  waitCommand(),
+      logsCommand(),     resultsCommand(),          whyCommand(),       cancelCommand(),  retryCommand(),
+      pauseCommand(),    resumeCommand(),           setCommand(),       sealCommand(),    moveCommand(),
+      ccCommand(),       predictCommand(),          devicesCommand(),   historyCommand(), reportCommand(),
+      simulateCommand(), heterogeneityCommand(),    kernelCommand(),    modelCommand(),   clusterCommand(),
+      agentCommand(),    waveletCommand(),          dashboardCommand(), doctorCommand(),  shellCommand(),
+      apiCommand(),      snakemakeProfileCommand(), shutdownCommand()};
   if (name == "manual" && words.size() == 2) return writeManual(subcommands, words[1]);
   if (isListed(name, "help --help -h")) return print(overview(subcommands));
   std::vector<std::string> names;

@@ -35,6 +35,10 @@ Subcommand doctorCommand();
 Subcommand ccCommand();
 /// Its options are the compiler's, so they are not parsed here.
 int runCompiler(std::vector<std::string> words);
+Subcommand apiCommand();
+Subcommand snakemakeProfileCommand();
+/// What the profile's scripts run.
+int runSnakemakeHook(const std::vector<std::string>& words);
 Subcommand shellCommand();
 Subcommand shutdownCommand();
 

@@ -9,6 +9,8 @@
 namespace evenkeel {
 namespace {
 
+constexpr Seconds kRevivalRetry{1};
+
 MemoryFloor floorOf(const JobRecord& job) {
   MemoryFloor floor;
   for (const AttemptRecord& attempt : job.attempts) {
@@ -17,20 +19,24 @@ MemoryFloor floorOf(const JobRecord& job) {
   return floor;
 }
 
-bool detailed(const JobSpec& job) { return !job.command.inputs.empty() || !job.command.clues.empty(); }
+std::optional<BatchRecord> soundBatch(Store& store, BatchId id) {
+  try {
+    return store.findBatch(id);
+  } catch (const Spoilt&) {
+    return std::nullopt;
+  }
+}
 
 }  // namespace
 
-void Admission::admit(const BatchRecord& batch, JobList jobs) {
-  submit(batch, {.jobs = std::move(jobs)}, {});
+void Admission::admit(const BatchRecord& batch, JobList jobs, std::vector<BatchSpec> laterSpecs) {
+  submit(batch, {.jobs = std::move(jobs), .laterSpecs = std::move(laterSpecs)}, {});
 }
 
-void Admission::append(BatchId id, JobList jobs, const std::optional<BatchSpec>& spec) {
+void Admission::append(BatchId id, JobList jobs, std::map<std::size_t, BatchSpec> parts) {
   scheduler_.advanceTo(journal_.now());
-  if (spec) {
-    scheduler_.setSpecs(id, {{scheduler_.world().batches.at(id).laterSpecs.size() + 1, *spec}});
-    folders_.askAbout(spec->needs);
-  }
+  for (const auto& [part, spec] : parts) folders_.askAbout(spec.needs);
+  scheduler_.setSpecs(id, std::move(parts));
   scheduler_.append(id, std::move(jobs));
   recorder_.absorb();
 }
@@ -54,25 +60,23 @@ void Admission::submit(const BatchRecord& batch, Submission submission,
   submission.haltStatus = batch.haltStatus;
   submission.controls = batch.controls;
   for (const BatchSpec& spec : submission.laterSpecs) folders_.askAbout(spec.needs);
-  std::vector<BatchId> failed = batch.spec.after;
-  std::erase_if(failed, [&](BatchId earlier) { return !hasFailed(earlier); });
+  // It was released before. What it came after may have been retried since.
+  if (!openAttempts.empty()) submission.spec.after.clear();
+  // The end of what it comes after may be among the changes that wait.
+  journal_.commit();
   joblogs_.follow(batch);
   scheduler_.advanceTo(journal_.now());
   scheduler_.submit(std::move(submission), openAttempts);
   folders_.askAbout(batch.spec.needs);
-  for (const BatchId earlier : failed) scheduler_.cancelAfterFailure(batch.id, earlier);
+
   tethers_.watch(batch.id);
   recorder_.absorb();
 }
 
-bool Admission::hasFailed(BatchId id) {
-  if (scheduler_.world().batches.contains(id)) return false;
-  // Its end may be among the changes that wait.
-  journal_.commit();
+bool Admission::hasFailed(JobId id) {
   try {
-    const auto batch = journal_.store().findBatch(id);
-    return batch && (!batch->ended || batch->exitStatus() != 0);
-  } catch (const Spoilt&) {
+    return journal_.store().failed(id);
+  } catch (const Error&) {
     return true;
   }
 }
@@ -92,20 +96,69 @@ void Admission::restoreAll() {
     for (Loading loading{id}; restoreSome(loading);) {
     }
   }
+  restore(std::nullopt, [](std::size_t) {});
 }
 
-void Admission::restore(BatchId id, const Loop::Action& done) {
-  restoring_ = true;
-  context_.inSlices([this, done, loading = std::make_shared<Loading>(Loading{id})] {
-    try {
-      restoring_ = restoreSome(*loading);
-    } catch (const Error& failure) {
-      abandon(loading->id, failure.what());
-      restoring_ = false;
-    }
-    if (!restoring_) done();
-    return restoring_;
+void Admission::reopen(BatchRecord batch, const Journal::Change& requeue) {
+  std::string& joblog = batch.spec.joblog;
+  if (!context_.disk.exists(joblog) || joblogs_.inUse(joblog)) joblog.clear();
+  if (!joblog.empty()) batch.joblogOffset = joblogs_.prepare(joblog, true);
+  batch.resultsBeforeJoblog = journal_.store().resultCount(batch.id);
+  journal_.commitAlone([&](Store& store) {
+    requeue(store);
+    store.reopenBatch(batch);
   });
+}
+
+void Admission::restore(std::optional<BatchId> reopened, const std::function<void(std::size_t)>& done) {
+  if (reopened) loading_.emplace(Loading{*reopened});
+  awaitingRevival_.push_back(done);
+  if (awaitingRevival_.size() == 1 && goOn()) context_.inSlices([this] { return goOn(); });
+}
+
+bool Admission::goOn() {
+  try {
+    if (loading_) {
+      if (!restoreSome(*loading_)) loading_.reset();
+      return true;
+    }
+    if (reviveSome()) return true;
+  } catch (const Error& failure) {
+    if (loading_) abandon(loading_->id, failure.what());
+    loading_.reset();
+    revivalTimer_.fireWithin(kRevivalRetry);
+  }
+  const std::size_t revived = std::exchange(revived_, 0);
+  for (const auto& done : std::exchange(awaitingRevival_, {})) done(revived);
+  return false;
+}
+
+bool Admission::reviveSome() {
+  journal_.catchUp();
+  const std::vector<JobId> jobs = journal_.store().nextRevived();
+  if (jobs.empty()) return false;
+  const BatchId id = jobs[0].batch;
+  if (scheduler_.world().batches.contains(id)) {
+    std::vector<JobNumber> numbers;
+    for (const JobId job : jobs) {
+      recall(job);
+      numbers.push_back(job.number);
+      journal_.add([job](Store& store) { store.forgetAbandoned(job); });
+    }
+    revived_ += scheduler_.retry(id, numbers);
+    recorder_.absorb();
+  } else if (const auto batch = soundBatch(journal_.store(), id); batch && batch->ended) {
+    // Its joblog and its command of --notify must first have heard of its end.
+    if (recorder_.closing(id)) throw Error("the batch is closing");
+    reopen(*batch, [&](Store& store) {
+      for (const JobId job : jobs) store.revive(job);
+    });
+    revived_ += jobs[0].number == 0 ? batch->counts.total() - batch->counts.done : jobs.size();
+    loading_.emplace(Loading{id});
+  } else {
+    journal_.add([id](Store& store) { store.forgetAbandoned({id, 0}); });
+  }
+  return true;
 }
 
 bool Admission::restoreSome(Loading& loading) {
@@ -149,6 +202,8 @@ void Admission::take(JobRecord& job, Loading& loading) const {
   Job& taken = loading.submission.jobs.append(Job{std::move(job.spec), running ? JobState::Queued : job.state,
                                                   static_cast<std::uint16_t>(job.failures)});
   if (job.attempts.empty()) return;
+  const bool hasInputs = taken.spec.links && !taken.spec.links->inputs.empty();
+  taken.gate = running ? Gate::None : hasInputs ? Gate::EdgesAndFiles : Gate::Edges;
   if (const MemoryFloor floor = floorOf(job);
       (floor.memory + floor.gpuMemory).value > 0 && job.state != JobState::Done)
     loading.submission.floors[job.id.number] = floor;
@@ -163,65 +218,6 @@ void Admission::take(JobRecord& job, Loading& loading) const {
   } else if (last.result->accusesDevice()) {
     taken.lastFailedOn = device;
   }
-}
-
-struct Admission::Revision {
-  BatchId id;
-  std::shared_ptr<BatchSpec> spec;
-  std::shared_ptr<std::vector<JobSpec>> jobs = std::make_shared<std::vector<JobSpec>>();
-  bool anyDetailedBefore = false;
-  std::size_t written = 0;
-};
-
-void Admission::unblock(BatchId id) {
-  context_.inSlices(
-      [this, revision = std::make_shared<Revision>(Revision{id})] { return copySome(revision); });
-}
-
-bool Admission::copySome(const std::shared_ptr<Revision>& revision) {
-  const auto live = scheduler_.world().batches.find(revision->id);
-  if (live == scheduler_.world().batches.end()) return false;
-  const Batch& batch = live->second;
-  std::vector<JobSpec>& jobs = *revision->jobs;
-  jobs.reserve(batch.jobs.size());
-  for (const std::size_t end = std::min(jobs.size() + context_.slice, batch.jobs.size());
-       jobs.size() < end;) {
-    // One that has ended and been forgotten is left alone, as are those of later parts.
-    jobs.push_back(batch.jobs.holds(jobs.size()) ? batch.jobs[jobs.size()].spec : JobSpec{.part = 1});
-    revision->anyDetailedBefore = revision->anyDetailedBefore || detailed(jobs.back());
-  }
-  if (jobs.size() < batch.jobs.size()) return true;
-  revision->spec = std::make_shared<BatchSpec>(batch.spec);
-  context_.inBackground(context_.host.inspection(revision->jobs, revision->spec),
-                        [this, revision](const Loop::Failure&) {
-                          context_.inSlices([this, revision] { return reviseSome(*revision); });
-                        });
-  return false;
-}
-
-bool Admission::reviseSome(Revision& revision) {
-  const auto live = scheduler_.world().batches.find(revision.id);
-  if (live == scheduler_.world().batches.end() || !live->second.held) return false;
-  std::vector<JobSpec>& jobs = *revision.jobs;
-  for (const std::size_t end = std::min(revision.written + context_.slice, jobs.size());
-       revision.written < end;) {
-    const JobSpec& job = jobs[revision.written++];
-    const JobId id{revision.id, static_cast<JobNumber>(revision.written)};
-    if (job.part == 0 && live->second.jobs.holds(id.number - 1) &&
-        live->second.job(id.number).spec.part == 0 && (revision.anyDetailedBefore || detailed(job)))
-      journal_.add([id, job](Store& store) { store.reviseJob(id, job); });
-  }
-  if (revision.written < jobs.size()) return true;
-  journal_.add(
-      [id = revision.id, clues = revision.spec->clues](Store& store) { store.reviseClues(id, clues); });
-  scheduler_.release(revision.id, [&](BatchSpec& spec, JobList& all) {
-    spec.clues = revision.spec->clues;
-    for (std::size_t i = 0; i < jobs.size(); ++i) {
-      if (jobs[i].part == 0 && all.holds(i) && all[i].spec.part == 0) all[i].spec = std::move(jobs[i]);
-    }
-  });
-  recorder_.absorb();
-  return false;
 }
 
 }  // namespace evenkeel

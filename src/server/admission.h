@@ -5,8 +5,8 @@
 
 namespace evenkeel {
 
-/// Hands the scheduler the batches that the record holds: new ones, those of before a restart, those that are
-/// retried, and those whose turn has come.
+/// Hands the scheduler the batches that the record holds: new ones, those of before a restart, and those that
+/// are retried.
 class Admission {
  public:
   Admission(const Context& context, Scheduler& scheduler, Journal& journal, Recorder& recorder,
@@ -17,20 +17,24 @@ class Admission {
         recorder_(recorder),
         joblogs_(joblogs),
         folders_(folders),
-        tethers_(tethers) {}
+        tethers_(tethers) {
+    scheduler_.consult([this](JobId id) { return hasFailed(id); });
+  }
 
-  void admit(const BatchRecord& batch, JobList jobs);
-  /// `spec` is that of the jobs' part, if it is a new one.
-  void append(BatchId id, JobList jobs, const std::optional<BatchSpec>& spec);
+  void admit(const BatchRecord& batch, JobList jobs, std::vector<BatchSpec> laterSpecs);
+  /// `parts` are the specs that are new with them.
+  void append(BatchId id, JobList jobs, std::map<std::size_t, BatchSpec> parts);
   /// Gives an unfinished batch back the failed and cancelled jobs that it has forgotten; with number 0, all.
   void recall(JobId id);
   /// At the start, once the devices are known.
   void restoreAll();
-  /// For a batch that had ended. Meanwhile it is in the record but not in the scheduler.
-  void restore(BatchId id, const Loop::Action& done);
-  [[nodiscard]] bool restoring() const { return restoring_; }
-  /// Looks again at its jobs' files, which earlier batches may have made, and then lets it start.
-  void unblock(BatchId id);
+  /// Makes a batch that had ended unfinished in the record, along with a change that queues some jobs again.
+  void reopen(BatchRecord batch, const Journal::Change& requeue);
+  /// After a retry: loads the batch that was reopened, if any, and queues what had been cancelled with its
+  /// jobs. `done` is told how many those were.
+  void restore(std::optional<BatchId> reopened, const std::function<void(std::size_t)>& done);
+  /// Whether a batch is unfinished in the record, and not yet in the scheduler.
+  [[nodiscard]] bool restoring() const { return loading_.has_value(); }
 
  private:
   struct Loading {
@@ -39,15 +43,16 @@ class Admission {
     Submission submission;
     std::vector<OpenAttempt> openAttempts;
   };
-  struct Revision;
 
-  bool hasFailed(BatchId id);
+  bool hasFailed(JobId id);
   void abandon(BatchId id, const std::string& cause);
   bool restoreSome(Loading& loading);
   void take(JobRecord& job, Loading& loading) const;
   void submit(const BatchRecord& batch, Submission submission, std::span<const OpenAttempt> openAttempts);
-  bool copySome(const std::shared_ptr<Revision>& revision);
-  bool reviseSome(Revision& revision);
+  /// Returns whether to go on at once.
+  bool goOn();
+  /// Queues the first batch's share of what a retry has revived. Returns whether there was any.
+  bool reviveSome();
 
   const Context& context_;
   Scheduler& scheduler_;
@@ -56,7 +61,10 @@ class Admission {
   JoblogWriter& joblogs_;
   SharedFolders& folders_;
   Tethers& tethers_;
-  bool restoring_ = false;
+  std::optional<Loading> loading_;
+  std::vector<std::function<void(std::size_t)>> awaitingRevival_;
+  std::size_t revived_ = 0;
+  Timer revivalTimer_{context_.loop, [this] { restore(std::nullopt, [](std::size_t) {}); }};
 };
 
 }  // namespace evenkeel

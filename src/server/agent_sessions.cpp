@@ -19,7 +19,7 @@ void AgentSessions::send(const std::string& machine, const message::Order& order
 
 // Another machine outlives a power cut here, so what it is told must have been synced.
 
-void AgentSessions::launch(const std::string& machine, message::Launch launch) {
+void AgentSessions::launch(const std::string& machine, message::Launch launch, bool needsSync) {
   const AttemptId attempt = launch.attempt;
   held_[attempt] = {};
   // It would run the job on no input at all.
@@ -37,8 +37,8 @@ void AgentSessions::launch(const std::string& machine, message::Launch launch) {
     if (since.thenSave) send(machine, message::Save{attempt});
   };
   const bool idIsSafe = journal_.claim(attempt);
-  machine.empty() && idIsSafe ? journal_.whenCommitted(std::move(sendIt))
-                              : journal_.whenSynced(std::move(sendIt));
+  machine.empty() && idIsSafe && !needsSync ? journal_.whenCommitted(std::move(sendIt))
+                                            : journal_.whenSynced(std::move(sendIt));
 }
 
 void AgentSessions::release(const std::string& machine, AttemptId attempt) {

@@ -34,7 +34,7 @@ class AgentSessions {
 
   void send(const std::string& machine, const message::Order& order);
   /// Once the record has the attempt.
-  void launch(const std::string& machine, message::Launch launch);
+  void launch(const std::string& machine, message::Launch launch, bool needsSync = false);
   /// It does not wait for the record, so that a job which fills the disk can be cancelled.
   void stop(const std::string& machine, AttemptId attempt, Outcome outcome);
   void save(const std::string& machine, AttemptId attempt);

@@ -20,6 +20,13 @@ struct ClusterState {
   bool usesSlurm = false;
 };
 
+/// Some jobs of one batch whose files are to be looked at again, with the specs of their parts.
+struct Revision {
+  std::vector<JobSpec> jobs;
+  std::map<std::uint32_t, BatchSpec> specs;
+  bool whole = false;  ///< They are all of the batch, so the clues that those of part 0 share go to its spec.
+};
+
 /// What the coordinator needs of its machine, besides the loop and the disk.
 class CoordinatorHost {
  public:
@@ -41,9 +48,8 @@ class CoordinatorHost {
   [[nodiscard]] virtual bool isMember(const std::string& machine) const = 0;
   /// False once the home has been deleted, even if another coordinator has made it anew.
   [[nodiscard]] virtual bool ownsHome() const = 0;
-  /// Returns work for the background: to fill in what the jobs' files say, and the clues that all have.
-  virtual Loop::Action inspection(std::shared_ptr<std::vector<JobSpec>> jobs,
-                                  std::shared_ptr<BatchSpec> spec) = 0;
+  /// Returns work for the background: to fill in what the jobs' files say.
+  virtual Loop::Action inspection(std::shared_ptr<Revision> revision) = 0;
 
   /// Whether some process holds that lock.
   [[nodiscard]] virtual bool isHeld(const std::string& lock) const = 0;

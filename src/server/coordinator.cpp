@@ -30,8 +30,7 @@ Coordinator::Coordinator(const Home& home, Loop& loop, Disk& disk, CoordinatorHo
           context_, scheduler_.world(),
           [this](PeerId peer, const message::Watch& watch) { requests_.answerWatch(peer, watch); }),
       recorder_(context_, scheduler_,
-                {journal_, agents_, joblogs_, subscriptions_,
-                 [this](BatchId batch) { admission_.unblock(batch); }}),
+                {journal_, agents_, joblogs_, subscriptions_, [this](JobId id) { releases_.unblocked(id); }}),
       turnTimer_(loop, context_.wake),
       agentTimer_(loop, [this] { findAgent(); }),
       savingTimer_(loop, [this] {

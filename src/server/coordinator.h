@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/releases.h"
 #include "server/requests.h"
 
 namespace evenkeel {
@@ -56,12 +57,13 @@ class Coordinator {
   Recorder recorder_;
   Results results_{context_, scheduler_, journal_, recorder_, agents_};
   SharedFolders folders_{context_, scheduler_, recorder_, agents_};
+  Releases releases_{context_, scheduler_, journal_, recorder_};
   Tethers tethers_{context_, scheduler_, journal_, recorder_};
   Admission admission_{context_, scheduler_, journal_, recorder_, joblogs_, folders_, tethers_};
   Machines machines_{context_, {scheduler_, journal_, recorder_, agents_, results_, folders_}};
   Submissions submissions_{
       context_, {scheduler_, journal_, joblogs_, admission_, pruner_, history_, machines_, folders_}};
-  Steering steering_{context_, {scheduler_, journal_, recorder_, joblogs_, admission_, machines_, tethers_}};
+  Steering steering_{context_, {scheduler_, journal_, recorder_, admission_, machines_, tethers_}};
   Views views_{scheduler_, journal_, machines_, subscriptions_};
   Requests requests_{context_,
                      {scheduler_, journal_, recorder_, joblogs_, subscriptions_, machines_, folders_,

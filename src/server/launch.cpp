@@ -113,6 +113,7 @@ std::string commandLine(const BatchSpec& spec, const JobSpec& job, int variant, 
     line += fmt::format("mkdir -p {0} && cd {0} || exit 255\n",
                         shellQuoted(folder.starts_with('/') ? folder : "./" + folder));
   }
+  if (job.own && !job.own->line.empty()) return line + job.own->line;
   return line + withSlot(job.commandFor(variant).text, slot);
 }
 

@@ -40,7 +40,9 @@ void Recorder::absorb(effect::Start& start) {
     store.addAttempt(attempt, reason);
   });
   const Machine& machine = world.fleet.hostOf(start.devices[0]);
-  to_.agents.launch(machine.name, launchFor(world, start, context_.home));
+  // A power cut must not leave a half-written file that the record takes for whole.
+  const bool needsSync = spoilOutputs(start.job);
+  to_.agents.launch(machine.name, launchFor(world, start, context_.home), needsSync);
   if (SlurmJobs::isMember(machine.name)) ++slurmStarts_;
   if (machine.attempts >= machine.mostAttempts) warnIfAtLimit(start.job.batch, machine);
 }
@@ -111,9 +113,38 @@ void Recorder::absorb(const effect::QueueCancelled& cancelled) {
 
 void Recorder::absorb(const effect::Retried& retried) {
   to_.journal.add([retried](Store& store) {
-    store.requeue(retried.job);
-    store.reopenBatch(store.batch(retried.job.batch));
+    for (const std::uint32_t number : retried.jobs) store.requeue({retried.batch, number});
+    store.reopenBatch(store.batch(retried.batch));
   });
+}
+
+void Recorder::absorb(const effect::Abandoned& abandoned) {
+  to_.journal.add([abandoned](Store& store) { store.noteAbandoned(abandoned.job, abandoned.cause); });
+}
+
+void Recorder::absorb(effect::Made& made) {
+  to_.journal.add([made = std::move(made)](Store& store) {
+    const Product product{made.job.recipe(made.folder), made.job.links->inputs, made.attempt};
+    for (const std::string& path : made.job.products(made.folder))
+      made.whole ? store.addProduct(path, product) : store.removeProductsAround(path);
+  });
+}
+
+bool Recorder::spoilOutputs(JobId id) {
+  const Batch& batch = scheduler_.world().batches.at(id.batch);
+  const JobSpec& job = batch.job(id.number).spec;
+  if (!job.links || !job.links->remembered) return false;
+  const std::vector<std::string> paths = job.products(batch.specOf(id.number).launch.folder);
+  to_.journal.add([paths](Store& store) {
+    for (const std::string& path : paths) store.removeProduct(path);
+  });
+  try {
+    return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) {
+      return to_.journal.store().product(path).has_value();
+    });
+  } catch (const Error&) {
+    return true;
+  }
 }
 
 void Recorder::absorb(const effect::BatchEnded& ended) {

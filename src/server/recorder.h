@@ -15,7 +15,7 @@ class Recorder {
     AgentSessions& agents;
     JoblogWriter& joblogs;
     Subscriptions& subscriptions;
-    std::function<void(BatchId)> unblocked;
+    std::function<void(JobId)> unblocked;
   };
 
   Recorder(const Context& context, Scheduler& scheduler, Outlets outlets)
@@ -26,6 +26,7 @@ class Recorder {
   void notify(BatchId batch, const std::string& text);
   void closeBatch(BatchId batch, const JobCounts& counts, bool notifies);
   void notifyOfEnd(BatchId batch);
+  [[nodiscard]] bool closing(BatchId batch) const { return to_.subscriptions.closing().contains(batch); }
   /// Their descriptions may have changed.
   void forgetDevices() { devicesNoted_.clear(); }
   [[nodiscard]] std::size_t slurmStarts() const { return slurmStarts_; }
@@ -41,7 +42,11 @@ class Recorder {
   void absorb(const effect::JobChanged& changed);
   void absorb(const effect::QueueCancelled& cancelled);
   void absorb(const effect::Retried& retried);
-  void absorb(const effect::BatchUnblocked& unblocked) const { to_.unblocked(unblocked.batch); }
+  void absorb(const effect::Unblocked& unblocked) const { to_.unblocked(unblocked.job); }
+  void absorb(const effect::Abandoned& abandoned);
+  void absorb(effect::Made& made);
+  /// Returns whether any of them was whole until now.
+  bool spoilOutputs(JobId job);
   void absorb(const effect::BatchEnded& ended);
   void absorb(const effect::Notice& notice) { notify(notice.batch, notice.text); }
   void absorb(effect::Learned& learned);

@@ -75,7 +75,11 @@ bool Requests::awaitsClosing(const message::Request& request) const {
   return std::visit(
       Overloaded{[&](const message::Submit& r) { return !r.to && to_.joblogs.finishing(r.spec.joblog); },
                  [&](const message::SettleJoblog& r) { return to_.joblogs.finishing(r.path); },
-                 [&](const message::Retry& r) { return to_.subscriptions.closing().contains(r.job.batch); },
+                 // It may revive other batches.
+                 [&](const message::Retry& r) {
+                   return to_.subscriptions.closing().contains(r.job.batch) ||
+                          (to_.subscriptions.closingBriefly() && to_.journal.trouble().empty());
+                 },
                  [&](const message::Prune&) {
                    return to_.subscriptions.closingBriefly() && to_.journal.trouble().empty();
                  },
@@ -136,7 +140,7 @@ void Requests::answer(PeerId peer, const message::Request& request, const Condit
 void Requests::submit(PeerId peer, const message::Submit& request, const Conditions& conditions) {
   JobList jobs = std::exchange(loads_[peer].jobs, {});
   if (!(request.spec.needs.nested ? conditions.takesNestedBatches : conditions.takesBatches))
-    throw Error("the coordinator is shutting down; try again when it has");
+    throw Error(std::string(message::kShuttingDown));
   to_.submissions.submit(request, std::move(jobs), [this, peer](const message::Reply& reply) {
     const auto* accepted = std::get_if<message::Accepted>(&reply);
     if (accepted != nullptr && loads_.contains(peer)) to_.subscriptions.follow(peer, accepted->batch);

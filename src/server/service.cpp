@@ -8,11 +8,11 @@
 #include "base/system/processes.h"
 #include "base/system/service_log.h"
 #include "base/system/user_process.h"
-#include "client/inspect/command_inspector.h"
 #include "protocol/socket/link.h"
 #include "protocol/socket/local_socket.h"
 #include "server/cluster_services.h"
 #include "server/coordinator.h"
+#include "server/second_look.h"
 
 namespace evenkeel {
 namespace {
@@ -95,15 +95,8 @@ class Service : public CoordinatorHost {
   }
   [[nodiscard]] bool ownsHome() const override { return fileIdentity(home_.database()) == databaseIdentity_; }
 
-  Loop::Action inspection(std::shared_ptr<std::vector<JobSpec>> jobs,
-                          std::shared_ptr<BatchSpec> spec) override {
-    return [jobs, spec] {
-      std::vector<JobSpec*> all;
-      for (JobSpec& job : *jobs) {
-        if (job.part == 0) all.push_back(&job);
-      }
-      spec->clues = inspectJobs(all, spec->launch).sharedClues();
-    };
+  Loop::Action inspection(std::shared_ptr<Revision> revision) override {
+    return [revision] { lookAgain(*revision); };
   }
 
   void log(std::string_view text) override { logEvent(text); }

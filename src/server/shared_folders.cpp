@@ -80,7 +80,10 @@ void SharedFolders::learn(const std::string& machine, const std::string& folder,
 
 bool SharedFolders::known(const message::Submit& request) {
   const Needs& needs = request.spec.needs;
-  if (needs.staged || faults_.empty()) return true;
+  const auto staged = [](const Needs& some) { return some.staged; };
+  if ((needs.staged && std::all_of(request.otherNeeds.begin(), request.otherNeeds.end(), staged)) ||
+      faults_.empty())
+    return true;
   if (tokensAsked_.insert(request.token).second) {
     for (const auto& [machine, faults] : faults_) {
       if (agents_.peerOf(machine)) ask(machine, needs.folder);

@@ -9,8 +9,16 @@
 namespace evenkeel {
 namespace {
 
-std::string nameOf(JobId id) {
-  return id.number == 0 ? fmt::format("batch {}", id.batch.value) : "job " + toString(id);
+/// What to add to the answer to a retry, if some of its jobs were abandoned again at once.
+std::string stillCancelled(Journal& journal, BatchId batch) {
+  try {
+    const std::optional<JobId> cause = journal.store().anyCauseIn(batch);
+    return cause ? fmt::format("; but some stay cancelled until {} is retried",
+                               nameOf(journal.store().rootCauseOf(*cause)))
+                 : "";
+  } catch (const Error&) {
+    return "";
+  }
 }
 
 DeviceId emptiestMatch(const Fleet& fleet, const std::string& name) {
@@ -36,7 +44,9 @@ const Batch* Steering::unfinished(JobId id) {
 void Steering::cancel(const message::Cancel& request, const Respond& respond) {
   const JobId id = request.job;
   const std::string name = nameOf(id);
-  if (unfinished(id) == nullptr) return to_.journal.acknowledge(respond, {name + " has already ended"});
+  const bool ended = unfinished(id) == nullptr;
+  to_.journal.add([id](Store& store) { store.keepCancelled(id); });
+  if (ended) return to_.journal.acknowledge(respond, {name + " has already ended"});
   id.number == 0 ? to_.scheduler.cancel(id.batch, request.sparesRunning) : to_.scheduler.cancel(id);
   to_.recorder.absorb();
   to_.journal.acknowledge(respond, {name + " is cancelled"});
@@ -139,32 +149,50 @@ void Steering::amend(const message::Amend& request, const Respond& respond) {
   to_.journal.acknowledge(respond, {nameOf(request.job) + " is changed, for what has yet to start"});
 }
 
+bool Steering::needsRetry(const BatchRecord& batch, JobId id) {
+  Store& record = to_.journal.store();
+  const JobRecord job = record.job(id);
+  // It may have come back with what it comes after.
+  if (!hasEnded(job.state) && !(job.spec.edges().empty() && batch.spec.after.empty())) return false;
+  if (job.state != JobState::Failed && job.state != JobState::Cancelled) {
+    throw Error(fmt::format("job {} is {}; only failed and cancelled jobs can be retried", toString(id),
+                            stateName(job.state)));
+  }
+  for (const Edge& edge : job.spec.edges()) {
+    if (edge.anyEnd || !record.failed(edge.earlier) || unfinished(edge.earlier) != nullptr) continue;
+    throw Error(fmt::format("job {} comes after {}, which did not succeed; retry {}", toString(id),
+                            nameOf(edge.earlier), nameOf(record.rootCauseOf(edge.earlier))));
+  }
+  return true;
+}
+
 void Steering::retry(const message::Retry& request, const Respond& respond) {
   const JobId id = request.job;
   to_.journal.catchUp();
   const BatchRecord batch = to_.journal.store().batch(id.batch);
-  if (const JobState state = id.number == 0 ? JobState::Failed : to_.journal.store().job(id).state;
-      state != JobState::Failed && state != JobState::Cancelled) {
-    throw Error(fmt::format("job {} is {}; only failed and cancelled jobs can be retried", toString(id),
-                            stateName(state)));
-  }
-  const auto answer = [this, id, respond](std::size_t count) {
-    to_.journal.acknowledge(
-        respond, {count == 0 ? fmt::format("batch {} has no failed or cancelled job", id.batch.value)
-                             : counted(count, "job") + " queued again"});
-  };
+  if (id.number != 0 && !needsRetry(batch, id))
+    return to_.journal.acknowledge(respond, {nameOf(id) + " is queued already"});
+  std::size_t count = id.number != 0 ? 1 : batch.counts.total() - batch.counts.done;
   if (!batch.ended) {
     to_.admission.recall(id);
     apply(id, request.amendment);
-    const std::size_t count = to_.scheduler.retry(id);
+    count = to_.scheduler.retry(id);
     to_.recorder.absorb();
-    return answer(count);
+  } else if (count > 0) {
+    apply(id, request.amendment);
+    reopen(to_.journal.store().batch(id.batch), id);
   }
-  const std::size_t count = id.number != 0 ? 1 : batch.counts.total() - batch.counts.done;
-  if (count == 0) return answer(0);
-  apply(id, request.amendment);
-  reopen(to_.journal.store().batch(id.batch), id);
-  to_.admission.restore(id.batch, [answer, count] { answer(count); });
+  if (count == 0)
+    return to_.journal.acknowledge(respond,
+                                   {fmt::format("batch {} has no failed or cancelled job", id.batch.value)});
+  to_.admission.restore(
+      batch.ended ? std::optional(id.batch) : std::nullopt, [this, respond, count, id](std::size_t revived) {
+        std::string summary = counted(count, "job") + " queued again";
+        if (revived > 0)
+          summary += fmt::format(", with {} that had been cancelled after that", withThousands(revived));
+        if (id.number == 0) summary += stillCancelled(to_.journal, id.batch);
+        to_.journal.acknowledge(respond, {summary});
+      });
 }
 
 void Steering::reopen(BatchRecord batch, JobId id) {
@@ -172,17 +200,13 @@ void Steering::reopen(BatchRecord batch, JobId id) {
   Store& record = to_.journal.store();
   if (!to_.machines.cluster().usesSlurm)
     to_.scheduler.check(id.number == 0 ? batch.spec : record.specOf(record.job(id)));
-  // Asking for it again overrides the failure of a batch that it came after.
-  std::erase_if(batch.spec.after,
-                [&](BatchId earlier) { return !to_.scheduler.world().batches.contains(earlier); });
-  std::string& joblog = batch.spec.joblog;
-  if (!context_.disk.exists(joblog) || to_.joblogs.inUse(joblog)) joblog.clear();
-  if (!joblog.empty()) batch.joblogOffset = to_.joblogs.prepare(joblog, true);
-  batch.resultsBeforeJoblog = to_.journal.store().resultCount(id.batch);
-  to_.journal.commitAlone([&](Store& store) {
-    store.requeue(id);
-    store.reopenBatch(batch);
+  // Asking for it again overrides the failure of what all of it came after.
+  std::erase_if(batch.spec.after, [&](const Edge& edge) {
+    const auto earlier = to_.scheduler.world().batches.find(edge.earlier.batch);
+    return earlier == to_.scheduler.world().batches.end() ||
+           (edge.earlier.number != 0 && !earlier->second.unfinished(edge.earlier.number));
   });
+  to_.admission.reopen(std::move(batch), [id](Store& store) { store.requeue(id); });
 }
 
 void Steering::move(const message::Move& request, const Respond& respond) {

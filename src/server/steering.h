@@ -13,7 +13,7 @@ class Steering {
     Scheduler& scheduler;
     Journal& journal;
     Recorder& recorder;
-    JoblogWriter& joblogs;
+
     Admission& admission;
     const Machines& machines;
     Tethers& tethers;
@@ -36,6 +36,8 @@ class Steering {
   /// Throws an Error if those specs would leave a waiting job with amounts of its own no device.
   void requireRoomForEach(JobId id, const std::map<std::size_t, BatchSpec>& specs) const;
   void reopen(BatchRecord batch, JobId id);
+  /// Throws an Error unless that job can be retried. Returns whether it need be.
+  bool needsRetry(const BatchRecord& batch, JobId id);
 
   const Context& context_;
   Parts to_;

@@ -14,6 +14,8 @@ namespace {
 
 /// Long commands end a slice sooner.
 constexpr std::size_t kBytesInASlice = 4 << 20;
+/// Checking one costs about as much as writing that many.
+constexpr std::size_t kBytesOfAnEdge = 256;
 
 Key keyOf(const Amounts& amounts) {
   Key key = mix(mix(amounts.slots.value_or(0), amounts.gpus.value_or(0)),
@@ -85,7 +87,6 @@ const Batch& Submissions::batchTaking(const message::Submit& request) const {
   return batch;
 }
 
-/// Jobs that come with the same spec as the last ones share their part.
 void Submissions::joinBatch(Arrival& arrival) const {
   const Batch& batch = batchTaking(arrival.request);
   BatchSpec& spec = arrival.batch.spec;
@@ -98,8 +99,32 @@ void Submissions::joinBatch(Arrival& arrival) const {
   arrival.batch.id = batch.id;
   arrival.first = static_cast<JobNumber>(batch.jobs.size() + 1);
   arrival.cancellations = batch.cancellations;
-  const bool same = !batch.laterSpecs.empty() && encodeSpec(batch.laterSpecs.back()) == encodeSpec(spec);
-  arrival.part = static_cast<std::uint32_t>(batch.laterSpecs.size() + (same ? 0 : 1));
+  addParts(arrival, &batch);
+}
+
+/// Jobs that come with the same spec as some of late share their part.
+void Submissions::addParts(Arrival& arrival, const Batch* joined) const {
+  constexpr std::size_t kPartsCompared = 16;
+  arrival.specs = {arrival.batch.spec};
+  for (const Needs& needs : arrival.request.otherNeeds) {
+    BatchSpec& spec = arrival.specs.emplace_back(arrival.batch.spec);
+    spec.needs = needs;
+    for (std::string& hint : check(spec, arrival.jobs)) {
+      if (std::count(arrival.hints.begin(), arrival.hints.end(), hint) == 0)
+        arrival.hints.push_back(std::move(hint));
+    }
+  }
+  const std::size_t known = joined == nullptr ? 0 : joined->laterSpecs.size();
+  for (const BatchSpec& spec : arrival.specs) {
+    std::size_t part = known;
+    while (part > 0 && known - part < kPartsCompared &&
+           (joined->specOfPart(part).needs != spec.needs ||
+            encodeSpec(joined->specOfPart(part)) != encodeSpec(spec)))
+      --part;
+    if ((part == 0 || known - part == kPartsCompared) && (joined != nullptr || !arrival.parts.empty()))
+      arrival.newParts[part = known + arrival.newParts.size() + 1] = spec;
+    arrival.parts.push_back(static_cast<std::uint32_t>(part));
+  }
 }
 
 void Submissions::submit(const message::Submit& request, JobList jobs, const Respond& respond) {
@@ -115,6 +140,7 @@ void Submissions::submit(const message::Submit& request, JobList jobs, const Res
   } else {
     arrival->batch.spec.mark = message::markOf(request.token);
     arrival->hints = check(arrival->batch.spec, arrival->jobs);
+    addParts(*arrival, nullptr);
   }
   const auto step = [this, arrival] {
     const bool more = advance(*arrival);
@@ -149,22 +175,23 @@ bool Submissions::advance(Arrival& arrival) {
 
 void Submissions::hand(Arrival& arrival) {
   const BatchId id = arrival.batch.id;
-  if (arrival.request.to) {
-    const bool newPart = arrival.part > to_.scheduler.world().batches.at(id).laterSpecs.size();
-    return to_.admission.append(id, std::move(arrival.jobs),
-                                newPart ? std::optional(arrival.batch.spec) : std::nullopt);
-  }
+  if (arrival.request.to)
+    return to_.admission.append(id, std::move(arrival.jobs), std::move(arrival.newParts));
   // A database that was started afresh reuses numbers.
   context_.disk.remove(context_.home.outputFolder(id));
-  to_.admission.admit(arrival.batch, std::move(arrival.jobs));
+  to_.admission.admit(arrival.batch, std::move(arrival.jobs),
+                      {arrival.specs.begin() + 1, arrival.specs.end()});
 }
 
 void Submissions::checkJob(Arrival& arrival, std::size_t index) const {
   JobSpec& job = arrival.jobs[index].spec;
-  if (!job.own || arrival.amountsMet.contains(keyOf(job.own->amounts)) || to_.machines.cluster().usesSlurm)
+  if (job.part >= arrival.specs.size()) throw Error("a job names a part that did not come with it");
+  if (!job.own || arrival.amountsMet.contains(mix(job.part, keyOf(job.own->amounts))) ||
+      to_.machines.cluster().usesSlurm)
     return;
   const Fleet& fleet = to_.scheduler.world().fleet;
-  const Needs needs = arrival.batch.spec.needs.ofJob(job.own->amounts);
+  const Needs& shared = arrival.specs[job.part].needs;
+  const Needs needs = shared.ofJob(job.own->amounts);
   const auto name = [&] {
     return fmt::format("job {} ({})", arrival.first + index, printable(displayCommand(job.command.text), 60));
   };
@@ -175,12 +202,63 @@ void Submissions::checkJob(Arrival& arrival, std::size_t index) const {
     job.own = refused;
     return;
   }
-  arrival.amountsMet.insert(keyOf(job.own->amounts));
+  arrival.amountsMet.insert(mix(job.part, keyOf(job.own->amounts)));
   if (arrival.toldOfJobsLeftOut || (arrival.request.to && arrival.request.intake == Intake::Fed)) return;
   const std::string small = ruledOutBy(fleet, needs);
-  arrival.toldOfJobsLeftOut = !small.empty() && small != ruledOutBy(fleet, arrival.batch.spec.needs);
+  arrival.toldOfJobsLeftOut = !small.empty() && small != ruledOutBy(fleet, shared);
   if (arrival.toldOfJobsLeftOut)
     arrival.hints.push_back(fmt::format("left out for {}, and perhaps others: {}", name(), small));
+}
+
+/// `later` has batch 0 until its batch has a number, which is then the highest.
+void Submissions::checkEdge(const Edge& edge, JobId later) const {
+  const JobId earlier = edge.earlier;
+  const auto live = to_.scheduler.world().batches.find(earlier.batch);
+  if (live == to_.scheduler.world().batches.end() || earlier.number > live->second.jobs.size())
+    earlier.number == 0 ? void(to_.journal.store().batch(earlier.batch))
+                        : void(to_.journal.store().job(earlier));
+  if (later.batch == BatchId{} || earlier.batch < later.batch ||
+      (earlier.batch == later.batch && earlier.number != 0))
+    return;
+  throw Error(fmt::format(
+      "a job of batch {} cannot wait for {}: only for earlier batches, and earlier jobs of its own",
+      later.batch.value, nameOf(earlier)));
+}
+
+void Submissions::checkEdges(Arrival& arrival, std::size_t index) const {
+  for (const Edge& edge : arrival.jobs[index].spec.edges()) {
+    if (edge.earlier.batch != BatchId{}) {
+      checkEdge(edge, {arrival.batch.id, static_cast<JobNumber>(arrival.first + index)});
+    } else if (edge.earlier.number == 0 || edge.earlier.number > index) {
+      throw Error("a job can only wait for an earlier one");
+    }
+  }
+}
+
+/// Writes the jobs up to that one, with the batch's own numbers for their parts and edges.
+void Submissions::write(Arrival& arrival, std::size_t end, Store& store) {
+  const BatchId id = arrival.batch.id;
+  if (arrival.written == 0 && arrival.request.to) store.removeMakersFrom({id, arrival.first});
+  for (std::size_t index = arrival.written; index < end; ++index) {
+    const Job& job = arrival.jobs[index];
+    const JobId own{id, static_cast<JobNumber>(arrival.first + index)};
+    store.addJob(own, arrival.numbered(job.spec));
+    for (const std::string& output :
+         job.spec.links ? std::span(job.spec.links->outputs) : std::span<const std::string>())
+      store.addMaker(fullPath(arrival.batch.spec.launch.folder, output), own);
+  }
+}
+
+JobSpec Submissions::Arrival::numbered(JobSpec job) const {
+  job.part = parts[job.part];
+  if (job.edges().empty()) return job;
+  Links links = *job.links;
+  for (Edge& edge : links.after) {
+    if (edge.earlier.batch == BatchId{}) edge.earlier = {batch.id, first + edge.earlier.number - 1};
+  }
+  dropRepeats(links.after);
+  job.links = std::make_shared<Links>(std::move(links));
+  return job;
 }
 
 /// Other requests are served between two slices.
@@ -192,7 +270,7 @@ void Submissions::checkStillWanted(const Arrival& arrival) const {
       throw Error(fmt::format("batch {} has been cancelled", arrival.batch.id.value));
     return;
   }
-  for (const BatchId earlier : spec.after) store.batch(earlier);
+  for (const Edge& edge : spec.after) checkEdge(edge, {arrival.batch.id, 0});
   to_.joblogs.requireUnused(spec.joblog);
   if (const auto other = spec.name.empty() ? std::nullopt : store.batchNamed(spec.name);
       other && !store.batch(*other).ended) {
@@ -212,10 +290,9 @@ bool Submissions::writeSome(Arrival& arrival) {
        end < std::min(arrival.jobs.size(), arrival.written + context_.slice) && bytes < kBytesInASlice;
        ++end) {
     checkJob(arrival, end);
-    JobSpec& job = arrival.jobs[end].spec;
-    job.part = arrival.part;
-
-    bytes += job.command.text.size();
+    checkEdges(arrival, end);
+    const JobSpec& job = arrival.jobs[end].spec;
+    bytes += job.command.text.size() + kBytesOfAnEdge * job.edges().size();
   }
   const bool last = end == arrival.jobs.size();
   // What it comes after must be in the scheduler or have ended.
@@ -226,17 +303,19 @@ bool Submissions::writeSome(Arrival& arrival) {
       [&](Store& store) {
         if (arrival.written == 0 && !request.to)
           batch.id = store.addBatch(batch, devicesFor(batch.spec.needs));
-        for (std::size_t i = arrival.written; i < end; ++i)
-          store.addJob({batch.id, static_cast<JobNumber>(arrival.first + i)}, arrival.jobs[i].spec);
+        write(arrival, end, store);
         if (!last) return;
-        if (!request.to) return store.showBatch(batch, request.token);
-        if (arrival.part > batchTaking(request).laterSpecs.size())
-          store.setSpec(batch.id, arrival.part, batch.spec);
-        store.showJobs({batch.id, arrival.first}, end, request.token);
+        for (const auto& [part, spec] : arrival.newParts) store.setSpec(batch.id, part, spec);
+        request.to ? store.showJobs({batch.id, arrival.first}, end, request.token)
+                   : store.showBatch(batch, request.token);
       },
       Journal::Reserve::Spare);
-  for (; arrival.written < end; ++arrival.written)
-    std::string().swap(arrival.jobs[arrival.written].spec.arguments);
+  for (; arrival.written < end; ++arrival.written) {
+    Job& job = arrival.jobs[arrival.written];
+    std::string().swap(job.spec.arguments);
+    job.spec = arrival.numbered(std::move(job.spec));
+    if (job.spec.skipped()) job.state = JobState::Done;
+  }
   return !last;
 }
 

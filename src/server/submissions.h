@@ -37,16 +37,25 @@ class Submissions {
     Respond respond;
     std::vector<std::string> hints;
     JobNumber first = 1;
-    std::uint32_t part = 0;
+    /// By the parts that the jobs come with: their specs, and the batch's own numbers for those.
+    std::vector<BatchSpec> specs;
+    std::vector<std::uint32_t> parts;
+    std::map<std::size_t, BatchSpec> newParts;
     std::uint32_t cancellations = 0;
     std::size_t written = 0;
     std::set<Key> amountsMet;
     bool toldOfJobsLeftOut = false;
+
+    [[nodiscard]] JobSpec numbered(JobSpec job) const;
   };
 
   /// Returns hints for the user.
   std::vector<std::string> check(BatchSpec& spec, const JobList& jobs) const;
   void checkJob(Arrival& arrival, std::size_t index) const;
+  void checkEdges(Arrival& arrival, std::size_t index) const;
+  void checkEdge(const Edge& edge, JobId later) const;
+  void addParts(Arrival& arrival, const Batch* joined) const;
+  static void write(Arrival& arrival, std::size_t end, Store& store);
   void checkStillWanted(const Arrival& arrival) const;
   void joinBatch(Arrival& arrival) const;
   [[nodiscard]] const Batch& batchTaking(const message::Submit& request) const;

@@ -51,7 +51,8 @@ message::Progress Views::progressOf(BatchId id, bool withForecast) const {
         wait->start.guess ? "for how long is not known yet"
                           : "it starts in about " + toString(std::max(wait->start.remaining, Seconds{1})));
   }
-  const Forecast forecast = scheduler_.forecaster().forecast(id);
+  auto [forecast, criticalPath] = scheduler_.forecaster().outlook(id);
+  progress.criticalPath = std::move(criticalPath);
   progress.remaining = std::max(forecast.remaining, Seconds{0.01});
   progress.guess = forecast.guess;
   return progress;
@@ -121,7 +122,7 @@ std::size_t Views::demand() const {
                            ? batch->jobs.back().spec.range.size() - 1
                            : 0;
     if (cap == 0 || static_cast<int>(batch->counts.running) < cap)
-      waiting += batch->counts.queued + std::min<std::size_t>(uncut, limits::kDevices);
+      waiting += batch->counts.queued - batch->blockedJobs() + std::min<std::size_t>(uncut, limits::kDevices);
   }
   // Agents that are at work do nothing for those that wait.
   const auto& machines = scheduler_.world().fleet.machines();

@@ -89,10 +89,9 @@ ClusterState CoordinatorProcess::reloadCluster() {
   return {ClusterSettings{.silence = Seconds{5}, .leastLease = Seconds{5}}};
 }
 
-Loop::Action CoordinatorProcess::inspection(std::shared_ptr<std::vector<JobSpec>> jobs,
-                                            std::shared_ptr<BatchSpec> /*spec*/) {
-  return [jobs] {
-    for (JobSpec& job : *jobs) job.command.inputs = {{"input", {job.sequence}}};
+Loop::Action CoordinatorProcess::inspection(std::shared_ptr<Revision> revision) {
+  return [revision] {
+    for (JobSpec& job : revision->jobs) job.command.inputs = {{"input", {job.sequence}}};
   };
 }
 

@@ -31,8 +31,7 @@ class CoordinatorProcess : public CoordinatorHost, public std::enable_shared_fro
   ClusterState reloadCluster() override;
   [[nodiscard]] bool isMember(const std::string& /*machine*/) const override { return true; }
   [[nodiscard]] bool ownsHome() const override { return true; }
-  Loop::Action inspection(std::shared_ptr<std::vector<JobSpec>> jobs,
-                          std::shared_ptr<BatchSpec> spec) override;
+  Loop::Action inspection(std::shared_ptr<Revision> revision) override;
   [[nodiscard]] bool isHeld(const std::string& lock) const override { return lab_.locksHeld.contains(lock); }
   void startOnce(const std::string& command, const LaunchContext& /*context*/,
                  const std::string& output) override {

@@ -51,6 +51,8 @@ void run(std::uint64_t seed, bool verbose) {
   runUntil(lab, [&] { return finished() || lab.timeline.now() > kFaultyTime; });
   faults.stop();
   runUntil(lab, finished);
+  users.emplace_back(lab, promises, faults).awaitRevived();
+  runUntil(lab, finished);
   // Only what would outlast a power cut counts.
   lab.trace("end", "cuts the power");
   lab.cutPower(lab.here(), Seconds{0.1});

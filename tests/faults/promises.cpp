@@ -28,7 +28,8 @@ void Promises::checkLaunch(const message::Launch& launch) const {
             toString(launch.job));
     require(!covers(story.paused, launch.job.number), "job {} starts while it is paused",
             toString(launch.job));
-    require(!story.endedWith, "job {} starts after its batch was said to have ended", toString(launch.job));
+    require(!story.endedWith || revivable(story), "job {} starts after its batch was said to have ended",
+            toString(launch.job));
   }
 }
 
@@ -67,12 +68,14 @@ void Promises::checkBatch(const BatchStory& story) const {
   records.forEachJob(*story.id, [&](const JobRecord& job) {
     ++counts.of(job.state);
     checkJob(records, story, job);
+    checkEdges(records, story, job);
   });
   require(counts == batch->counts, "the jobs of batch {} do not add up to its counts", story.id->value);
   const auto notified = lab_.notified.find(story.spec.notify);
   const std::size_t runs = notified == lab_.notified.end() ? 0 : notified->second.size();
-  require(story.spec.notify.empty() || (runs >= 1 && runs <= 1U + story.retries),
-          "batch {} has notified {} times", story.id->value, runs);
+  require(
+      story.spec.notify.empty() || (runs >= 1 && runs <= 1U + (revivable(story) ? retries : story.retries)),
+      "batch {} has notified {} times", story.id->value, runs);
   checkJoblog(records, story);
   checkTimes(story, *batch);
 }
@@ -94,7 +97,8 @@ void Promises::checkJob(Records& records, const BatchStory& story, const JobReco
       count([](const AttemptResult& r) { return r.outcome == Outcome::NotResumed && r.exitCode == 0; }) == 0,
       "job {} lost its checkpoint", name);
   if (job.state == JobState::Cancelled) {
-    return require(covers(story.perhapsCancelled, job.id.number) || !story.spec.after.empty(),
+    return require(covers(story.perhapsCancelled, job.id.number) || !story.spec.after.empty() ||
+                       records.abandonedFor(job.id) || (pruneAsked && story.inGraph),
                    "job {} is cancelled, and should not be", name);
   }
   const AttemptResult& result = job.attempts.back().result.value();
@@ -104,6 +108,22 @@ void Promises::checkJob(Records& records, const BatchStory& story, const JobReco
   require(result.outcome == Outcome::Exited && result.exitCode == work.status, "job {} ends with {}", name,
           result.shellStatus());
   checkOutput(records, work, job);
+}
+
+void Promises::checkEdges(Records& records, const BatchStory& story, const JobRecord& job) const {
+  const std::string name = toString(job.id);
+  require(!story.inGraph || records.product("/work/" + story.jobs.at(job.id.number - 1).name).has_value() ==
+                                (job.state == JobState::Done),
+          "the output of job {} is wrongly taken for whole, or not", name);
+  if (const auto cause = records.abandonedFor(job.id);
+      cause && job.state == JobState::Cancelled && !pruneAsked)
+    require(records.failed(*cause), "job {} was not revived with {}", name, nameOf(*cause));
+  for (const Edge& edge : job.attempts.empty() ? std::span<const Edge>() : job.spec.edges()) {
+    const std::optional<BatchRecord> batch = records.findBatch(edge.earlier.batch);
+    if (!batch || edge.anyEnd) continue;
+    require(!records.failed(edge.earlier) && records.lastAttemptOf(edge.earlier) < job.attempts[0].id,
+            "job {} started before {} had succeeded", name, nameOf(edge.earlier));
+  }
 }
 
 void Promises::checkOutput(Records& records, const Work& work, const JobRecord& job) const {

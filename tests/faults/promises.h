@@ -18,6 +18,7 @@ struct BatchStory {
   std::set<std::uint32_t> paused;
   Intake intake = Intake::Sealed;
   std::size_t sent = 0;  ///< Of its jobs.
+  bool inGraph = false;  ///< Its jobs have edges and outputs.
 
   int retries = 0;
   std::optional<JobCounts> endedWith;
@@ -34,16 +35,22 @@ class Promises {
   /// For a batch that its owner has been told has ended.
   void checkBatch(const BatchStory& story) const;
   void checkAll() const;
+  /// Whether the retry of another batch may have brought some of it back.
+  [[nodiscard]] bool revivable(const BatchStory& story) const {
+    return retries > story.retries && (story.inGraph || !story.spec.after.empty());
+  }
   /// Counts the batches that are gone now as pruned for good.
   void notePrune();
 
   std::list<BatchStory> batches;
   std::set<std::string> drained;
   std::optional<std::size_t> runsImported;
+  int retries = 0;  ///< Of any batch.
   bool pruneAsked = false;
 
  private:
   [[nodiscard]] Records openRecords() const;
+  void checkEdges(Records& records, const BatchStory& story, const JobRecord& job) const;
   void checkJob(Records& records, const BatchStory& story, const JobRecord& job) const;
   void checkOutput(Records& records, const Work& work, const JobRecord& job) const;
   void checkJoblog(Records& records, const BatchStory& story) const;

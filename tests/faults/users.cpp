@@ -89,6 +89,7 @@ void User::invent(BatchStory& story) {
   if (movable) story.spec.checkpointSignal = SIGUSR1;
   if (chance_.oneIn(3)) story.spec.needs.perJob = {.memory = true, .cpus = true};
   if (chance_.oneIn(3)) story.spec.notify = story.name;
+  story.inGraph = chance_.oneIn(2);
   if (chance_.oneIn(3)) story.intake = chance_.oneIn(2) ? Intake::Open : Intake::Fed;
   if (chance_.oneIn(2)) lab_.here().disk.put(story.spec.joblog = "/logs/" + story.name, "");
   static constexpr std::array<std::size_t, 5> kSizes{0, 20, 20, 700, 18'000};
@@ -102,7 +103,21 @@ void User::invent(BatchStory& story) {
   }
 }
 
-message::Jobs User::nextJobs(const BatchStory& story) {
+/// `inList` jobs are before it in the same request.
+std::vector<Edge> User::someEdges(const BatchStory& story, std::uint32_t job, std::size_t inList) {
+  std::vector<Edge> edges;
+  if (inList > 0 && chance_.oneIn(2))
+    edges.push_back({{{}, static_cast<std::uint32_t>(1 + chance_.below(inList))}, chance_.oneIn(5)});
+  if (story.id && job > inList + 1 && chance_.oneIn(2))
+    edges.push_back({{*story.id, static_cast<std::uint32_t>(1 + chance_.below(job - inList - 1))}});
+  const BatchStory& other = chance_.of(promises_.batches);
+  if (other.id && !story.id && !promises_.pruneAsked && chance_.oneIn(2))
+    edges.push_back(
+        {{*other.id, static_cast<std::uint32_t>(chance_.below(other.sent + 1))}, chance_.oneIn(5)});
+  return edges;
+}
+
+message::Jobs User::nextJobs(BatchStory& story) {
   const std::size_t left = story.jobs.size() - story.sent;
   const auto widest = static_cast<std::size_t>(lab_.here().devices[0].slots);
   message::Jobs jobs;
@@ -113,6 +128,11 @@ message::Jobs User::nextJobs(const BatchStory& story) {
         JobSpec{.command = {work.command()},
                 .sequence = static_cast<std::uint32_t>(story.sent + jobs.jobs.size() + 1),
                 .arguments = work.name + '\0'});
+    if (story.inGraph) {
+      job.links = std::make_shared<Links>(Links{.after = someEdges(story, job.sequence, jobs.jobs.size() - 1),
+                                                .outputs = {work.name},
+                                                .remembered = true});
+    }
     if (!story.spec.needs.perJob.anyRoom()) continue;
     job.own =
         std::make_shared<OwnNeeds>(OwnNeeds{{.memory = Bytes{1 + chance_.below(kMachineMemory.value)},
@@ -175,7 +195,9 @@ void User::pause(BatchStory& story) {
 void User::submit(BatchStory& story) {
   if (const BatchStory& other = chance_.of(promises_.batches);
       other.id && !promises_.pruneAsked && chance_.oneIn(2))
-    story.spec.after = {*other.id};
+    story.spec.after = {
+        {{*other.id, static_cast<std::uint32_t>(chance_.oneIn(2) ? 0 : 1 + chance_.below(other.sent))},
+         chance_.oneIn(5)}};
   const message::Jobs jobs = nextJobs(story);
   story.sent = jobs.jobs.size();
   const std::string token = story.name + "-token";
@@ -207,6 +229,7 @@ void User::cancel(BatchStory& story) {
 void User::retry(BatchStory& story) {
   story.cancelled.clear();
   ++story.retries;
+  ++promises_.retries;
   // A job that is being stopped is not yet cancelled, and so is not retried.
   const bool allEnded = std::exchange(story.endedWith, std::nullopt).has_value();
   ask(Retry{{*story.id, 0}}, [&, allEnded](bool acknowledged) {
@@ -220,7 +243,7 @@ void User::await(BatchStory& story, std::optional<std::uint32_t> seen) {
                  if (refused(reply)) {
                    require(promises_.pruneAsked, "batch {} was acknowledged, and now: {}", story.id->value,
                            std::get<Refused>(reply).cause);
-                   steps_.clear();
+                   if (!awaitsOthers_) steps_.clear();
                    return next();
                  }
                  const auto& progress = std::get<Progress>(reply);
@@ -230,6 +253,15 @@ void User::await(BatchStory& story, std::optional<std::uint32_t> seen) {
                  story.endedWith = progress.counts;
                  next();
                });
+}
+
+void User::awaitRevived() {
+  awaitsOthers_ = true;
+  then([this] { command_.after(Seconds{5}, [this] { next(); }); });
+  for (BatchStory& story : promises_.batches) {
+    if (story.id && promises_.revivable(story)) then([&] { await(story, std::nullopt); });
+  }
+  next();
 }
 
 void User::administer() {

@@ -15,6 +15,8 @@ class User {
   void runBatch();
   /// Drains, imports, prunes or shuts down.
   void administer();
+  /// Waits once more for the batches that others' retries may have brought back.
+  void awaitRevived();
   [[nodiscard]] bool finished() const { return finished_; }
 
  private:
@@ -30,7 +32,8 @@ class User {
   void append(BatchStory& story);
   void close(BatchStory& story);
   void pause(BatchStory& story);
-  message::Jobs nextJobs(const BatchStory& story);
+  message::Jobs nextJobs(BatchStory& story);
+  std::vector<Edge> someEdges(const BatchStory& story, std::uint32_t job, std::size_t inList);
   void cancel(BatchStory& story);
   void retry(BatchStory& story);
   void await(BatchStory& story, std::optional<std::uint32_t> seen);
@@ -46,6 +49,7 @@ class User {
   Command command_{lab_};
   std::deque<Step> steps_;
   bool finished_ = false;
+  bool awaitsOthers_ = false;
 };
 
 }  // namespace evenkeel::faults

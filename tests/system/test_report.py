@@ -41,7 +41,7 @@ class Report(Case):
 
     def test_policies_can_be_compared_chosen_and_pointed_at(self):
         self.show("simulate", "--example", "--report")
-        self.assertEqual(len(self.text("#policies tbody tr")), 14)
+        self.assertEqual(len(self.text("#policies tbody tr")), 15)
         for chart in ("timeline", "imbalance", "predictions"):
             self.assertGreater(self.browser.value(f"({COLOURS})({chart!r})"), 10, chart)
         self.browser.screenshot(BUILD / "screenshots" / "example.png")

@@ -11,7 +11,7 @@ ON_LAB = [str(LAB / "jobs.csv"), "--devices", str(LAB / "devices.toml")]
 class Simulate(Case):
     def test_the_example_compares_every_policy_and_touches_no_history(self):
         results = self.json("simulate", "--example")
-        self.assertEqual(len(results), 14)
+        self.assertEqual(len(results), 15)
         self.assertEqual(min(results, key=lambda result: result["makespan_s"])["policy"], "plan")
         for result in results:
             self.assertLessEqual({"makespan_s", "lower_bound_s", "mean_response_s", "energy_j", "total_imbalance_s"},

@@ -96,7 +96,7 @@ TEST(Codec, AgentsAndShutdownsOfTheFirstReleaseAreUnderstood) {
 }
 
 TEST(Codec, DamagedBytesAreRefused) {
-  const std::string whole = encodeSpec({.after = {BatchId{7}}});
+  const std::string whole = encodeSpec({.after = {{{{7}, 0}}}});
   for (std::size_t size = 1; size < whole.size(); ++size)
     EXPECT_THROW(decodeSpec(whole.substr(0, size)), Spoilt) << size;
   const std::string deep = "\x81\xa1x" + std::string(100'000, '\x91') + "\x01";

@@ -28,6 +28,11 @@ Harness::Harness(std::vector<Device> devices, Bytes memory)
       fails([](const std::string&, const Device&) { return false; }),
       saves([](AttemptId) { return true; }) {
   scheduler.setInventory({devicesOf(std::move(devices)), memory});
+  scheduler.consult([this](JobId id) {
+    return std::any_of(states.lower_bound(id),
+                       states.upper_bound({id.batch, id.number == 0 ? ~0U : id.number}),
+                       [](const auto& job) { return job.second != JobState::Done; });
+  });
 }
 
 BatchId Harness::submit(const std::vector<std::string>& commands, BatchSpec spec) {
@@ -136,9 +141,10 @@ void Harness::apply(const effect::Any& any) {
                           changeStates({e.batch, 0}, {Queued}, Cancelled);
                         },
                         [&](const effect::Retried& e) {
-                          changeStates(e.job, {Failed, Cancelled}, Queued);
+                          for (const JobNumber job : e.jobs)
+                            changeStates({e.batch, job}, {Failed, Cancelled}, Queued);
                         },
-                        [&](const effect::BatchUnblocked& e) { scheduler.release(e.batch); },
+                        [&](const effect::Unblocked& e) { scheduler.release(e.job); },
                         [&](const effect::Notice& e) { notices.push_back(e.text); }, [](const auto&) {}},
              any);
 }

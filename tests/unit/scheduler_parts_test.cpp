@@ -68,7 +68,7 @@ TEST_F(TheJobTable, UsesATryForAFailureAndNoneForAnInterruption) {
 
 TEST_F(TheJobTable, EndsACancelledBatchOnlyWithItsLastAttemptAndThenThoseAfterIt) {
   Batch& batch = add(3);
-  add(2, {.after = {batch.id}});
+  add(2, {.after = {{{batch.id, 0}}}});
   const AttemptId running = open(batch, 1).id;
   jobs.cancel(batch);
   EXPECT_FALSE(jobs.takeEnded());
@@ -146,8 +146,9 @@ TEST_F(TheForecaster, SaysWhatABatchWaitsForAndHowLongItWillTake) {
   for (std::uint64_t run = 1; run <= 9; ++run)
     learner.learn({.id = {run}, .command = {"work"}, .kind = "b", .elapsed = Seconds{10}});
   const Batch& first = add(4, {.needs = {.on = {"b"}}});
-  const Batch& second = add(1, {.after = {first.id}});
-  const Forecaster forecaster(world, tiers);
+  const Batch& second = add(1, {.after = {{{first.id, 0}}}});
+  GraphOutlooks outlooks;
+  const Forecaster forecaster(world, tiers, outlooks);
   EXPECT_EQ(forecaster.obstacle(second.id), "waiting for batch 1 to end");
   EXPECT_NEAR(forecaster.forecast(first.id).remaining.count(), 40, 6);
 }

@@ -119,7 +119,7 @@ class Scenario {
     if (spec.objective == Objective::Energy && oneIn(2)) spec.deadline = Seconds{upTo(300)};
     if (oneIn(8))
       spec.halt = {oneIn(2) ? HaltRule::When::Now : HaltRule::When::Soon, HaltRule::Counting::Failures, 2};
-    if (oneIn(5) && !world().batches.empty()) spec.after = {anyBatch().id};
+    if (oneIn(5) && !world().batches.empty()) spec.after = {{{anyBatch().id, 0}}};
     return spec;
   }
 

@@ -189,7 +189,7 @@ TEST(Scheduler, OverbookingAndNestedBatchesDoNotWaitForEachOther) {
 TEST(Scheduler, AReleasedBatchStartsAtOnceAmongManyOthers) {
   Harness harness({{.kind = "core"}, {.kind = "card", .type = DeviceType::Gpu}});
   const BatchId first = harness.submit({"job 5"});
-  const BatchId second = harness.submit({"job 5"}, {.after = {first}});
+  const BatchId second = harness.submit({"job 5"}, {.after = {{{first, 0}}}});
   for (int batch = 0; batch < 300; ++batch) harness.submit({"job 1000"}, {.needs = {.on = {"gpu"}}});
   harness.runUntil(6);
   EXPECT_EQ(harness.firstRunOf({second, 1}).start, 5);

@@ -22,8 +22,7 @@ class ServerRig : public testing::Test, public CoordinatorHost {
   ClusterState reloadCluster() override { return {ClusterSettings{}}; }
   [[nodiscard]] bool isMember(const std::string& machine) const override { return machine != "stranger"; }
   [[nodiscard]] bool ownsHome() const override { return true; }
-  Loop::Action inspection(std::shared_ptr<std::vector<JobSpec>> /*jobs*/,
-                          std::shared_ptr<BatchSpec> /*spec*/) override {
+  Loop::Action inspection(std::shared_ptr<Revision> /*revision*/) override {
     return [] {};
   }
   [[nodiscard]] bool isHeld(const std::string& lock) const override { return locks.contains(lock); }

@@ -59,6 +59,19 @@ std::vector<double> goodPrices(const Workload& workload, const std::vector<doubl
   return prices;
 }
 
+/// With every job on its fastest kind, and none waiting for a device.
+Seconds longestChain(const Workload& workload) {
+  const std::vector<double> plain(workload.kinds.size(), 1);
+  std::vector<Seconds> ends;
+  Seconds longest{};
+  for (const Workload::Job& job : workload.jobs) {
+    Seconds start = job.arrival;
+    for (const std::uint32_t earlier : job.after) start = std::max(start, ends[earlier]);
+    longest = std::max(longest, ends.emplace_back(start + Seconds{cheapest(job, plain)}));
+  }
+  return longest;
+}
+
 /// The same jobs, each with its time multiplied by the lanes that it takes. Empty if that is one for all.
 std::optional<Workload> inLanes(const Workload& given) {
   if (!given.needs.perJob.anyRoom() && given.needs.gpus == 1) return std::nullopt;
@@ -99,7 +112,7 @@ Seconds lowerBound(const Workload& given) {
     return given.jobs[job - workload.jobs.data()];
   };
   std::sort(latestFirst.begin(), latestFirst.end(), [](auto a, auto b) { return a->arrival > b->arrival; });
-  Seconds bound{};
+  Seconds bound = longestChain(given);
   double priced = 0;
   double fastest = 0;
   // The same holds for the jobs that arrive after any moment; and no job beats its fastest device.

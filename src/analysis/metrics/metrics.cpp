@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace evenkeel {
 namespace {
@@ -68,6 +69,27 @@ void measureImbalance(const Workload& workload, std::vector<const Schedule::Run*
   }
 }
 
+void findCriticalPath(const Workload& workload, const std::vector<const Schedule::Run*>& lastRuns,
+                      Metrics& metrics) {
+  if (std::all_of(workload.jobs.begin(), workload.jobs.end(),
+                  [](const Workload::Job& job) { return job.after.empty(); }))
+    return;
+  const auto endOf = [&](std::uint32_t job) {
+    return lastRuns[job] == nullptr ? -kForever : lastRuns[job]->end;
+  };
+  std::vector<std::uint32_t> candidates(workload.jobs.size());
+  std::iota(candidates.begin(), candidates.end(), 0);
+  while (!candidates.empty()) {
+    const std::uint32_t job = *std::max_element(candidates.begin(), candidates.end(),
+                                                [&](auto a, auto b) { return endOf(a) < endOf(b); });
+    if (lastRuns[job] == nullptr) break;
+    metrics.criticalPath.push_back(job);
+    metrics.criticalWork += lastRuns[job]->end - lastRuns[job]->start;
+    candidates = workload.jobs[job].after;
+  }
+  std::reverse(metrics.criticalPath.begin(), metrics.criticalPath.end());
+}
+
 void measurePredictions(const Schedule& schedule, Metrics& metrics) {
   std::vector<double> errors;
   double inside = 0;
@@ -93,6 +115,7 @@ Metrics measure(const Workload& workload, const Schedule& schedule) {
     metrics.makespan = std::max(metrics.makespan, run.end);
     if (!run.companion) lastRuns[run.job] = &run;
   }
+  findCriticalPath(workload, lastRuns, metrics);
   std::erase(lastRuns, nullptr);
   for (const Schedule::Run* run : lastRuns)
     metrics.meanResponse += (run->end - workload.jobs[run->job].arrival) / lastRuns.size();

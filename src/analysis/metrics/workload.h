@@ -24,6 +24,8 @@ struct Workload {
     std::vector<Cost> costs;     ///< One for each of `kinds`.
     double instructionRate = 0;  ///< A second, on its fastest kind; zero if not given.
     Bytes checkpoint;
+    std::vector<std::uint32_t> after;  ///< Positions of earlier jobs.
+    std::string name;
   };
 
   /// From `start` on, the device has that many other busy threads.

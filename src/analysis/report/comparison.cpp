@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/report/text_table.h"
 #include "base/domain/quantities.h"
@@ -31,6 +32,33 @@ std::string percentage(std::optional<double> share) {
 }
 
 std::string energyText(Joules energy) { return energy.value > 0 ? toString(energy) : "-"; }
+
+/// Its longest jobs, in their order.
+std::string criticalPathTable(const Workload& workload, const Comparison::Entry& entry) {
+  constexpr std::size_t kJobsListed = 12;
+  const std::vector<std::uint32_t>& path = entry.metrics.criticalPath;
+  std::map<std::uint32_t, const Schedule::Run*> lastRuns;
+  for (const Schedule::Run& run : entry.schedule.runs) {
+    if (!run.companion && std::binary_search(path.begin(), path.end(), run.job)) lastRuns[run.job] = &run;
+  }
+  std::vector<const Schedule::Run*> runs;
+  runs.reserve(path.size());
+  for (const std::uint32_t job : path) runs.push_back(lastRuns.at(job));
+  std::stable_sort(runs.begin(), runs.end(),
+                   [](auto a, auto b) { return a->end - a->start > b->end - b->start; });
+  runs.resize(std::min(runs.size(), kJobsListed));
+  std::sort(runs.begin(), runs.end(), [](auto a, auto b) { return a->job < b->job; });
+  TextTable table({">JOB", "DEVICE", ">START", ">TOOK", "NAME OR COMMAND"});
+  for (const Schedule::Run* run : runs) {
+    const Workload::Job& job = workload.jobs[run->job];
+    table.add({std::to_string(job.number), workload.devices[run->device].name, toString(run->start),
+               toString(run->end - run->start),
+               printable(job.name.empty() ? displayCommand(job.spec.command.text) : job.name, 50)});
+  }
+  return fmt::format("The critical path under {} has {}, which ran for {}{}:\n{}", entry.schedule.policy,
+                     counted(path.size(), "job"), toString(entry.metrics.criticalWork),
+                     runs.size() < path.size() ? "; the longest" : "", table.text());
+}
 
 std::string deviceTable(const Workload& workload, const Metrics& metrics) {
   TextTable table({"DEVICE", ">RUNS", ">BUSY", ">IDLE", ">ENERGY"});
@@ -75,6 +103,8 @@ Json entryJson(const Comparison& comparison, std::size_t entry) {
                               {"energy_j", use.energy},
                               {"runs", use.runs}}));
   }
+  std::vector<std::uint32_t> path = metrics.criticalPath;
+  for (std::uint32_t& job : path) job = comparison.workload.jobs[job].number;
   return Json::object({{"policy", schedule.policy},
                        {"simulated", schedule.simulated},
                        {"makespan_s", metrics.makespan},
@@ -85,6 +115,7 @@ Json entryJson(const Comparison& comparison, std::size_t entry) {
                        {"median_prediction_error", metrics.medianError},
                        {"range_coverage", metrics.rangeCoverage},
                        {"predicted_times", comparison.workload.predictedCosts()},
+                       {"critical_path", path},
                        {"notices", schedule.notices},
                        {"devices", devices},
                        {"imbalance_curve", imbalanceCurve(metrics.imbalance)}});
@@ -114,6 +145,8 @@ std::string comparisonText(const Comparison& comparison) {
                   toString(comparison.bound), table.text());
   if (comparison.entries.size() == 1 && workload.devices.size() <= kDevicesListed)
     text += '\n' + deviceTable(workload, comparison.entries[0].metrics);
+  if (!comparison.entries.empty() && !comparison.entries[0].metrics.criticalPath.empty())
+    text += '\n' + criticalPathTable(workload, comparison.entries[0]);
   text +=
       "\nTotal imbalance adds up the differences in the devices' loads as each job is placed, so it grows "
       "with the jobs.";

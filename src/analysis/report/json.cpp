@@ -65,6 +65,13 @@ std::vector<std::pair<std::string, Json>> Json::membersOf(std::string_view text)
   return members;
 }
 
+std::optional<std::vector<Json>> Json::items() const {
+  if (!value_->content.is_array()) return std::nullopt;
+  std::vector<Json> all;
+  for (const auto& item : value_->content) all.emplace_back().value_->content = item;
+  return all;
+}
+
 std::string Json::plainText() const {
   return value_->content.is_string() ? value_->content.get<std::string>()
          : value_->content.is_null() ? ""

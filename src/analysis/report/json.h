@@ -41,6 +41,9 @@ class Json {
   static Json array();
   /// Those of a JSON object, in their order; none for any other text. Python's NaN and Infinity become text.
   static std::vector<std::pair<std::string, Json>> membersOf(std::string_view text);
+  /// Empty unless it is a list.
+  [[nodiscard]] std::optional<std::vector<Json>> items() const;
+
   /// Both take over `value`'s content.
   Json& set(const std::string& name, const Json& value);
   void add(const Json& value);

@@ -8,8 +8,10 @@
 #include "base/domain/error.h"
 #include "base/domain/limits.h"
 #include "base/domain/quantities.h"
+#include "base/domain/shell_words.h"
 #include "base/domain/text.h"
 #include "base/table/input_words.h"
+#include "base/table/row_names.h"
 
 namespace evenkeel {
 namespace {
@@ -61,6 +63,30 @@ std::shared_ptr<const OwnNeeds> needsAt(const Table& table, std::size_t row) {
   return std::make_shared<OwnNeeds>(OwnNeeds{amounts});
 }
 
+void addEdges(const Table& table, Workload& workload) {
+  const auto name = table.find("name");
+  const auto after = table.find("after");
+  if (!after) return;
+  std::vector<std::string> all;
+  for (std::size_t row = 0; row < table.size(); ++row)
+    all.push_back(workload.jobs[row].name = name ? table.word(row, *name) : "");
+  const RowNames names(std::move(all));
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    std::size_t column = name.value_or(*after);
+    try {
+      names.requireUnique(row);
+      column = *after;
+      for (const std::string& word : listWords(table.word(row, column)))
+        workload.jobs[row].after.push_back(names.before(row, word));
+    } catch (const Error& failure) {
+      table.fail(row, column, failure.what());
+    }
+    // It could not start sooner, and a job is submitted after those that it waits for.
+    for (const std::uint32_t earlier : workload.jobs[row].after)
+      workload.jobs[row].arrival = std::max(workload.jobs[row].arrival, workload.jobs[earlier].arrival);
+  }
+}
+
 }  // namespace
 
 Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
@@ -76,6 +102,7 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
   const auto arrival = table.find("arrival");
   std::vector<std::pair<std::size_t, std::optional<std::size_t>>> columns;
   std::vector<std::string> optional{"arrival", "instructions_per_s", "checkpoint_bytes"};
+  if (table.find("name")) optional.emplace_back("after");
   const auto inputs = table.find("inputs");
   const auto rate = table.find("instructions_per_s");
   const auto checkpoint = table.find("checkpoint_bytes");
@@ -118,6 +145,7 @@ Workload workloadFromTable(const Table& table, std::vector<Device> devices) {
       table.fail(row, columns[0].first, "the job has a time on none of the devices");
     }
   }
+  addEdges(table, workload);
   return workload;
 }
 

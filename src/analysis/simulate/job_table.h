@@ -6,7 +6,7 @@
 namespace evenkeel {
 
 /// JOBS.csv: command, an optional arrival, seconds:KIND for each kind, and optionally watts:KIND,
-/// cpus, gpus and memory.
+/// cpus, gpus, memory, name and after.
 Workload workloadFromTable(const Table& table, std::vector<Device> devices);
 
 }  // namespace evenkeel

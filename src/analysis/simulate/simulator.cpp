@@ -72,6 +72,7 @@ class Simulation {
         scheduler_(predictor, makePolicy) {
     spec_.needs = workload.needs;
     done_.resize(workload.jobs.size());
+    ids_.resize(workload.jobs.size());
     schedule_.policy = spec_.policy;
     scheduler_.setInventory({workload.devices});
     scheduler_.check(spec_);
@@ -94,14 +95,9 @@ class Simulation {
       while (nextPace() == now_) paceNext();
       while (nextEnd() == now_) endNext();
       if (nextArrival() == now_) submitNext();
+      carryOutEffects();
       scheduler_.dispatch();
-      for (const effect::Any& any : scheduler_.takeEffects()) {
-        std::visit(
-            Overloaded{[&](const effect::Start& e) { start(e); }, [&](const effect::Stop& e) { stop(e); },
-                       [&](const effect::Save& e) { save(e.attempt); },
-                       [&](const effect::Notice& e) { note(e.text); }, [](const auto&) {}},
-            any);
-      }
+      carryOutEffects();
     }
     addCompanions();
     return std::move(schedule_);
@@ -114,6 +110,24 @@ class Simulation {
     Seconds until{};
     std::optional<Seconds> stopped;
   };
+
+  void carryOutEffects() {
+    for (const effect::Any& any : scheduler_.takeEffects()) {
+      std::visit(
+          Overloaded{[&](const effect::Start& e) { start(e); }, [&](const effect::Stop& e) { stop(e); },
+                     [&](const effect::Save& e) { save(e.attempt); },
+                     [&](const effect::Unblocked& e) { release(e.job); },
+                     [&](const effect::Notice& e) { note(e.text); }, [](const auto&) {}},
+          any);
+    }
+  }
+
+  /// Only now are the sizes of its inputs seen.
+  void release(JobId id) {
+    scheduler_.release(id, [&](BatchSpec&, JobList& jobs) {
+      jobs[id.number - 1].spec.command.inputs = workload_.jobs[positionOf(batches_, id)].spec.command.inputs;
+    });
+  }
 
   [[nodiscard]] Seconds nextArrival() const {
     return arrived_ < batches_.size() ? workload_.jobs[batches_[arrived_][0]].arrival : kForever;
@@ -158,6 +172,12 @@ class Simulation {
         if (job.costs[kind].time == kForever) spec.barredKinds.push_back(workload_.kinds[kind]);
       }
       if (spec.own) requireRoomFor(job, spec);
+      ids_[position] = {submission.id, static_cast<JobNumber>(submission.jobs.size())};
+      Links links;
+      for (const std::uint32_t earlier : job.after) links.after.push_back({ids_[earlier]});
+      dropRepeats(links.after);
+      if (!job.after.empty()) spec.command.inputs.clear();
+      spec.links = job.after.empty() ? nullptr : std::make_shared<Links>(std::move(links));
     }
     scheduler_.submit(std::move(submission));
   }
@@ -285,6 +305,7 @@ class Simulation {
   std::map<std::size_t, std::vector<DeviceId>> companions_;  ///< By run.
   std::vector<double> done_;  ///< The share of each job that its checkpoint holds.
   std::vector<Workload::LoadChange> samples_ = samplesOf(workload_);
+  std::vector<JobId> ids_;  ///< By position.
   std::size_t sampled_ = 0;
   std::size_t arrived_ = 0;
   Seconds now_{};

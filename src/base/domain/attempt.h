@@ -94,7 +94,8 @@ struct Reason {
   /// What each delay model said of the chosen device.
   double yalbDelay = 1;
   std::optional<double> neuroDelay;
-  std::string leftOut;  ///< Devices that it was kept from, with the cause.
+  std::string leftOut;           ///< Devices that it was kept from, with the cause.
+  std::optional<Seconds> chain;  ///< What the longest chain of jobs that wait for it was to take.
 };
 
 }  // namespace evenkeel

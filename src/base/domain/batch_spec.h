@@ -59,7 +59,7 @@ enum class Objective { Time = 0, Energy = 1 };
 struct BatchSpec {
   Needs needs;
   int priority = 0;
-  std::vector<BatchId> after;  ///< The record has these as edges.
+  std::vector<Edge> after;  ///< They hold up all of its jobs.
   int tries = 1;
   std::optional<Seconds> timeout;
   std::optional<Seconds> estimate;

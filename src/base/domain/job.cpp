@@ -87,4 +87,24 @@ std::string withSlot(std::string_view command, std::string_view slot) {
   return text.append(command);
 }
 
+std::string nameOf(JobId id) {
+  return id.number == 0 ? fmt::format("batch {}", id.batch.value) : "job " + toString(id);
+}
+
+Key JobSpec::recipe(const std::string& folder) const {
+  Key key = mix(keyOf(folder), keyOf(command.text));
+  for (const Command& variant : variants) key = mix(key, keyOf(variant.text));
+  // Most jobs have neither, with or without needs of their own.
+  key = mix(mix(key, keyOf(own ? own->folder : "")), keyOf(own ? own->line : ""));
+  for (const StampedFile& input : links->inputs) key = mix(key, keyOf(input.path));
+  return key;
+}
+
+std::vector<std::string> JobSpec::products(const std::string& folder) const {
+  std::vector<std::string> all;
+  for (const std::string& output : links->outputs) all.push_back(fullPath(folder, output));
+  if (all.empty()) all.push_back(std::to_string(recipe(folder)));
+  return all;
+}
+
 }  // namespace evenkeel

@@ -2,12 +2,14 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/domain/clue.h"
 #include "base/domain/ids.h"
+#include "base/domain/links.h"
 #include "base/domain/needs.h"
 #include "base/domain/split_spec.h"
 #include "base/domain/units.h"
@@ -55,6 +57,7 @@ struct OwnNeeds {
   std::string refusal;           ///< Why no device could run it when it arrived.
   std::string folder;            ///< Where it runs, seen from its batch's folder.
   std::vector<FileRange> input;  ///< Its standard input.
+  std::string line;  ///< What really runs, if its command only stands for that to people and the learner.
 };
 
 struct JobSpec {
@@ -69,9 +72,18 @@ struct JobSpec {
 
   std::uint32_t part = 0;  ///< Which of its batch's specs is its own.
   std::shared_ptr<const OwnNeeds> own;
+  std::shared_ptr<const Links> links;
   std::string arguments;  ///< Each is ended by a NUL. Only the record keeps them.
 
   [[nodiscard]] std::vector<std::string> argumentList() const;
+  [[nodiscard]] std::span<const Edge> edges() const {
+    return links ? std::span(links->after) : std::span<const Edge>();
+  }
+  [[nodiscard]] bool skipped() const { return links && links->madeBy != AttemptId{}; }
+  /// It must have links. Equal for jobs that do the same, in that folder, to the same files.
+  [[nodiscard]] Key recipe(const std::string& folder) const;
+  /// What its success is remembered by: its outputs' full paths, or with none its recipe.
+  [[nodiscard]] std::vector<std::string> products(const std::string& folder) const;
   [[nodiscard]] Bytes inputSize() const { return own ? sizeOf(own->input) : Bytes{}; }
   [[nodiscard]] bool hasInput() const { return own && !own->input.empty(); }
   /// Variant 0 is the main command.
@@ -100,6 +112,8 @@ struct JobCounts {
 
 const char* stateName(JobState state);
 std::string toString(JobId id);
+/// "job 3.7", or with number 0 "batch 3".
+std::string nameOf(JobId id);
 std::string withSlot(std::string_view command, std::string_view slot);
 /// A text that withSlot() turns into the first of these in slot 1, the second in slot 2, and so on.
 std::string chosenBySlot(const std::vector<std::string>& texts);

@@ -13,6 +13,8 @@ inline constexpr std::size_t kJobsPerStream = 999'999'999;
 inline constexpr std::size_t kCommandBytes = 131'000;
 /// Of a table or a joblog.
 inline constexpr std::size_t kRowBytes = 32'000'000;
+/// Of one list.
+inline constexpr std::size_t kEdges = 20'000'000;
 inline constexpr int kDevices = 10'000;
 inline constexpr int kSlots = 4096;
 inline constexpr int kSlotsOfAMachine = 1'000'000;

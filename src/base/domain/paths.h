@@ -1,6 +1,8 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace evenkeel {
 
@@ -11,5 +13,8 @@ bool isInnerPath(std::string_view path);
 inline bool isAtOrBelow(std::string_view path, std::string_view top) {
   return path.starts_with(top) && (path.size() == top.size() || path[top.size()] == '/');
 }
+
+/// Of a full path, without the root.
+std::vector<std::string> foldersAbove(const std::string& path);
 
 }  // namespace evenkeel

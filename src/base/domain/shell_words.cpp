@@ -33,9 +33,13 @@ bool endsWord(char c) {
   }
 }
 
-std::string takeWord(std::string_view command, std::size_t& at) {
+bool isBlank(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
+
+/// `quote` is left set if one is not closed.
+template <bool (*Ends)(char) = endsWord>
+std::string takeWord(std::string_view command, std::size_t& at, char& quote) {
   std::string word;
-  for (char quote = 0; at < command.size() && (quote != 0 || !endsWord(command[at])); ++at) {
+  for (; at < command.size() && (quote != 0 || !Ends(command[at])); ++at) {
     const char c = command[at];
     if (c == '\\' && quote != '\'' && at + 1 < command.size()) {
       word += command[++at];
@@ -48,6 +52,11 @@ std::string takeWord(std::string_view command, std::size_t& at) {
     }
   }
   return word;
+}
+
+std::string takeWord(std::string_view command, std::size_t& at) {
+  char quote = 0;
+  return takeWord(command, at, quote);
 }
 
 }  // namespace
@@ -77,6 +86,18 @@ std::vector<std::string> commandWords(std::string_view command, std::size_t limi
     if (!redirected && !descriptor) words.push_back(std::move(word));
     redirected = false;
   }
+  return words;
+}
+
+std::vector<std::string> listWords(std::string_view list) {
+  std::vector<std::string> words;
+  char quote = 0;
+  for (std::size_t at = 0; at < list.size(); ++at) {
+    if (!isBlank(list[at])) words.push_back(takeWord<isBlank>(list, at, quote));
+  }
+  if (quote != 0)
+    throw Error(fmt::format("a {} is not closed; as in a shell, write it \\{} if it is part of a name", quote,
+                            quote));
   return words;
 }
 

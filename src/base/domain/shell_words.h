@@ -20,6 +20,10 @@ std::string commandOfWords(std::vector<std::string> words,
 /// Nothing is expanded; operators and the targets of output redirections are left out.
 std::vector<std::string> commandWords(std::string_view command, std::size_t limit = 64);
 
+/// The words of a list, between blanks and with the shell's quoting. Throws an Error if a quote is not
+/// closed.
+std::vector<std::string> listWords(std::string_view list);
+
 /// The program of a command that is only that program, with its variables, arguments and redirections.
 std::optional<std::string> soleProgram(std::string_view command);
 

@@ -277,6 +277,10 @@ std::optional<double> Table::signedNumber(std::size_t row, std::size_t column) c
   return value;
 }
 
+std::string Table::placeOf(std::size_t row) const {
+  return fmt::format("{}, row {}", name_, rows_[row].number);
+}
+
 std::string Table::placeOf(std::size_t row, std::size_t column) const {
   return fmt::format("{}, row {}, column '{}'", name_, rows_[row].number, printable(columns_[column], 60));
 }

@@ -36,6 +36,8 @@ class Table {
   [[noreturn]] void fail(std::size_t row, std::size_t column, std::string_view problem) const;
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] char separator() const { return separator_; }
+  /// As "FILE, row 3".
+  [[nodiscard]] std::string placeOf(std::size_t row) const;
   /// As "FILE, row 3, column 'name'".
   [[nodiscard]] std::string placeOf(std::size_t row, std::size_t column) const;
 

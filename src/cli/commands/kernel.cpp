@@ -91,8 +91,9 @@ int recordedRuns(const Arguments& arguments) {
   std::size_t skipped = 0;
   for (const BatchId batch : client.records().latestBatches(std::numeric_limits<std::uint32_t>::max())) {
     client.records().forEachJob(batch, [&](const JobRecord& job) {
-      const auto trace =
-          job.state == JobState::Done ? traceOf(client.home(), job.attempts.back()) : std::nullopt;
+      const auto trace = job.state == JobState::Done && !job.attempts.empty()
+                             ? traceOf(client.home(), job.attempts.back())
+                             : std::nullopt;
       if (!trace || trace->launches.empty()) return;
       try {
         text += runsRow(client.home(), trace->launches[0].kernel, std::nullopt, job.attempts.back(), *trace);

@@ -64,7 +64,8 @@ int logs(const Arguments& arguments) {
     } else {
       const JobRecord job = client.records().job(target);
       if (job.attempts.empty() && !arguments.has("follow"))
-        tell(fmt::format("job {} has not started", toString(target)));
+        tell(fmt::format("job {} {}", toString(target),
+                         job.spec.skipped() ? "was up to date, and did not run" : "has not started"));
       printJob(client, job, arguments, false);
     }
   } catch (const OutputAbandoned& abandoned) {

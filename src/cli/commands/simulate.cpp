@@ -154,7 +154,8 @@ Subcommand simulateCommand() {
           "JOBS.csv --devices FILE.toml | --batch BATCH | --example",
           "Try policies and devices on a job list, without running it.\n"
           "JOBS.csv has the columns command, seconds:KIND for each kind (empty: it cannot run there),\n"
-          "and optionally arrival, cpus, gpus, memory, watts:KIND, instructions_per_s and checkpoint_bytes\n"
+          "and optionally name, after, arrival, cpus, gpus, memory, watts:KIND, instructions_per_s and "
+          "checkpoint_bytes\n"
           "(empty: it cannot be moved).",
           "evenkeel simulate --example --report example.html",
           options,

@@ -111,10 +111,10 @@ Subcommand splitCommand() {
       {"detach", nullptr, "print the batch's number and return"},
       {"json", nullptr, "with --detach, print JSON"}};
   for (const Option& option : batchOptions()) {
-    if (isListed(
-            option.name(),
-            "on cpus slots gpus memory gpu-memory priority after name notify input output env jobs retries "
-            "timeout halt bar"))
+    if (isListed(option.name(),
+                 "on cpus slots gpus memory gpu-memory priority after after-any name notify input output env "
+                 "jobs retries "
+                 "timeout halt bar"))
       options.push_back(option);
   }
   return {"split",

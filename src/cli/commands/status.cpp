@@ -12,6 +12,7 @@
 #include "client/session/client.h"
 #include "client/session/console.h"
 #include "client/session/job_json.h"
+#include "client/session/why_text.h"
 
 namespace evenkeel {
 namespace {
@@ -37,16 +38,21 @@ std::string setAsideText(const std::vector<std::string>& devices) {
 }
 
 std::vector<std::string> jobRow(const JobRecord& job, const Rates& rates) {
-  const std::string state = stateName(job.state) + std::string(job.paused ? ", paused" : "");
-  if (job.attempts.empty()) return {toString(job.id), state, "", "", "", job.command()};
+  const std::string state = stateName(job.state) + std::string(job.paused           ? ", paused"
+                                                               : job.spec.skipped() ? ", up to date"
+                                                                                    : "");
+  if (job.attempts.empty()) return {job.title(), state, "", "", "", job.command()};
   const AttemptRecord& last = job.attempts.back();
   const std::string cause =
       job.state == JobState::Failed && last.result ? fmt::format(" ({})", endingText(*last.result))
       : rates.contains(job.id.number) ? fmt::format(" ({:.0f} MIPS)", rates.at(job.id.number) / 1e6)
                                       : "";
-  return {toString(job.id),        state + cause,
-          join(last.devices, ","), last.prediction.runs > 0 ? toString(last.prediction.median) : "?",
-          toString(last.elapsed),  job.command()};
+  return {job.title(),
+          state + cause,
+          join(last.devices, ","),
+          last.prediction.runs > 0 ? toString(last.prediction.median) : "?",
+          toString(last.elapsed),
+          job.command()};
 }
 
 class Status {
@@ -73,6 +79,7 @@ class Status {
       text += (text.size() + 1 + time.size() > screen_.columns ? "\n" : " ") + time + '\n';
       if (!progress.wait.empty()) text += progress.wait + '\n';
       text += setAsideText(progress.setAside);
+      text += criticalPathText(client_.records(), progress.criticalPath);
       for (const std::string& notice :
            std::span(notices).last(std::min(notices.size(), redraws_ ? 3
                                                             : all_   ? kAnySize

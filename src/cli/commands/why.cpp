@@ -26,6 +26,7 @@ Json reasonJson(const Reason& reason) {
   }
   return Json::object({{"rule", reason.rule},
                        {"batch_ends_in_s", reason.batchEndsIn},
+                       {"chain_after_s", reason.chain},
                        {"yalb_delay", reason.yalbDelay},
                        {"neuro_delay", reason.neuroDelay},
                        {"left_out", reason.leftOut.empty() ? Json() : Json(reason.leftOut)},
@@ -62,6 +63,12 @@ int why(const Arguments& arguments) {
       fields.set("reason", reasonJson(records.reasonFor(attempt.id)));
       if (const auto trace = traceOf(client.home(), attempt)) fields.set("opencl", traceJson(*trace));
     });
+    const std::optional<JobId> cause =
+        job.state == JobState::Cancelled ? records.abandonedFor(id) : std::nullopt;
+    const std::vector<JobId> path =
+        hasEnded(job.state) ? std::vector<JobId>{} : client.progress(id.batch, true).criticalPath;
+    json.set("cancelled_for", cause ? Json(idOf(*cause)) : Json()).set("critical_path", idsOf(path));
+    json.set("on_critical_path", std::count(path.begin(), path.end(), id) > 0);
     return printJson(json.set("policy", policy).set("waiting_for", waiting));
   }
   return print(whyText(client, job));

@@ -165,7 +165,7 @@ JobSpec JobExpander::soleJob() const {
   checkSize(job.command, sequence_);
   for (const std::string& variant : options_.variants)
     checkSize(job.variants.emplace_back(Command{variant}), sequence_);
-  if (!options_.patterns.empty()) options_.takeValues(job, options_.patterns);
+  if (options_.takeValues) options_.takeValues(job, options_.patterns);
   return job;
 }
 
@@ -231,8 +231,7 @@ std::optional<JobSpec> JobExpander::jobOf(JobValues values, const Block& block) 
   }
   if (options_.tag)
     job->tag = options_.tag->empty() ? join({arguments.begin(), arguments.end()}, " ") : filled.back();
-  if (!options_.patterns.empty())
-    options_.takeValues(*job, std::span(filled).first(options_.patterns.size()));
+  if (options_.takeValues) options_.takeValues(*job, std::span(filled).first(options_.patterns.size()));
   return job;
 }
 

@@ -78,7 +78,11 @@ std::vector<Option> batchOptions() {
       options.end(),
       {{"variant", "WHERE=COMMAND", "another command for a type or kind of device"},
        {"priority", "N", "higher goes first; default 0"},
-       {"after", "BATCH", "start once that batch has succeeded"},
+       {"after", "BATCH|JOB,...", "start once those have succeeded"},
+       {"after-any", "BATCH|JOB,...", "start once those have ended, in any way"},
+       {"after-each", "BATCH", "start each job once that of the same number there has succeeded"},
+       {"from", "FILE", "a job for each row of CSV or JSON Lines: command, name, after, input, output..."},
+       {"update", nullptr, "skip the jobs whose outputs are up to date"},
        {"name", "NAME", "to use in place of the batch's number"},
        {"notify", "COMMAND", "run it when the batch ends, with EVENKEEL_BATCH and EVENKEEL_EXIT_STATUS"},
        {"once", nullptr, "one job: nothing is replaced or added, and no input is read"},
@@ -87,8 +91,8 @@ std::vector<Option> batchOptions() {
        {"policy", "NAME", "how jobs are placed; default plan"},
        {"in-order", nullptr, "start jobs in input order"},
        {"checkpoint-signal", "SIG", "on it, a job saves itself in $EVENKEEL_CHECKPOINT and exits with 85"},
-       {"input", "PATH", "a file or folder to send to another machine"},
-       {"output", "PATH", "a file or folder to bring back from it"},
+       {"input", "PATH", "a file or folder that the job reads: it waits for its maker, and is sent along"},
+       {"output", "PATH", "one that it writes, which is brought back from another machine"},
        {"table", "FILE.csv", "a job for each row of a sheet; {column} is its cell"},
        {"prelude", "FILE", "shell code to run before each command"}});
   for (const Option& option : parallelOptions()) options.push_back(option);
@@ -206,6 +210,17 @@ Amendment readAmendment(const Arguments& arguments) {
   return amendmentOf(arguments, false);
 }
 
+std::vector<Edge> readEdges(const Arguments& arguments) {
+  std::vector<Edge> edges;
+  Client client;
+  for (const std::string option : {"after", "after-any"}) {
+    for (const std::string& earlier : arguments.list(option))
+      edges.push_back({client.target(earlier), option == "after-any"});
+  }
+  dropRepeats(edges);
+  return edges;
+}
+
 Needs readNeeds(const Arguments& arguments) {
   BatchSpec spec;
   readAmendment(arguments).applyTo(spec);
@@ -244,8 +259,7 @@ BatchSpec readSpec(const Arguments& arguments, bool perJob) {
                     printable(spec.name, 60)));
   }
   if (arguments.has("notify") && trimmed(spec.notify).empty()) throw Error("--notify needs a command");
-  for (Client client; const std::string& earlier : arguments.list("after"))
-    spec.after.push_back(client.batch(earlier));
+  spec.after = readEdges(arguments);
   if (const auto signal = arguments.value("checkpoint-signal"))
     spec.checkpointSignal = parseSignal(*signal, "--checkpoint-signal");
   const std::optional<AttemptId> caller = callerIn(Home::fromEnvironment());
@@ -255,7 +269,7 @@ BatchSpec readSpec(const Arguments& arguments, bool perJob) {
 }
 
 BatchSpec readSpecWithin(BatchSpec spec, const Arguments& arguments) {
-  for (const std::string& name : split("priority jobs after policy objective deadline restartable in-order "
+  for (const std::string& name : split("priority jobs policy objective deadline restartable in-order "
                                        "halt joblog resume resume-failed "
                                        "name notify open keep-order tag tagstring checkpoint-signal delay "
                                        "load memfree pipe pipe-part round-robin cat fifo",

@@ -25,6 +25,8 @@ StatedAmounts amountsPerJob(const Arguments& arguments);
 /// An empty value states nothing.
 Amounts parseAmounts(const StatedAmounts& stated);
 Amendment readAmendment(const Arguments& arguments);
+/// --after and --after-any.
+std::vector<Edge> readEdges(const Arguments& arguments);
 Needs readNeeds(const Arguments& arguments);
 void readGoal(const Arguments& arguments, BatchSpec& spec);
 

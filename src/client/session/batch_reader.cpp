@@ -14,7 +14,6 @@
 #include "client/session/movable_jobs.h"
 #include "client/session/parallel_numbers.h"
 #include "protocol/cluster/settings.h"
-#include "protocol/cluster/staged_paths.h"
 
 namespace evenkeel {
 
@@ -83,76 +82,55 @@ std::optional<FinishedJobs> applyJoblog(const Arguments& arguments, NewBatch& ba
 
 }  // namespace
 
-/// Checks and measures each job's --input and --output.
-class BatchReader::Stager {
- public:
-  /// Inputs that an earlier batch is yet to make may be missing.
-  Stager(const Arguments& arguments, bool mayBeMissing)
-      : inputs_(arguments.values("input")),
-        outputs_(arguments.values("output")),
-        mayBeMissing_(mayBeMissing) {}
-
-  [[nodiscard]] std::vector<std::string> patterns() const {
-    std::vector<std::string> all = inputs_;
-    all.insert(all.end(), outputs_.begin(), outputs_.end());
-    return all;
-  }
-
-  std::shared_ptr<const StagedFiles> filesFor(std::span<const std::string> paths,
-                                              std::set<std::string>& folders) {
-    auto files = std::make_shared<StagedFiles>();
-    for (const std::string& given : paths.first(inputs_.size())) {
-      const std::string path = innerPath(given, "--input");
-      const auto [size, fresh] = sizes_.try_emplace(path);
-      if (fresh && (!mayBeMissing_ || fileExists(path))) {
-        for (const InputFile& file : filesOf(".", path)) size->second += file.size;
-      }
-      files->inputs.push_back({path, size->second});
-    }
-    for (const std::string& given : paths.subspan(inputs_.size(), outputs_.size())) {
-      files->outputs.push_back(innerPath(given, "--output"));
-      if (given.ends_with('/')) folders.insert(files->outputs.back());
-    }
-    return files;
-  }
-
-  /// Files may change while a stream goes on.
-  void forgetSizes() { sizes_.clear(); }
-
- private:
-  std::vector<std::string> inputs_;
-  std::vector<std::string> outputs_;
-  bool mayBeMissing_;
-
-  std::map<std::string, Bytes> sizes_;
-};
-
-BatchReader::BatchReader(const Arguments& arguments, For command)
-    : arguments_(arguments), features_(arguments), amounts_(amountsPerJob(arguments)) {
-  std::vector<std::string> words = arguments.words();
-  JobListOptions options = readListOptions(arguments, words);
+BatchReader::BatchReader(const Arguments& arguments, For command, std::optional<std::vector<JobRow>> rows)
+    : arguments_(arguments),
+      features_(arguments),
+      amounts_(amountsPerJob(arguments)),
+      rows_(std::move(rows)) {
+  if (const auto path = arguments.value("from"); path && !rows_) rows_ = readJobRows(*path);
+  if (rows_ && !amounts_.empty())
+    throw Error(
+        fmt::format("with --from, --{} takes no replacement string; give it a column", amounts_[0].first));
   BatchSpec& spec = empty_.spec;
   if (const auto target = arguments.value("to")) {
     Client client;
     const BatchRecord batch = client.records().batch(empty_.to.emplace(client.batch(*target)));
     spec = readSpecWithin(batch.spec, arguments);
-    options.firstSequence = batch.counts.total() + 1;
+    known_ = batch.counts.total();
   } else {
     spec = readSpec(arguments, true);
     // Otherwise the job that is to stop the others may start last.
-    spec.inOrder = spec.inOrder || (spec.halt.when != HaltRule::When::Never &&
+    spec.inOrder = spec.inOrder || (spec.halt.when != HaltRule::When::Never && !rows_ &&
                                     spec.objective == Objective::Time && !spec.deadline);
   }
-  stager_ = std::make_unique<Stager>(arguments, !spec.after.empty() || arguments.has("dry-run"));
+  if (!rows_) {
+    expand(command);
+    return;
+  }
+  empty_.intake = arguments.has("open") ? Intake::Open : Intake::Sealed;
+  if (!empty_.to) applyJoblog(arguments, empty_);
+}
+
+void BatchReader::expand(For command) {
+  const Arguments& arguments = arguments_;
+  BatchSpec& spec = empty_.spec;
+  std::vector<std::string> words = arguments.words();
+  JobListOptions options = readListOptions(arguments, words);
+  options.firstSequence = known_ + 1;
+  if (Linker::wanted(arguments)) linker_.emplace(arguments, empty_, known_, false);
   options.tag = spec.tagged ? std::optional(options.tag.value_or("")) : std::nullopt;
-  options.patterns = stager_->patterns();
+  options.patterns = inputs_;
+  options.patterns.insert(options.patterns.end(), outputs_.begin(), outputs_.end());
   for (const auto& [name, pattern] : amounts_) options.patterns.push_back(pattern);
   if (!features_.pattern().empty()) options.patterns.push_back(features_.pattern());
   if (const auto folder = workingFolder(arguments)) options.patterns.push_back(*folder);
   hasFolders_ = workingFolder(arguments).has_value();
   if (resumes(arguments))
     options.resume = [this](const JobSpec& job, const JobSpec* anyNumber) { return resume(job, anyNumber); };
-  options.takeValues = [this](JobSpec& job, std::span<const std::string> values) { takeValues(job, values); };
+  if (linker_ || !options.patterns.empty())
+    options.takeValues = [this](JobSpec& job, std::span<const std::string> values) {
+      takeValues(job, values);
+    };
   // A share of the jobs is not known until all are.
   options.input.mayStream = command == For::Run && !arguments.has("read-all") && !spec.halt.percent;
 
@@ -227,13 +205,20 @@ std::optional<std::uint32_t> BatchReader::resume(const JobSpec& job, const JobSp
   return sequence;
 }
 
-BatchReader::~BatchReader() = default;
-
 void BatchReader::takeValues(JobSpec& job, std::span<const std::string> values) {
+  takeAmounts(job, values);
+  const auto inputs = values.first(inputs_.size());
+  const auto outputs = values.subspan(inputs_.size(), outputs_.size());
+  if (linker_)
+    linker_->link(job,
+                  {.inputs = {inputs.begin(), inputs.end()}, .outputs = {outputs.begin(), outputs.end()}});
+}
+
+void BatchReader::takeAmounts(JobSpec& job, std::span<const std::string> values) {
   OwnNeeds own = job.own ? *job.own : OwnNeeds{};
   if (hasFolders_) own.folder = values.back();
   values = values.first(values.size() - (hasFolders_ ? 1 : 0));
-  if (empty_.spec.needs.staged) job.staged = stager_->filesFor(values, outputFolders_);
+
   if (!features_.pattern().empty()) {
     features_.describe(job.command, values.back());
     values = values.first(values.size() - 1);
@@ -254,13 +239,18 @@ void BatchReader::takeValues(JobSpec& job, std::span<const std::string> values) 
 NewBatch BatchReader::withJobs(std::vector<JobSpec> jobs) {
   NewBatch batch = empty_;
   batch.jobs = std::move(jobs);
-  batch.outputFolders = std::exchange(outputFolders_, {});
-
-  stager_->forgetSizes();
+  if (linker_) linker_->finish(batch);
   return batch;
 }
 
 NewBatch BatchReader::first() {
+  if (rows_) {
+    NewBatch batch = empty_;
+    addRows(batch, *rows_, arguments_, known_, !arguments_.has("from"));
+    rows_.reset();
+    findMovableJobs(batch);
+    return batch;
+  }
   std::vector<JobSpec> jobs = expander_->streams() ? arrivedJobs(kFirstJobs, {}) : expander_->first();
   const bool noInput = jobs.empty() && !skippedAny_;
   NewBatch batch = withJobs(std::move(jobs));
@@ -290,12 +280,25 @@ int printDryRun(BatchReader& reader, bool json) {
   for (NewBatch batch = reader.first();; batch = reader.next(kFirstJobs, kForever)) {
     Json jobs = Json::array();
     std::string text;
-    for (const JobSpec& job : batch.jobs) {
-      const std::string command = withSlot(job.command.text, "1");
-      json ? jobs.add(Json::object({{"command", command}}))
-           : void(text += (batch.spec.tagged ? withSlot(job.tag, "1") + '\t' : "") + command + '\n');
+    std::size_t skipped = 0;
+    for (std::size_t at = 0; at < batch.jobs.size(); ++at) {
+      const JobSpec& job = batch.jobs[at];
+      skipped += job.skipped() ? 1 : 0;
+      if (job.skipped()) continue;
+      const std::string command =
+          job.own && !job.own->line.empty() ? job.own->line : withSlot(job.command.text, "1");
+      const std::string cause = batch.causes.empty() ? "" : batch.causes[at];
+      if (json) {
+        Json one = Json::object({{"command", command}});
+        jobs.add(cause.empty() ? one : one.set("why", cause));
+      } else {
+        text += (batch.spec.tagged ? withSlot(job.tag, "1") + '\t' : "") + command +
+                (cause.empty() ? "" : "  # " + cause) + '\n';
+      }
     }
-    json ? printJson(Json::object({{"jobs", jobs}})) : print(text);
+    Json document = Json::object({{"jobs", jobs}});
+    json ? printJson(batch.causes.empty() ? document : document.set("skipped", skipped)) : print(text);
+    if (skipped > 0) tell(upToDateText(skipped, batch.jobs.size()));
     if (reader.ended()) return reader.leftAnyOut() ? kErrorStatus : 0;
   }
 }

@@ -46,6 +46,8 @@ Json batchJson(const BatchRecord& batch, const message::Progress& progress) {
        {"open", progress.controls.open()},
        {"paused", progress.controls.pauseInForce() != Pause::None},
        {"set_aside", progress.setAside},
+       {"after", idsOf(batch.spec.after)},
+       {"critical_path", idsOf(progress.criticalPath)},
        {"submitted_at", batch.submitDate.time_since_epoch()},
        {"elapsed_s", batch.elapsed},
        {"waiting_for", progress.obstacle.empty() ? Json() : Json(progress.obstacle)},
@@ -70,6 +72,10 @@ Json jobJson(const JobRecord& job, const std::function<void(const AttemptRecord&
                             {"state", stateName(job.state)},
                             {"paused", job.paused},
                             {"exit_code", job.exitStatus()}});
+  json.set("name", job.spec.links && !job.spec.links->name.empty() ? Json(job.spec.links->name) : Json());
+  json.set("after", idsOf(job.spec.edges())).set("skipped", job.spec.skipped());
+  if (job.spec.own && !job.spec.own->line.empty())
+    json.set("label", job.command()).set("command", job.spec.own->line);
   if (result && result->signal != 0) json.set("signal", result->signal);
   return json.set("attempts", attempts);
 }

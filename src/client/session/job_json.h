@@ -13,4 +13,14 @@ Json jobJson(const JobRecord& job, const std::function<void(const AttemptRecord&
 
 Json batchJson(const BatchRecord& batch, const message::Progress& progress);
 
+/// "3.7", or with number 0 "3".
+inline std::string idOf(JobId id) { return id.number == 0 ? std::to_string(id.batch.value) : toString(id); }
+inline std::string idOf(const Edge& edge) { return idOf(edge.earlier); }
+
+Json idsOf(const auto& items) {
+  Json ids = Json::array();
+  for (const auto& item : items) ids.add(idOf(item));
+  return ids;
+}
+
 }  // namespace evenkeel

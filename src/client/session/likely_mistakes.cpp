@@ -63,7 +63,9 @@ void warnOfLikelyMistakes(const Arguments& arguments, const NewBatch& batch, boo
     tell("under --once, ::: is a plain word");
   warnOfSharedOutput(batch);
   if (noInput && !arguments.has("open") && hadNothingToRead(arguments))
-    tell("no inputs were given. --once runs the command as it is");
+    tell(
+        "no inputs were given after ::: or on standard input, so nothing runs. --once runs the command as it "
+        "is");
 }
 
 }  // namespace evenkeel

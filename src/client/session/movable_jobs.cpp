@@ -56,8 +56,9 @@ void findMovableJobs(NewBatch& batch) {
     // Most batches repeat one ordinary program, whose commands need not be read.
     const std::string_view first = std::string_view(job.command.text).substr(0, job.command.text.find(' '));
     if (const auto seen = known.find(first); seen != known.end() && !seen->second) continue;
-    const std::optional<std::string> program =
-        job.variants.empty() ? soleProgram(job.command.text) : std::nullopt;
+    const std::optional<std::string> program = job.variants.empty() && !(job.own && !job.own->line.empty())
+                                                   ? soleProgram(job.command.text)
+                                                   : std::nullopt;
     if (!program || (known.size() >= kProgramsLookedAt && !known.contains(*program))) continue;
     const auto [entry, fresh] = known.try_emplace(*program);
     if (const auto path = fresh ? findProgram(*program, searchPath, context.folder) : std::nullopt)

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <span>
 
+#include "base/domain/text.h"
 #include "client/inspect/command_inspector.h"
 #include "client/session/console.h"
 #include "client/session/feeder.h"
@@ -62,8 +63,12 @@ void sendJobs(CommandChannel& channel, const std::vector<JobSpec>& jobs) {
   for (const JobSpec& job : jobs) {
     part.jobs.push_back(job);
     bytes += 32 + (job.command.text.size() + job.arguments.size() + job.command.features.size() +
+                   (job.own ? job.own->line.size() : 0) +
                    (job.hasInput() ? job.own->input.size() * job.own->input[0].path.size() : 0) +
-                   kBytesPerDetail * (job.command.inputs.size() + job.command.clues.size())) *
+                   kBytesPerDetail *
+                       (job.edges().size() +
+                        (job.links ? 4 * (job.links->inputs.size() + job.links->outputs.size()) : 0) +
+                        job.command.inputs.size() + job.command.clues.size())) *
                       (1 + job.variants.size());
     if (bytes < kBytesPerMessage && &job != &jobs.back()) continue;
     if (!channel.send(std::exchange(part, {}))) return;
@@ -73,6 +78,11 @@ void sendJobs(CommandChannel& channel, const std::vector<JobSpec>& jobs) {
 
 }  // namespace
 
+std::string upToDateText(std::size_t skipped, std::size_t all) {
+  return fmt::format("{} of {} {} up to date", withThousands(skipped), counted(all, "job"),
+                     skipped == 1 ? "is" : "are");
+}
+
 message::Accepted submitBatch(Client& client, NewBatch batch, std::string token) {
   inspect(batch);
   // Made here, so that it gets this user's umask and any fault is reported before a job is queued.
@@ -80,12 +90,18 @@ message::Accepted submitBatch(Client& client, NewBatch batch, std::string token)
   const bool newJoblog = logged && !fileExists(batch.spec.joblog);
   if (logged) openFile(batch.spec.joblog, O_WRONLY | O_CREAT, 0666);
   const auto newFolders = makeOutputFolders(batch);
-  const message::Submit request{token.empty() ? randomToken() : std::move(token), batch.spec,
-                                batch.appendsToJoblog, batch.intake, batch.to};
+  const message::Submit request{token.empty() ? randomToken() : std::move(token),
+                                batch.spec,
+                                batch.appendsToJoblog,
+                                batch.intake,
+                                batch.to,
+                                batch.otherNeeds};
   try {
     auto accepted = client.ask<message::Accepted>(
         request, [&](CommandChannel& channel) { sendJobs(channel, batch.jobs); });
-    for (const std::string& hint : accepted.hints) tell(hint);
+    const auto skipped = static_cast<std::size_t>(std::count(batch.causes.begin(), batch.causes.end(), ""));
+    if (skipped > 0) accepted.hints.push_back(upToDateText(skipped, batch.jobs.size()));
+    for (const std::string& hint : batch.tellsHints ? accepted.hints : std::vector<std::string>{}) tell(hint);
     return accepted;
   } catch (const Error&) {
     if (newJoblog) ::unlink(batch.spec.joblog.c_str());

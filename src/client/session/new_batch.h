@@ -5,6 +5,7 @@
 
 #include "base/domain/batch_spec.h"
 #include "base/domain/job.h"
+#include "base/system/files.h"
 #include "client/session/batch_printer.h"
 
 namespace evenkeel {
@@ -18,11 +19,17 @@ struct NewBatch {
   /// Set instead of spec.joblog for "-", a pipe or a terminal, which only this process can reach.
   std::optional<std::string> streamedJoblog;
   Intake intake = Intake::Sealed;
-  std::optional<BatchId> to;  ///< The batch that these jobs join.
+  std::optional<BatchId> to;        ///< The batch that these jobs join.
+  std::vector<Needs> otherNeeds;    ///< Of the jobs of part 1 and on.
+  std::vector<std::string> causes;  ///< Under --update, why each job runs; empty for one that is skipped.
+  /// Keeps others from claiming the same outputs until these are in the record.
+  std::shared_ptr<Descriptor> lock;
+  bool tellsHints = true;
 };
 
 class BatchReader;
 
+std::string upToDateText(std::size_t skipped, std::size_t all);
 /// With no token, it makes one up.
 message::Accepted submitBatch(Client& client, NewBatch batch, std::string token = {});
 /// Submits it and prints its number.

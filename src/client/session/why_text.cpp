@@ -58,6 +58,8 @@ std::string attemptText(const AttemptRecord& attempt, const Reason& reason) {
   } else {
     text += fmt::format("  running for {}\n", toString(attempt.elapsed));
   }
+  if (reason.chain > Seconds{0})
+    text += fmt::format("  the longest chain of jobs after it was to take {}\n", toString(*reason.chain));
   if (reason.batchEndsIn)
     text += fmt::format("  the plan then had the batch end in {}\n", toString(*reason.batchEndsIn));
   const bool watts = !reason.options.empty() && reason.options[0].energy;
@@ -89,6 +91,43 @@ std::string traceText(const Trace& trace) {
   return text + '\n';
 }
 
+std::string titleOf(Records& records, JobId id) {
+  const std::vector<JobRecord> found = records.jobsFrom(id, 1);
+  return found.empty() ? toString(id) : found[0].title();
+}
+
+/// Empty if none of its own edges is open.
+std::string awaitedText(Records& records, const JobRecord& job) {
+  constexpr std::size_t kNamed = 3;
+  std::vector<std::string> names;
+  for (const Edge& edge : job.spec.edges()) {
+    const auto batch = records.findBatch(edge.earlier.batch);
+    if (!batch || batch->ended || (edge.earlier.number != 0 && hasEnded(records.job(edge.earlier).state)))
+      continue;
+    names.push_back(names.size() == kNamed     ? "more"
+                    : edge.earlier.number == 0 ? nameOf(edge.earlier)
+                                               : "job " + titleOf(records, edge.earlier));
+    if (names.size() > kNamed) break;
+  }
+  return names.empty() ? "" : fmt::format("waiting for {} to end", join(names, " and "));
+}
+
+/// What its place in a pipeline adds.
+std::string graphText(Client& client, const JobRecord& job) {
+  Records& records = client.records();
+  if (job.spec.skipped()) return "It was up to date, so --update skipped it.\n";
+  if (const auto cause = job.state == JobState::Cancelled ? records.abandonedFor(job.id) : std::nullopt)
+    return fmt::format("It comes after {}, which did not succeed. 'evenkeel retry {}' brings it back.\n",
+                       cause->number == 0 ? nameOf(*cause) : "job " + titleOf(records, *cause),
+                       idOf(records.rootCauseOf(*cause)));
+  if (hasEnded(job.state)) return "";
+  const std::vector<JobId> path = client.progress(job.id.batch, true).criticalPath;
+  const std::string text = criticalPathText(records, path);
+  return text.empty() ? ""
+                      : fmt::format("It is {} its batch's {}",
+                                    std::count(path.begin(), path.end(), job.id) > 0 ? "on" : "not on", text);
+}
+
 std::string silenceText(Client& client, const std::string& device) {
   const std::string machine = machineOf(device);
   if (machine.empty()) return "";
@@ -102,11 +141,26 @@ std::string silenceText(Client& client, const std::string& device) {
 
 }  // namespace
 
+std::string criticalPathText(Records& records, const std::vector<JobId>& path) {
+  constexpr std::size_t kShownOfEachEnd = 4;
+  std::vector<std::string> steps;
+  for (std::size_t at = 0; at < path.size(); ++at) {
+    if (at == kShownOfEachEnd && path.size() > 2 * kShownOfEachEnd + 1) {
+      steps.push_back(withThousands(path.size() - 2 * kShownOfEachEnd) + " more");
+      at = path.size() - kShownOfEachEnd;
+    }
+    steps.push_back(path[at].number == 0 ? nameOf(path[at]) : titleOf(records, path[at]));
+  }
+  return steps.size() < 2 ? "" : fmt::format("critical path: {}\n", join(steps, " > "));
+}
+
 std::string waitingText(Client& client, const JobRecord& job) {
   const message::Progress progress = client.progress(job.id.batch, true);
   const std::string leftOut = progress.leftOut.empty() ? "" : ". Left out: " + progress.leftOut;
   if (job.paused && progress.controls.pauseInForce() == Pause::None)
     return fmt::format("paused; 'evenkeel resume {}' lets it go on", toString(job.id));
+  if (const std::string awaited = awaitedText(client.records(), job); !awaited.empty() && !job.paused)
+    return awaited;
   if (!progress.obstacle.empty()) return progress.obstacle;
   if (!progress.wait.empty()) return progress.wait + leftOut;
   return fmt::format("waiting for its turn; it gets a device only when it starts. Its batch has {}; {}{}",
@@ -123,6 +177,7 @@ std::string whyText(Client& client, const JobRecord& job) {
                         attemptText(job.attempts[i], records.reasonFor(job.attempts[i].id)));
     if (const auto trace = traceOf(client.home(), job.attempts[i])) text += traceText(*trace);
   }
+  text += graphText(client, job);
   if (job.state == JobState::Failed && job.attempts.empty() && job.spec.own)
     return text + "No device could run it: " + job.spec.own->refusal + ".\n";
   if (job.state == JobState::Running && job.paused) text += "It is suspended until 'evenkeel resume'.\n";

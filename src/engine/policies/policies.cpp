@@ -8,6 +8,7 @@
 #include "base/domain/quantities.h"
 #include "base/domain/text.h"
 #include "engine/policies/first_free.h"
+#include "engine/policies/heft.h"
 #include "engine/policies/lsf.h"
 #include "engine/policies/plan/plan.h"
 #include "engine/policies/push/push_rules.h"
@@ -33,6 +34,7 @@ constexpr std::array kPolicies{
     Entry{"least-loaded", makeLeastLoaded},
     Entry{"earliest-finish", makeEarliestFinish},
     Entry{"min-min", makeMinMin},
+    Entry{"heft", makeHeft},
     Entry{"dpwp", makeDpwp},
     Entry{"adaptive", [] { return makeAdaptive(kUsualThreshold); }},
     Entry{"yalb", makeYalb},

@@ -57,6 +57,14 @@ std::vector<JobNumber> WaitingList::firstFew(std::size_t most) const {
   return jobs;
 }
 
+std::vector<JobNumber> WaitingList::lastFew(std::size_t most) const {
+  std::vector<JobNumber> jobs(std::min(most, size_));
+  JobNumber job = ends_.previous;
+  for (std::size_t at = jobs.size(); at > 0; --at)
+    jobs[at - 1] = std::exchange(job, links_[job - 1].previous);
+  return jobs;
+}
+
 const Command& Batch::learnedCommand(JobNumber number, int variant, Command& scratch) const {
   const JobSpec& own = job(number).spec;
   if (spec.split) return scratch = learnedAs(*spec.split, own.range.size());

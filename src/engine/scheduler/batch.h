@@ -21,11 +21,19 @@ namespace evenkeel {
 /// A job's place in its batch, from 1. Zero is no job.
 using JobNumber = std::uint32_t;
 
+/// What a queued job goes through before it is in line.
+enum class Gate : std::uint8_t {
+  Edges,
+  EdgesAndFiles,  ///< Even with no edge, its files are looked at again.
+  None,           ///< It is running already.
+};
+
 struct Job {
   JobSpec spec;
   JobState state = JobState::Queued;
   std::uint16_t failures = 0;
   std::uint8_t restarts = 0;
+  Gate gate = Gate::Edges;
   std::optional<DeviceId> lastFailedOn;  ///< Outlasts the job's failing for good, for a later `retry`.
 };
 
@@ -64,8 +72,10 @@ class WaitingList {
     return links_.holds(job - 1) && (links_[job - 1].previous != 0 || first() == job);
   }
   [[nodiscard]] JobNumber first() const { return ends_.next; }
+
   [[nodiscard]] JobNumber after(JobNumber job) const { return job == 0 ? first() : links_[job - 1].next; }
   [[nodiscard]] std::vector<JobNumber> firstFew(std::size_t most) const;
+  [[nodiscard]] std::vector<JobNumber> lastFew(std::size_t most) const;
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
   /// How many jobs have ever joined, which tells a policy that there are new ones.
@@ -119,7 +129,11 @@ struct Batch {
   std::map<MachineId, Seconds> stagingTimes;
   std::vector<bool> slotNumbers;                   ///< Which values of {%} are taken.
   std::shared_ptr<const Eligibility> eligibility;  ///< Where any of its jobs may run.
-  bool held = false;  ///< Until the batches that it comes after have ended, and it is released.
+  /// By their open edges: the queued jobs that are not in line yet, and with number 0 the batch itself. One
+  /// with none waits to be released.
+  std::map<JobNumber, std::uint32_t> blocked;
+  std::set<BatchId> neighbours;  ///< The unfinished ones that edges join it to.
+  bool linked = false;           ///< Some edge is to or from a job of it.
   std::set<std::string> warnedOf;
   /// Where any of its jobs has ended so.
   std::set<DeviceId> devicesWithSuccess;
@@ -172,7 +186,12 @@ struct Batch {
   [[nodiscard]] std::pair<int, BatchId> rank() const { return {-spec.priority, id}; }
   /// The queued jobs that are not paused one by one.
   [[nodiscard]] std::size_t inLine() const { return waiting.size() + requeued.size(); }
-  [[nodiscard]] bool mayStartJobs() const { return !held && controls.pauseInForce() == Pause::None; }
+  [[nodiscard]] bool held() const { return !blocked.empty() && blocked.begin()->first == 0; }
+  [[nodiscard]] bool awaitsRelease(JobNumber number) const {
+    return blocked.contains(number) && blocked.at(number) == 0;
+  }
+  [[nodiscard]] std::size_t blockedJobs() const { return blocked.size() - (held() ? 1 : 0); }
+  [[nodiscard]] bool mayStartJobs() const { return !held() && controls.pauseInForce() == Pause::None; }
   /// It must have a job in line.
   [[nodiscard]] JobNumber nextJob() const {
     return requeued.empty() ? waiting.first() : requeued.front().job;

@@ -167,7 +167,7 @@ void Dispatcher::forget(const Batch& ended) {
 bool Dispatcher::propose(JobId id, DeviceId device, Reason reason) {
   const Batch& batch = world_.batches.at(id.batch);
   if (!batch.mayStartJobs() || batch.job(id.number).state != JobState::Queued ||
-      batch.parked.contains(id.number))
+      batch.parked.contains(id.number) || batch.blocked.contains(id.number))
     return false;
   if (!world_.hasRoom(batch, device) || !world_.accepts(batch, id.number, device)) return false;
   if (batch.waiting.contains(id.number) && world_.health.suspected(device, batch.id) &&

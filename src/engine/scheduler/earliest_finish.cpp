@@ -58,4 +58,11 @@ bool startWhereItEndsFirst(Round& round, const Batch& batch, JobNumber job, std:
   return false;
 }
 
+void placeInOrder(Round& round, const Batch& batch) {
+  while (!batch.waiting.empty() &&
+         startWhereItEndsFirst(round, batch, batch.waiting.first(), batch.waiting.size() - 1,
+                               "next in input order, where it ends first")) {
+  }
+}
+
 }  // namespace evenkeel

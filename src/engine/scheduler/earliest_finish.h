@@ -9,4 +9,7 @@ namespace evenkeel {
 bool startWhereItEndsFirst(Round& round, const Batch& batch, JobNumber job, std::size_t rivals,
                            const std::string& rule);
 
+/// The same for each of its waiting jobs, for as long as they start.
+void placeInOrder(Round& round, const Batch& batch);
+
 }  // namespace evenkeel

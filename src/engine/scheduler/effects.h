@@ -85,15 +85,30 @@ struct QueueCancelled {
   std::optional<int> haltStatus;
 };
 
-/// That failed or cancelled job was queued again; with number 0, all those of the batch.
+/// Those failed or cancelled jobs were queued again; with number 0, all those of the batch.
 struct Retried {
+  BatchId batch;
+  std::vector<std::uint32_t> jobs;
+};
+
+/// All that this job or batch came after has ended, so its input files may exist now. It waits for
+/// Scheduler::release().
+struct Unblocked {
   JobId job;
 };
 
-/// The batches that it came after have succeeded, so its input files may exist now. It waits for
-/// Scheduler::release().
-struct BatchUnblocked {
-  BatchId batch;
+/// That job or batch is cancelled, because what it came after did not succeed.
+struct Abandoned {
+  JobId job;
+  JobId cause;
+};
+
+/// An attempt of a job whose success is remembered has ended.
+struct Made {
+  AttemptId attempt;
+  JobSpec job;
+  std::string folder;
+  bool whole = false;
 };
 
 struct BatchEnded {
@@ -127,9 +142,9 @@ struct LearnedAbility {
   AbilityExample example;
 };
 
-using Any = std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, Retried, BatchUnblocked,
-                         BatchEnded, Notice, Learned, LearnedDelay, Cut, LearnedAbility, Save,
-                         MoveStateChanged, LearnedPace, Suspend, ControlsChanged, JobPaused>;
+using Any = std::variant<Start, Stop, AttemptClosed, JobChanged, QueueCancelled, Retried, Unblocked,
+                         Abandoned, Made, BatchEnded, Notice, Learned, LearnedDelay, Cut, LearnedAbility,
+                         Save, MoveStateChanged, LearnedPace, Suspend, ControlsChanged, JobPaused>;
 
 using List = std::vector<Any>;
 

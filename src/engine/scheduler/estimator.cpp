@@ -19,7 +19,7 @@ constexpr Seconds kShortestMetered{2};
 
 void learnStagingTime(const World& world, Batch& batch, const Attempt& attempt, const AttemptResult& result) {
   const Machine& host = world.fleet.hostOf(attempt.devices[0]);
-  if (!batch.spec.needs.staged || !host.remote() || !result.succeeded() ||
+  if (!batch.job(attempt.job.number).spec.staged || !host.remote() || !result.succeeded() ||
       !batch.moveState(attempt.job.number).segments.empty())
     return;
   const Seconds forInputs = host.timeToSend(static_cast<double>(result.fetched.value));
@@ -36,9 +36,9 @@ void Estimator::recall(const AbilityExample& example) {
   if (own_.abilities.size() > AbilityExample::kKept) own_.abilities.erase(own_.abilities.begin());
 }
 
-void Estimator::survey(const Batch& batch, JobNumber first) {
+void Estimator::survey(const Batch& batch, JobNumber first, JobNumber last) {
   if (batch.spec.split) return;
-  const std::size_t count = batch.jobs.size() + 1 - first;
+  const std::size_t count = std::min<std::size_t>(batch.jobs.size(), last) + 1 - first;
   // A regular stride could step over whole columns of a ::: product.
   Random random(count);
   std::vector<Question> sample;

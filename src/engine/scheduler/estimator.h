@@ -21,8 +21,8 @@ class Estimator {
   ExampleId newExampleId() { return {++lastExample_.value}; }
 
   void noteDevice(const Device& device) { predictor_.noteDevice(device); }
-  /// Shows the learner some of its jobs, from that one on.
-  void survey(const Batch& batch, JobNumber first = 1);
+  /// Shows the learner some of its jobs, of those numbers.
+  void survey(const Batch& batch, JobNumber first = 1, JobNumber last = ~JobNumber{0});
   /// An attempt with no prediction gets one.
   void follow(Attempt& attempt);
   /// Asks again about the attempts that it was unsure of, if enough has been learned since.

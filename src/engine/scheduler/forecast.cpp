@@ -149,6 +149,8 @@ Forecast forecastOf(const World& world, const Batch& batch, std::span<const Batc
   typical.reserve(first.size());
   for (const Prediction& prediction : first) typical.push_back(prediction.mean());
   std::vector<Lane> lanes = lanesOf(world, batch);
+  // Its time counts from when what it comes after has ended.
+  for (Lane& lane : batch.held() ? std::span(lanes) : std::span<Lane>()) lane.freeIn = {};
   const auto cap = static_cast<std::size_t>(batch.eligibility->mostAtOnce);
   if (lanes.size() > cap) {
     // Under a cap, a free device is of no use until one of the batch's own jobs has ended.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/domain/text.h"
+#include "engine/scheduler/job_graph.h"
 #include "engine/scheduler/lanes.h"
 #include "engine/scheduler/pacing.h"
 #include "engine/scheduler/sizing.h"
@@ -122,21 +123,17 @@ std::optional<Forecaster::Wait> Forecaster::wait(BatchId id) const {
   return soonest;
 }
 
-Forecast Forecaster::forecast(BatchId id) const {
-  constexpr std::size_t kLongestChain = 16;
-  Forecast total;
-  for (std::size_t link = 0; link < kLongestChain && world_.batches.contains(id); ++link) {
-    const Batch& batch = world_.batches.at(id);
-    const Forecast part =
-        forecastOf(world_, batch, batchesAhead(batch), tiers_.of(batch).policy->intentions(batch));
-    const Seconds delays = batch.spec.pacing.delay * static_cast<double>(batch.inLine());
-    total = {total.remaining + std::max(part.remaining, delays), total.guess || part.guess};
-    const auto earlier = std::find_if(batch.spec.after.rbegin(), batch.spec.after.rend(),
-                                      [&](BatchId b) { return world_.batches.contains(b); });
-    if (!batch.held || earlier == batch.spec.after.rend()) break;
-    id = *earlier;
-  }
-  return total;
+GraphOutlook Forecaster::outlook(BatchId id) const {
+  if (!world_.batches.contains(id)) return {};
+  const Batch& batch = world_.batches.at(id);
+  const std::vector<BatchId> ahead = batchesAhead(batch);
+  GraphOutlook outlook =
+      !batch.blocked.empty() || (batch.linked && !batch.neighbours.empty())
+          ? outlooks_.of(world_, batch, ahead)
+          : GraphOutlook{forecastOf(world_, batch, ahead, tiers_.of(batch).policy->intentions(batch))};
+  const Seconds delays = batch.spec.pacing.delay * static_cast<double>(batch.inLine() + batch.blockedJobs());
+  outlook.forecast.remaining = std::max(outlook.forecast.remaining, delays);
+  return outlook;
 }
 
 std::optional<std::string> Forecaster::obstacle(BatchId id) const {
@@ -146,13 +143,19 @@ std::optional<std::string> Forecaster::obstacle(BatchId id) const {
       (batch.inLine() == 0 && batch.counts.running == 0 && !batch.parked.empty()))
     return fmt::format("paused; 'evenkeel resume {}' lets it go on", id.value);
   if (batch.counts.running > 0) return std::nullopt;
-  if (batch.inLine() == 0 && batch.controls.intake == Intake::Open)
+  if (batch.counts.queued == 0 && batch.controls.intake == Intake::Open)
     return fmt::format("open for more jobs; 'evenkeel seal {}' lets it end", id.value);
-  if (batch.inLine() == 0) return std::nullopt;
-  for (const BatchId earlier : batch.spec.after) {
-    if (batch.held && world_.batches.contains(earlier))
-      return fmt::format("waiting for batch {} to end", earlier.value);
+  if (batch.counts.queued == 0) return std::nullopt;
+  if (batch.held() || (batch.inLine() == 0 && !batch.blocked.empty())) {
+    const JobNumber first = batch.blocked.begin()->first;
+    const std::optional<JobId> earlier = firstAwaited(world_, batch, first);
+    // Which job it is changes too often to tell.
+    if (earlier)
+      return fmt::format("waiting for {} to end", first == 0 || earlier->number == 0
+                                                      ? nameOf(*earlier)
+                                                      : "jobs of " + nameOf({earlier->batch, 0}));
   }
+  if (batch.inLine() == 0) return std::nullopt;
   if (const auto* pin = batch.waiting.empty() ? &batch.moveState(batch.requeued[0].job).pinnedTo : nullptr;
       pin && !pin->empty())
     return fmt::format("waiting for {}, to which job {} was moved", *pin,

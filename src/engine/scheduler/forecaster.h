@@ -2,6 +2,7 @@
 
 #include "base/domain/booking.h"
 #include "engine/scheduler/forecast.h"
+#include "engine/scheduler/graph_outlooks.h"
 #include "engine/scheduler/tiers.h"
 
 namespace evenkeel {
@@ -9,9 +10,12 @@ namespace evenkeel {
 /// What lies ahead, for people to look at. It changes nothing: jobs get devices only as they start.
 class Forecaster {
  public:
-  Forecaster(const World& world, const Tiers& tiers) : world_(world), tiers_(tiers) {}
+  Forecaster(const World& world, const Tiers& tiers, GraphOutlooks& outlooks)
+      : world_(world), tiers_(tiers), outlooks_(outlooks) {}
 
-  [[nodiscard]] Forecast forecast(BatchId id) const;
+  [[nodiscard]] Forecast forecast(BatchId id) const { return outlook(id).forecast; }
+  /// It has a critical path only if the batch waits for something, or some of its jobs do.
+  [[nodiscard]] GraphOutlook outlook(BatchId id) const;
   /// The running jobs, and the first of those that wait.
   [[nodiscard]] std::vector<Booking> agenda() const;
   /// What keeps the batch's queued jobs from starting, if it is more than that devices are busy.
@@ -30,6 +34,7 @@ class Forecaster {
 
   const World& world_;
   const Tiers& tiers_;
+  GraphOutlooks& outlooks_;
 };
 
 }  // namespace evenkeel

@@ -70,6 +70,17 @@ void checkCapacity(const World& world) {
   }
 }
 
+void checkEdges(const World& world, const Batch& batch) {
+  if (batch.blocked.size() > kMostJobsCounted) return;
+  for (const auto& [job, open] : batch.blocked) {
+    const std::span<const Edge> edges = job == 0 ? std::span(batch.spec.after) : batch.job(job).spec.edges();
+    const auto isOpen = [&, later = JobId{batch.id, job}](const Edge& edge) {
+      return world.dependents.contains({edge.earlier, later});
+    };
+    require(std::count_if(edges.begin(), edges.end(), isOpen) == open, "open edges are counted");
+  }
+}
+
 void checkBatch(const Batch& batch) {
   const JobCounts& counts = batch.counts;
   if (batch.jobs.size() <= kMostJobsCounted) {
@@ -79,9 +90,10 @@ void checkBatch(const Batch& batch) {
   }
   require(counts.ended() < batch.jobs.size() || batch.controls.open(),
           "a sealed batch ends with its last job");
-  require(counts.queued == batch.inLine() + batch.parked.size(), "a queued job is in one queue");
+  require(counts.queued == batch.inLine() + batch.parked.size() + batch.blockedJobs(),
+          "a queued job is in one queue");
   require(counts.running == batch.attempts.size(), "a running job has one attempt");
-  require(!batch.held || counts.running == 0, "a held batch runs nothing");
+  require(!batch.held() || counts.running == 0, "a held batch runs nothing");
 }
 
 }  // namespace
@@ -89,7 +101,10 @@ void checkBatch(const Batch& batch) {
 void checkInvariants(const World& world, bool devicesMayHaveShrunk) {
   checkBooks(world);
   if (!devicesMayHaveShrunk) checkCapacity(world);
-  for (const auto& [id, batch] : world.batches) checkBatch(batch);
+  for (const auto& [id, batch] : world.batches) {
+    checkBatch(batch);
+    checkEdges(world, batch);
+  }
 }
 
 }  // namespace evenkeel

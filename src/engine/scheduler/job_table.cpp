@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/domain/limits.h"
 #include "base/domain/pieces.h"
 #include "base/domain/quantities.h"
+#include "base/domain/text.h"
 #include "engine/scheduler/pacing.h"
 
 namespace evenkeel {
@@ -14,7 +16,7 @@ namespace {
 
 void leaveQueue(Batch& batch, JobNumber job) {
   if (batch.waiting.contains(job)) return batch.waiting.remove(job);
-  if (batch.parked.erase(job) > 0) return;
+  if (batch.parked.erase(job) + batch.blocked.erase(job) > 0) return;
   batch.requeued.erase(std::find_if(batch.requeued.begin(), batch.requeued.end(),
                                     [&](const RequeuedJob& c) { return c.job == job; }));
 }
@@ -62,16 +64,14 @@ Batch& JobTable::add(Submission submission) {
   batch.counts = batch.jobs.forgotten();
   if (batch.spec.needs.nested) own_.callers.insert(batch.spec.caller);
   if (batch.spec.needs.mayOverbook()) ++own_.batchesThatMayOverbook;
-  for (const BatchId earlier : batch.spec.after) {
-    if (!own_.batches.contains(earlier)) continue;
-    batch.held = true;
-    dependents_.emplace(earlier, id);
-  }
+  dropRepeats(batch.spec.after);
+  const std::optional<JobId> failed = graph_.link(batch, 0, batch.spec.after);
   for (std::size_t index = 0; index < batch.jobs.size(); ++index) {
     const auto device = batch.jobs.holds(index) ? batch.jobs[index].lastFailedOn : std::nullopt;
     if (device) batch.devicesWithFailure.insert(*device);
   }
   takeIn(batch, 1);
+  if (failed) abandon(batch, 0, *failed);
   return batch;
 }
 
@@ -81,9 +81,7 @@ void JobTable::takeIn(Batch& batch, JobNumber first) {
     if (!batch.jobs.holds(job - 1)) continue;
     ++batch.counts.of(batch.job(job).state);
     batch.anyMovable = batch.anyMovable || batch.movable(job);
-    if (batch.job(job).state != JobState::Queued) continue;
-    enqueue(batch, job);
-    parkIfPaused(batch, job);
+    if (batch.job(job).state == JobState::Queued) admit(batch, job);
   }
   changed_.insert(batch.id);
   noteIfComplete(batch);
@@ -127,7 +125,7 @@ void JobTable::pause(Batch& batch, JobNumber job, Pause pause) {
 }
 
 void JobTable::parkIfPaused(Batch& batch, JobNumber job) {
-  if (!batch.pausedJobs.contains(job)) return;
+  if (!batch.pausedJobs.contains(job) || batch.blocked.contains(job)) return;
   leaveQueue(batch, job);
   batch.parked.insert(job);
 }
@@ -153,9 +151,24 @@ void JobTable::noteWide(Batch& batch) {
   if (!std::exchange(batch.provedWide, true)) changed_.insert(batch.id);
 }
 
-void JobTable::release(Batch& batch) {
-  batch.held = false;
+void JobTable::admit(Batch& batch, JobNumber job) {
+  const Job& own = batch.job(job);
+  if (own.gate == Gate::None || (own.gate == Gate::Edges && own.spec.edges().empty())) {
+    enqueue(batch, job);
+    return parkIfPaused(batch, job);
+  }
+  // Its files may have been made since they were looked at, even if no edge is open by now.
+  const std::uint32_t& open = batch.blocked[job];
+  if (const auto failed = graph_.link(batch, job, own.spec.edges())) return abandon(batch, job, *failed);
+  if (open == 0) effects_.emplace_back(effect::Unblocked{{batch.id, job}});
+}
+
+void JobTable::release(Batch& batch, JobNumber job) {
+  batch.blocked.erase(job);
   changed_.insert(batch.id);
+  if (job == 0) return;
+  enqueue(batch, job);
+  parkIfPaused(batch, job);
 }
 
 void JobTable::cut(Batch& batch, std::int64_t units) {
@@ -185,6 +198,7 @@ void JobTable::setState(Batch& batch, JobNumber job, JobState state) {
   batch.job(job).state = state;
   changed_.insert(batch.id);
   if (state == JobState::Queued || state == JobState::Running) return;
+  if (batch.linked) untold_.emplace_back(JobId{batch.id, job}, state == JobState::Done);
   batch.failedOn.erase(job);
   own_.health.dismiss({batch.id, job});
   pause(batch, job, Pause::None);
@@ -290,6 +304,9 @@ void JobTable::settle(const Attempt& attempt, const AttemptResult& result, JobSt
   const bool settled = state == JobState::Done || state == JobState::Failed;
   effects_.emplace_back(effect::AttemptClosed{attempt.id, attempt.job, result, settled});
   effects_.emplace_back(effect::JobChanged{attempt.job, state, batch.job(attempt.job.number).failures});
+  if (const JobSpec& job = batch.job(attempt.job.number).spec; job.links && job.links->remembered)
+    effects_.emplace_back(effect::Made{attempt.id, job, batch.specOf(attempt.job.number).launch.folder,
+                                       state == JobState::Done});
   if (settled) haltIfDue(batch, attempt.job, result.shellStatus());
 }
 
@@ -323,18 +340,36 @@ void JobTable::cancelQueue(Batch& batch) {
   if (controls.open()) controls.intake = cut ? Intake::Cut : Intake::Sealed;
   setControls(batch, controls);
   while (batch.counts.queued > 0) {
-    const JobNumber job = batch.inLine() > 0 ? batch.nextJob() : *batch.parked.begin();
+    const JobNumber job = batch.inLine() > 0     ? batch.nextJob()
+                          : batch.parked.empty() ? batch.blocked.rbegin()->first
+                                                 : *batch.parked.begin();
     leaveQueue(batch, job);
     setState(batch, job, JobState::Cancelled);
   }
   effects_.emplace_back(effect::QueueCancelled{batch.id, batch.haltStatus});
 }
 
-void JobTable::abandon(Batch& batch, BatchId failed) {
-  effects_.emplace_back(effect::Notice{
-      batch.id,
-      fmt::format("batch {} is cancelled, because batch {} did not succeed", batch.id.value, failed.value)});
-  cancelQueue(batch);
+void JobTable::abandon(Batch& batch, JobNumber job, JobId cause) {
+  if (job == 0) {
+    effects_.emplace_back(effect::Notice{
+        batch.id,
+        fmt::format("batch {} is cancelled, because {} did not succeed", batch.id.value, nameOf(cause))});
+    cancelQueue(batch);
+    batch.blocked.clear();
+  } else {
+    cancel(batch, job);
+    ++abandoned_.try_emplace(batch.id, cause, 0).first->second.second;
+  }
+  effects_.emplace_back(effect::Abandoned{{batch.id, job}, cause});
+}
+
+void JobTable::tellOfAbandoned() {
+  for (const auto& [batch, loss] : std::exchange(abandoned_, {})) {
+    effects_.emplace_back(effect::Notice{
+        batch,
+        fmt::format("{} did not succeed, so {} after it {} cancelled until what failed is retried",
+                    nameOf(loss.first), counted(loss.second, "job"), loss.second == 1 ? "is" : "are")});
+  }
 }
 
 void JobTable::cancel(Batch& batch) {
@@ -350,26 +385,33 @@ void JobTable::cancel(Batch& batch, JobNumber job) {
   effects_.emplace_back(effect::JobChanged{{batch.id, job}, JobState::Cancelled, batch.job(job).failures});
 }
 
-std::size_t JobTable::retry(JobId id) {
-  Batch& batch = own_.batches.at(id.batch);
-  const JobNumber last = id.number == 0 ? static_cast<JobNumber>(batch.jobs.size()) : id.number;
-  std::size_t count = 0;
-  for (JobNumber number = std::max(id.number, 1U); number <= last; ++number) {
-    if (!batch.jobs.holds(number - 1)) continue;
-    Job& job = batch.job(number);
-    if (job.state != JobState::Failed && job.state != JobState::Cancelled) continue;
-    job.failures = 0;
-    setState(batch, number, JobState::Queued);
-    enqueue(batch, number);
-    ++count;
+std::size_t JobTable::retry(Batch& batch, std::vector<JobNumber> jobs) {
+  const auto succeededOrUnfinished = [&](JobNumber number) {
+    return !batch.jobs.holds(number - 1) || batch.job(number).state == JobState::Done ||
+           batch.unfinished(number);
+  };
+  const bool all = jobs.at(0) == 0;
+  if (all) {
+    jobs.resize(batch.jobs.size());
+    std::iota(jobs.begin(), jobs.end(), 1);
   }
-  if (count == 0) return 0;
+  std::erase_if(jobs, succeededOrUnfinished);
+  if (jobs.empty()) return 0;
   batch.haltStatus.reset();
-  effects_.emplace_back(effect::Retried{id});
-  return count;
+  effects_.emplace_back(effect::Retried{batch.id, all ? std::vector<JobNumber>{0} : jobs});
+  // All are queued first, or one that is abandoned again could end the batch.
+  for (const JobNumber number : jobs) setState(batch, number, JobState::Queued);
+  for (const JobNumber number : jobs) {
+    Job& job = batch.job(number);
+    job.failures = 0;
+    job.gate = job.spec.links && !job.spec.links->inputs.empty() ? Gate::EdgesAndFiles : Gate::Edges;
+    admit(batch, number);
+  }
+  return jobs.size();
 }
 
 JobTable::EndedBatch JobTable::takeEnded() {
+  tellDependents();
   forgetEndedJobs();
   if (complete_.empty()) return {};
   EndedBatch node = own_.batches.extract(complete_.extract(complete_.begin()).value());
@@ -386,24 +428,21 @@ JobTable::EndedBatch JobTable::takeEnded() {
   effects_.emplace_back(effect::BatchEnded{ended.id, now_, ended.counts, !ended.spec.notify.empty()});
   if (ended.spec.needs.mayOverbook()) --own_.batchesThatMayOverbook;
   if (ended.spec.needs.nested) own_.callers.erase(own_.callers.find(ended.spec.caller));
-  tellDependents(ended.id, succeeded);
+  graph_.forget(ended);
+  untold_.emplace_back(JobId{ended.id, 0}, succeeded);
   return node;
 }
 
-void JobTable::tellDependents(BatchId ended, bool succeeded) {
-  const auto unfinished = [&](BatchId earlier) { return own_.batches.contains(earlier); };
-  for (auto link = dependents_.lower_bound(ended); link != dependents_.end() && link->first == ended;
-       link = dependents_.erase(link)) {
-    const auto dependent = own_.batches.find(link->second);
-    if (dependent == own_.batches.end() || !dependent->second.held) continue;
-    Batch& next = dependent->second;
-    if (!succeeded) {
-      abandon(next, ended);
-    } else if ((next.counts.queued > 0 || next.controls.open()) &&
-               std::none_of(next.spec.after.begin(), next.spec.after.end(), unfinished)) {
-      effects_.emplace_back(effect::BatchUnblocked{next.id});
+void JobTable::tellDependents() {
+  for (; !untold_.empty(); untold_.pop_front()) {
+    const auto [ended, succeeded] = untold_.front();
+    const JobGraph::Consequences consequences = graph_.close(ended, succeeded);
+    for (const JobId later : consequences.unblocked) effects_.emplace_back(effect::Unblocked{later});
+    for (const JobId later : consequences.doomed) {
+      if (batch(later.batch).blocked.contains(later.number)) abandon(batch(later.batch), later.number, ended);
     }
   }
+  tellOfAbandoned();
 }
 
 }  // namespace evenkeel

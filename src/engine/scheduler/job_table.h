@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/scheduler/effects.h"
+#include "engine/scheduler/job_graph.h"
 #include "engine/scheduler/world.h"
 
 namespace evenkeel {
@@ -40,7 +41,7 @@ class JobTable {
   Attempt* attemptOf(JobId job);
   void forEachBatch(const std::function<void(Batch&)>& visit);
 
-  /// Batches in `after` that it does not hold count as having succeeded.
+  void consult(JobGraph::Archive archive) { graph_.consult(std::move(archive)); }
   Batch& add(Submission submission);
   void append(Batch& batch, JobList jobs);
   /// Replaces the spec of that part, or adds one more.
@@ -52,7 +53,8 @@ class JobTable {
   /// Fails a queued job that no device can run.
   void refuse(Batch& batch, JobNumber job, const std::string& cause);
   void noteWide(Batch& batch);
-  void release(Batch& batch);
+  /// For a job, or with number 0 a batch, that is blocked by no edge any more.
+  void release(Batch& batch, JobNumber job);
   /// Leaves a split's last job that many units, and queues the rest as a new last job.
   void cut(Batch& batch, std::int64_t units);
   /// Takes a waiting job from its policy, to be placed by its own wishes.
@@ -77,9 +79,9 @@ class JobTable {
   /// What runs goes on.
   void cancelQueue(Batch& batch);
   void cancel(Batch& batch, JobNumber job);
-  void abandon(Batch& batch, BatchId failed);
+
   /// Queues failed and cancelled jobs again; with number 0, all those of the batch.
-  std::size_t retry(JobId id);
+  std::size_t retry(Batch& batch, std::vector<JobNumber> jobs);
 
   /// The batches whose queues have changed since the last call.
   std::set<BatchId> takeChanged() { return std::exchange(changed_, {}); }
@@ -88,19 +90,26 @@ class JobTable {
 
  private:
   void setState(Batch& batch, JobNumber job, JobState state);
+  /// Puts a queued job in line, or behind its edges.
+  void admit(Batch& batch, JobNumber job);
   void enqueue(Batch& batch, JobNumber job);
+  void abandon(Batch& batch, JobNumber job, JobId cause);
+  void tellOfAbandoned();
 
   void takeIn(Batch& batch, JobNumber first);
   void parkIfPaused(Batch& batch, JobNumber job);
   void noteIfComplete(const Batch& batch);
   void forgetEndedJobs();
   void haltIfDue(Batch& batch, JobId job, int jobStatus);
-  void tellDependents(BatchId ended, bool succeeded);
+  void tellDependents();
 
   Jobs& own_;
   const Instant& now_;
   effect::List& effects_;
-  std::multimap<BatchId, BatchId> dependents_;
+  JobGraph graph_{own_};
+  std::deque<std::pair<JobId, bool>> untold_;  ///< What has ended, and whether it succeeded.
+  /// For a notice: the first cause of a batch's abandoned jobs, and how many those are.
+  std::map<BatchId, std::pair<JobId, std::size_t>> abandoned_;
   std::set<BatchId> changed_;
   std::set<BatchId> complete_;
   std::vector<JobId> endedWhileOpen_;

@@ -109,6 +109,7 @@ void Scheduler::propagate() {
     ledger_.claim(*ended.mapped().eligibility, -1);
     dispatcher_.forget(ended.mapped());
     tiers_.remove(ended.mapped());
+    outlooks_.forget(ended.key());
   }
   for (const BatchId id : jobs_.takeChanged()) tiers_.reindex(world_.batches.at(id));
   news_ = true;
@@ -125,7 +126,7 @@ void Scheduler::submit(Submission submission, std::span<const OpenAttempt> openA
   group(batch);
   ledger_.claim(*batch.eligibility, 1);
   tiers_.add(batch);
-  if (!batch.held) estimator_.survey(batch);
+  if (!batch.held()) estimator_.survey(batch);
   for (const OpenAttempt& open : openAttempts) {
     Attempt attempt{.id = open.id,
                     .job = open.job,
@@ -162,7 +163,7 @@ void Scheduler::append(BatchId id, JobList jobs) {
   const auto first = static_cast<JobNumber>(batch.jobs.size() + 1);
   jobs_.append(batch, std::move(jobs));
   if (batch.program == 0) batch.program = programOf(batch);
-  if (!batch.held) estimator_.survey(batch, first);
+  if (!batch.held()) estimator_.survey(batch, first);
   takeIn(batch, first);
   if (batch.ready()) tiers_.of(batch).policy->batchReady(id);
   propagate();
@@ -210,14 +211,15 @@ void Scheduler::pause(JobId id, Pause pause) {
   propagate();
 }
 
-void Scheduler::release(BatchId id, const std::function<void(BatchSpec&, JobList&)>& revise) {
-  if (!world_.batches.contains(id)) return;
-  Batch& batch = jobs_.batch(id);
-  const auto unfinished = [&](BatchId earlier) { return world_.batches.contains(earlier); };
-  if (!batch.held || std::any_of(batch.spec.after.begin(), batch.spec.after.end(), unfinished)) return;
+void Scheduler::release(JobId id, const std::function<void(BatchSpec&, JobList&)>& revise) {
+  if (!world_.batches.contains(id.batch)) return;
+  Batch& batch = jobs_.batch(id.batch);
+  if (!batch.awaitsRelease(id.number)) return;
   if (revise) revise(batch.spec, batch.jobs);
-  estimator_.survey(batch);
-  jobs_.release(batch);
+  id.number == 0 ? estimator_.survey(batch) : estimator_.survey(batch, id.number, id.number);
+  jobs_.release(batch, id.number);
+  if (batch.program == 0) batch.program = programOf(batch);
+  if (batch.ready()) tiers_.of(batch).policy->batchReady(batch.id);
   propagate();
 }
 
@@ -334,15 +336,10 @@ void Scheduler::cancel(JobId id) {
   propagate();
 }
 
-void Scheduler::cancelAfterFailure(BatchId id, BatchId failed) {
-  if (world_.batches.contains(id)) jobs_.abandon(jobs_.batch(id), failed);
-  propagate();
-}
-
-std::size_t Scheduler::retry(JobId id) {
-  const std::size_t count = jobs_.retry(id);
-  Batch& batch = jobs_.batch(id.batch);
-  takeIn(batch, std::max(id.number, 1U));
+std::size_t Scheduler::retry(BatchId id, const std::vector<JobNumber>& jobs) {
+  Batch& batch = jobs_.batch(id);
+  const std::size_t count = jobs_.retry(batch, jobs);
+  takeIn(batch, std::max(jobs[0], 1U));
   if (batch.ready()) tiers_.of(batch).policy->batchReady(batch.id);
   propagate();
   return count;

@@ -39,7 +39,8 @@ class Scheduler {
 
   /// Throws an Error that says why if such a batch could never run.
   void check(const BatchSpec& spec) const;
-  /// Batches in `after` that the scheduler does not hold count as having succeeded.
+  /// Without it, all that the scheduler no longer holds counts as having succeeded.
+  void consult(JobGraph::Archive archive) { jobs_.consult(std::move(archive)); }
   void submit(Submission submission, std::span<const OpenAttempt> openAttempts = {});
   /// The jobs' parts must be there.
   void append(BatchId id, JobList jobs);
@@ -50,8 +51,8 @@ class Scheduler {
   void setControls(BatchId id, const Controls& controls);
   /// With number 0, it is for each job that was paused by itself.
   void pause(JobId id, Pause pause);
-  /// Lets an unblocked batch start. `revise` may change what is known of its commands first.
-  void release(BatchId id, const std::function<void(BatchSpec&, JobList&)>& revise = {});
+  /// Lets an unblocked job or batch start. `revise` may change what is known of its commands first.
+  void release(JobId id, const std::function<void(BatchSpec&, JobList&)>& revise = {});
 
   /// A repeated or unknown report is ignored.
   void attemptEnded(AttemptId id, AttemptResult result);
@@ -63,10 +64,11 @@ class Scheduler {
   void pin(JobId id, DeviceId device);
   void cancel(BatchId id, bool sparesRunning = false);
   void cancel(JobId id);
-  /// For a batch that comes after one which had failed before it was submitted.
-  void cancelAfterFailure(BatchId id, BatchId failed);
+
   /// Queues failed and cancelled jobs again; with number 0, all those of the batch.
-  std::size_t retry(JobId id);
+  std::size_t retry(JobId id) { return retry(id.batch, {id.number}); }
+  /// The numbers must ascend.
+  std::size_t retry(BatchId id, const std::vector<JobNumber>& jobs);
   /// Before that, for a job that its batch has forgotten.
   void recall(JobId id, Job job, MemoryFloor floor);
 
@@ -83,7 +85,7 @@ class Scheduler {
   effect::List takeEffects() { return std::exchange(effects_, {}); }
 
   [[nodiscard]] const World& world() const { return world_; }
-  [[nodiscard]] Forecaster forecaster() const { return {world_, tiers_}; }
+  [[nodiscard]] Forecaster forecaster() const { return {world_, tiers_, outlooks_}; }
   Estimator& estimator() { return estimator_; }
 
  private:
@@ -111,6 +113,7 @@ class Scheduler {
   Migrations migrations_{world_, jobs_, ledger_, effects_};
   Dispatcher dispatcher_{world_, world_, {jobs_, ledger_, estimator_, migrations_, tiers_}, effects_};
   std::set<BatchId> needingBanned_;  ///< Until a ban is lifted.
+  mutable GraphOutlooks outlooks_;
   bool news_ = false;
 };
 

@@ -77,8 +77,16 @@ struct Reservation {
   JobNumber overdue = 0;  ///< If it is set, the batch's other jobs too must leave room for that one.
 };
 
-/// The JobTable's share of the world.
-struct Jobs {
+/// The JobGraph's share of the world.
+struct Edges {
+  /// The open edges, by what is waited for and then by what waits, and whether any end will do. One whose
+  /// later end is not blocked any more means nothing.
+  std::map<std::pair<JobId, JobId>, bool> dependents;
+  std::uint64_t edgeRevision = 0;  ///< Changes when an edge opens.
+};
+
+/// The JobTable's share.
+struct Jobs : Edges {
   std::map<BatchId, Batch> batches;  ///< Only the unfinished ones.
   std::unordered_map<AttemptId, Attempt> attempts;
   DeviceHealth health;

@@ -35,7 +35,11 @@ struct Submit {
   Intake intake = Intake::Sealed;  ///< With `to`, Fed means that the jobs come from its run, and have no spec
                                    ///< of their own.
   std::optional<BatchId> to;
+  /// The jobs of part 1 and on have these in place of the spec's own.
+  std::vector<Needs> otherNeeds;
 };
+
+inline constexpr std::string_view kShuttingDown = "the coordinator is shutting down; try again when it has";
 inline std::string markOf(const std::string& token) { return token.substr(0, 8); }
 
 /// Gets Progress: at once, or with `seenEnded` when there is news of the batch or `patience` has passed.
@@ -133,6 +137,7 @@ struct Progress {
   std::string wait;  ///< What has its devices, and for how long, while none of its jobs runs.
   std::string leftOut;
   std::vector<std::string> setAside;
+  std::vector<JobId> criticalPath;  ///< With a forecast. Number 0 stands for all of a batch.
 };
 struct Done {
   std::string summary;

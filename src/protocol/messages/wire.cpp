@@ -52,7 +52,7 @@ struct Packing<JobSpec> {
 namespace message {
 
 EVENKEEL_FIELDS(Jobs, jobs)
-EVENKEEL_FIELDS(Submit, token, spec, appendsToJoblog, intake, to)
+EVENKEEL_FIELDS(Submit, token, spec, appendsToJoblog, intake, to, otherNeeds)
 EVENKEEL_FIELDS(Watch, batch, seenEnded, wantsForecast, patience, wantsEachEnd)
 EVENKEEL_FIELDS(SettleJoblog, path)
 EVENKEEL_FIELDS(Cancel, job, sparesRunning)
@@ -70,7 +70,7 @@ EVENKEEL_FIELDS(Shutdown, afterRunningJobs)
 EVENKEEL_FIELDS(Refused, cause)
 EVENKEEL_FIELDS(Accepted, batch, hints, firstJob)
 EVENKEEL_FIELDS(Progress, counts, ended, exitStatus, remaining, guess, obstacle, rates, controls, wait,
-                leftOut, setAside)
+                leftOut, setAside, criticalPath)
 EVENKEEL_FIELDS(Done, summary, count, skipped)
 EVENKEEL_FIELDS(DeviceStatus, device, online, drained, setAside, usedSlots, speeds, load, delay,
                 foreignMemory, bytesPerSecond, probing, usedMemory)

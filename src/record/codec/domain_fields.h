@@ -9,6 +9,17 @@
 
 namespace evenkeel {
 
+/// Format 1 has only the earlier batch's number.
+template <>
+struct Packing<Edge> {
+  static auto fields(auto& edge) { return std::tie(edge.earlier.batch, edge.earlier.number, edge.anyEnd); }
+  static void write(Packer& out, const Edge& edge) { out.pack(fields(edge)); }
+  static void read(const msgpack::object& in, Edge& edge) {
+    auto all = fields(edge);
+    in.type == msgpack::type::ARRAY ? void(in.convert(all)) : void(in.convert(edge.earlier.batch));
+  }
+};
+
 EVENKEEL_FIELDS(InputFile, path, size)
 EVENKEEL_POSITIONS(Clue, sort, name, value, number)
 EVENKEEL_FIELDS(Command, text, inputs, features, clues)

@@ -43,8 +43,10 @@ EVENKEEL_POSITIONS(StoredDevice, device.name, device.kind, device.type, device.s
                    device.ghz, device.idleWatts, device.activeWatts, device.role, device.emulated)
 EVENKEEL_POSITIONS(Situation, inputs, yalbDelay)
 EVENKEEL_POSITIONS(Reason::Option, kind, predicted, bookedFor, energy, delay, energyLearned, transfer)
-EVENKEEL_POSITIONS(Reason, rule, batchEndsIn, options, yalbDelay, neuroDelay, leftOut)
-EVENKEEL_POSITIONS(OwnNeeds, amounts, refusal, folder, input)
+EVENKEEL_POSITIONS(Reason, rule, batchEndsIn, options, yalbDelay, neuroDelay, leftOut, chain)
+EVENKEEL_POSITIONS(OwnNeeds, amounts, refusal, folder, input, line)
+EVENKEEL_POSITIONS(StampedFile, path, stamp)
+EVENKEEL_POSITIONS(Links, name, after, inputs, outputs, remembered, madeBy)
 
 std::string encodeSpec(const BatchSpec& spec) { return packed(spec); }
 BatchSpec decodeSpec(std::string_view bytes) { return decoded<BatchSpec>(bytes); }
@@ -52,17 +54,21 @@ BatchSpec decodeSpec(std::string_view bytes) { return decoded<BatchSpec>(bytes);
 std::string encodeDetails(const JobSpec& job) {
   if (job.tag.empty() && job.command.inputs.empty() && job.variants.empty() && job.command.features.empty() &&
       !job.staged && job.range.size() == 0 && !job.portable && job.command.clues.empty() && job.part == 0 &&
-      !job.own)
+      !job.own && !job.links)
     return {};
   return packed(std::tie(job.tag, job.command.inputs, job.variants, job.command.features, job.staged,
-                         job.range.from, job.range.to, job.portable, job.command.clues, job.part, job.own));
+                         job.range.from, job.range.to, job.portable, job.command.clues, job.part, job.own,
+                         job.links));
 }
 
 void decodeDetails(std::string_view bytes, JobSpec& job) {
   std::optional<StagedFiles> staged;
   std::optional<OwnNeeds> own;
-  readStored(bytes, std::tie(job.tag, job.command.inputs, job.variants, job.command.features, staged,
-                             job.range.from, job.range.to, job.portable, job.command.clues, job.part, own));
+  std::optional<Links> links;
+  readStored(bytes,
+             std::tie(job.tag, job.command.inputs, job.variants, job.command.features, staged, job.range.from,
+                      job.range.to, job.portable, job.command.clues, job.part, own, links));
+  if (links) job.links = std::make_shared<Links>(std::move(*links));
   if (own) job.own = std::make_shared<OwnNeeds>(std::move(*own));
   if (staged) job.staged = std::make_shared<StagedFiles>(std::move(*staged));
 }
@@ -72,6 +78,11 @@ std::string encodeInputs(const std::vector<InputFile>& inputs) {
 }
 
 std::vector<InputFile> decodeInputs(std::string_view bytes) { return decoded<std::vector<InputFile>>(bytes); }
+
+std::string encodeStamps(const std::vector<StampedFile>& files) { return packed(files); }
+std::vector<StampedFile> decodeStamps(std::string_view bytes) {
+  return decoded<std::vector<StampedFile>>(bytes);
+}
 
 std::string encodeClues(const std::vector<Clue>& clues) { return clues.empty() ? "" : packed(clues); }
 std::vector<Clue> decodeClues(std::string_view bytes) { return decoded<std::vector<Clue>>(bytes); }

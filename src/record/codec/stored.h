@@ -23,6 +23,9 @@ void decodeDetails(std::string_view bytes, JobSpec& job);
 std::string encodeInputs(const std::vector<InputFile>& inputs);
 std::vector<InputFile> decodeInputs(std::string_view bytes);
 
+std::string encodeStamps(const std::vector<StampedFile>& files);
+std::vector<StampedFile> decodeStamps(std::string_view bytes);
+
 std::string encodeClues(const std::vector<Clue>& clues);
 std::vector<Clue> decodeClues(std::string_view bytes);
 

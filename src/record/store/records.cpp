@@ -88,6 +88,12 @@ std::vector<BatchId> Records::readIds(Query rows) {
   return ids;
 }
 
+std::vector<JobId> Records::readJobIds(Query rows) {
+  std::vector<JobId> ids;
+  while (rows.step()) ids.push_back({{rows.as<std::uint32_t>(0)}, rows.as<std::uint32_t>(1)});
+  return ids;
+}
+
 int BatchRecord::exitStatus() const {
   const std::uint32_t least = controls.intake == Intake::Cut ? 1 : 0;
   return haltStatus.value_or(static_cast<int>(std::clamp(counts.failed + counts.cancelled, least, 101U)));
@@ -99,7 +105,14 @@ std::string JobRecord::commandOf(const AttemptRecord& attempt) const {
 
 std::optional<int> JobRecord::exitStatus() const {
   if (state != JobState::Done && state != JobState::Failed) return std::nullopt;
+  if (spec.skipped()) return 0;
   return attempts.empty() ? kRefusedStatus : attempts.back().result.value_or(AttemptResult{}).shellStatus();
+}
+
+std::string JobRecord::title() const {
+  return toString(id) + (!spec.links || spec.links->name.empty()
+                             ? ""
+                             : fmt::format(" ({})", printable(spec.links->name, 60)));
 }
 
 std::string JobRecord::command() const {
@@ -135,8 +148,6 @@ std::optional<BatchRecord> Records::findBatch(BatchId id) {
                     .resultsBeforeJoblog = row.as<std::size_t>(8),
                     .controls = {row.as<Intake>(9), row.as<Pause>(10), row.as<bool>(11)},
                     .owesNotifying = row.as<bool>(12)};
-  batch.spec.after = readIds(database_.query(
-      "SELECT after_batch FROM edges WHERE batch = ? AND number = 0 AND after_number = 0", id));
   const Calendar dates = calendar();
   batch.submitDate = dates.dateOf(batch.submitted);
   batch.elapsed =

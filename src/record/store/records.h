@@ -74,15 +74,24 @@ struct JobRecord {
   JobSpec spec;
   JobState state = JobState::Queued;
   int failures = 0;
-  std::vector<AttemptRecord> attempts;  ///< A job that no device could run has failed with none.
+  std::vector<AttemptRecord> attempts;  ///< None if no device could run it, or --update skipped it.
   bool paused = false;                  ///< It is kept from starting, or is suspended.
 
   /// With the variant and the slot of that attempt.
   [[nodiscard]] std::string commandOf(const AttemptRecord& attempt) const;
   /// As a shell would report it; empty unless it is done or has failed.
   [[nodiscard]] std::optional<int> exitStatus() const;
+  /// Its id, with any name.
+  [[nodiscard]] std::string title() const;
   /// As last run, or as submitted if it never was.
   [[nodiscard]] std::string command() const;
+};
+
+/// A file that a job made and that is whole, or for a job with no outputs its success.
+struct Product {
+  Key recipe = 0;
+  std::vector<StampedFile> inputs;
+  AttemptId attempt;
 };
 
 /// Reads the record. Commands do this themselves, so a long listing never holds up the coordinator.
@@ -123,6 +132,21 @@ class Records {
   std::vector<JobId> runningOrFailed(BatchId batch, std::size_t most);
   /// Those that have failed or were cancelled.
   std::vector<JobId> unsuccessfulJobs(BatchId batch);
+  /// Of a job that has ended, or with number 0 of a batch. One that has been pruned has not.
+  bool failed(JobId id);
+  /// What that cancelled job, or its batch, came after that did not succeed.
+  std::optional<JobId> abandonedFor(JobId id);
+  /// The first in the chain of such causes that ends with that job or batch.
+  JobId rootCauseOf(JobId id);
+  /// The cause of any one abandoned job of the batch.
+  std::optional<JobId> anyCauseIn(BatchId batch);
+  /// The latest of that job, or with number 0 of the batch; zero if there is none.
+  AttemptId lastAttemptOf(JobId id);
+  /// The unfinished jobs that have that full path as an output, or with `below` one in that folder.
+  std::vector<JobId> makersOf(const std::string& path, bool below);
+  /// Likewise, the outputs whose latest job has not succeeded, with that job.
+  std::vector<std::pair<std::string, JobId>> unmadeOutputs(const std::string& path, bool below);
+  std::optional<Product> product(const std::string& path);
   Reason reasonFor(AttemptId attempt);
   /// The jobs that have ended after the first `skipped`, in that order, each with the deciding attempt alone.
   std::vector<JobRecord> results(BatchId batch, std::size_t skipped);
@@ -149,6 +173,7 @@ class Records {
   Records(const std::string& path, Database::Access access, const Disk& disk, const Clock& clock)
       : database_(path, access, disk.sqliteVfs()), clock_(clock) {}
   static std::vector<BatchId> readIds(Query rows);
+  static std::vector<JobId> readJobIds(Query rows);
 
   Database database_;
 

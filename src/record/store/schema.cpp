@@ -4,14 +4,12 @@
 
 #include <array>
 
-#include "record/codec/stored.h"
-
 namespace evenkeel {
 namespace {
 
 constexpr std::int64_t kApplicationId = 0x45564B4C;  // "EVKL"
 constexpr std::int64_t kVersionWithPresence = 3;
-constexpr std::size_t kVersionWithEdges = 4;
+
 // Checking reads the whole file; in a larger one, damage is reported when it is met.
 constexpr Bytes kLargestChecked{std::uint64_t{512} << 20};
 
@@ -175,27 +173,30 @@ CREATE TABLE paused_jobs (
   number INTEGER NOT NULL,
   pause INTEGER NOT NULL,
   PRIMARY KEY (batch, number)) WITHOUT ROWID;
--- Number 0 is every job of a batch, so one edge joins two batches of any size.
-CREATE TABLE edges (
+-- What was cancelled because what it came after did not succeed. Number 0 is a whole batch.
+CREATE TABLE abandoned (
   batch INTEGER NOT NULL,
   number INTEGER NOT NULL,
-  after_batch INTEGER NOT NULL,
-  after_number INTEGER NOT NULL,
-  PRIMARY KEY (batch, number, after_batch, after_number)) WITHOUT ROWID;
+  cause_batch INTEGER NOT NULL,
+  cause_number INTEGER NOT NULL,
+  revived INTEGER NOT NULL DEFAULT 0,
+  PRIMARY KEY (batch, number)) WITHOUT ROWID;
+CREATE INDEX abandoned_by_cause ON abandoned (cause_batch, cause_number);
+CREATE INDEX abandoned_revived ON abandoned (batch, number) WHERE revived;
+-- The jobs that have each path as an output.
+CREATE TABLE makers (
+  path BLOB NOT NULL,
+  batch INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  PRIMARY KEY (path, batch, number)) WITHOUT ROWID;
+CREATE INDEX makers_by_job ON makers (batch, number);
+-- The outputs that are whole, and what they were made from.
+CREATE TABLE products (
+  path BLOB PRIMARY KEY,
+  recipe INTEGER NOT NULL,
+  inputs BLOB NOT NULL,
+  attempt INTEGER NOT NULL) WITHOUT ROWID;
 )sql"};
-
-/// Earlier formats have --after in each batch's spec.
-void makeEdges(Database& database) {
-  Query rows = database.query("SELECT id, spec FROM batches");
-  while (rows.step()) {
-    try {
-      for (const BatchId earlier : decodeSpec(rows.bytes(1)).after)
-        database.run("REPLACE INTO edges VALUES (?, 0, ?, 0)", rows.integer(0), earlier);
-    } catch (const Spoilt&) {
-      // That batch is cancelled when it is read.
-    }
-  }
-}
 
 void inspect(Database& database, const std::string& path, Bytes size) {
   const std::int64_t version = database.number("PRAGMA user_version");
@@ -256,7 +257,7 @@ void migrate(Database& database) {
   if (version == kSteps.size()) return;
   database.transaction([&] {
     for (std::size_t step = version; step < kSteps.size(); ++step) database.runScript(kSteps.at(step));
-    if (version < kVersionWithEdges) makeEdges(database);
+
     database.runScript(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kSteps.size()));
   });

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/domain/paths.h"
 #include "base/domain/text.h"
 #include "record/codec/stored.h"
 #include "record/store/schema.h"
@@ -10,11 +11,6 @@ namespace evenkeel {
 namespace {
 
 constexpr int kPagesFreedAtOnce = 500;
-
-std::string specBytes(BatchSpec spec) {
-  spec.after.clear();
-  return encodeSpec(spec);
-}
 
 const std::string& inspected(const std::string& path, const Disk& disk) {
   // A crash while it was being made leaves a journal, which only a writer can roll back.
@@ -65,28 +61,29 @@ BatchId Store::addBatch(const BatchRecord& batch, const std::vector<Device>& dev
       "INSERT INTO batches (token, submitted, jobs, joblog_offset, devices, spec, presence, name, intake, "
       "notify_owed) "
       "VALUES (hex(randomblob(16)), ?, ?, 0, ?, ?, ?, nullif(?, ''), ?, ?)",
-      batch.submitted, batch.counts.total(), Blob{encodeDevices(devices)}, Blob{specBytes(batch.spec)},
+      batch.submitted, batch.counts.total(), Blob{encodeDevices(devices)}, Blob{encodeSpec(batch.spec)},
       Presence::Arriving, batch.spec.name, batch.controls.intake, !batch.spec.notify.empty());
   return {static_cast<std::uint32_t>(database_.number("SELECT last_insert_rowid()"))};
 }
 
-void Store::setEdges(const BatchRecord& batch) {
-  database_.run("DELETE FROM edges WHERE batch = ? AND number = 0", batch.id);
-  for (const BatchId earlier : batch.spec.after)
-    database_.run("REPLACE INTO edges VALUES (?, 0, ?, 0)", batch.id, earlier);
-}
-
 void Store::showBatch(const BatchRecord& batch, const std::string& token) {
-  setEdges(batch);
   database_.run("UPDATE batches SET token = ?, joblog_offset = ?, presence = ? WHERE id = ?", token,
                 batch.joblogOffset, Presence::Whole, batch.id);
 }
 
 void Store::addJob(JobId id, const JobSpec& job) {
   database_.run(
-      "REPLACE INTO jobs VALUES (?1, ?2, 0, 0, ?3, ?4, ?5, (SELECT round FROM batches WHERE id = ?1), ?6)",
+      "REPLACE INTO jobs VALUES (?1, ?2, ?7, 0, ?3, ?4, ?5, (SELECT round FROM batches WHERE id = ?1), ?6)",
       id.batch, id.number, job.sequence, Blob{job.command.text}, Blob{encodeDetails(job)},
-      Blob{job.arguments});
+      Blob{job.arguments}, job.skipped() ? JobState::Done : JobState::Queued);
+}
+
+void Store::addMaker(const std::string& path, JobId job) {
+  database_.run("REPLACE INTO makers VALUES (?, ?, ?)", Blob{path}, job.batch, job.number);
+}
+
+void Store::removeMakersFrom(JobId first) {
+  database_.run("DELETE FROM makers WHERE batch = ? AND number >= ?", first.batch, first.number);
 }
 
 std::optional<std::uint32_t> Store::appendWithToken(BatchId batch, const std::string& token) {
@@ -101,8 +98,8 @@ void Store::showJobs(JobId first, std::size_t count, const std::string& token) {
 
 void Store::setSpec(BatchId batch, std::size_t part, const BatchSpec& spec) {
   if (part == 0)
-    return database_.run("UPDATE batches SET spec = ? WHERE id = ?", Blob{specBytes(spec)}, batch);
-  database_.run("REPLACE INTO parts VALUES (?, ?, ?)", batch, part, Blob{specBytes(spec)});
+    return database_.run("UPDATE batches SET spec = ? WHERE id = ?", Blob{encodeSpec(spec)}, batch);
+  database_.run("REPLACE INTO parts VALUES (?, ?, ?)", batch, part, Blob{encodeSpec(spec)});
 }
 
 void Store::setControls(BatchId batch, const Controls& controls) {
@@ -186,16 +183,84 @@ std::vector<BatchId> Store::batchesOwingNotifying() {
 }
 
 void Store::reopenBatch(const BatchRecord& batch) {
-  setEdges(batch);
   database_.run("DELETE FROM notices WHERE batch = ?", batch.id);
   database_.run(
       "UPDATE batches SET ended = NULL, halt_status = NULL, spec = ?, joblog_offset = ?, joblog_results = ?, "
       "notify_owed = ? WHERE id = ?",
-      Blob{specBytes(batch.spec)}, batch.joblogOffset, batch.resultsBeforeJoblog, !batch.spec.notify.empty(),
+      Blob{encodeSpec(batch.spec)}, batch.joblogOffset, batch.resultsBeforeJoblog, !batch.spec.notify.empty(),
       batch.id);
 }
 
+void Store::noteAbandoned(JobId id, JobId cause) {
+  database_.run("REPLACE INTO abandoned VALUES (?, ?, ?, ?, 0)", id.batch, id.number, cause.batch,
+                cause.number);
+}
+
+void Store::forgetAbandoned(JobId id) {
+  database_.run(
+      "DELETE FROM abandoned WHERE batch = ?1 AND number BETWEEN ?2 AND iif(?2 = 0, 4294967295, ?2)",
+      id.batch, id.number);
+}
+
+void Store::keepCancelled(JobId id) {
+  forgetAbandoned(id);
+  database_.run(
+      "UPDATE jobs SET state = ?3 WHERE batch = ?1 AND number = ?2 AND state = ?4 AND round < "
+      "(SELECT cancelled_before FROM batches WHERE id = ?1 AND ended IS NOT NULL)",
+      id.batch, id.number, JobState::Cancelled, JobState::Queued);
+}
+
+void Store::revive(JobId id) {
+  database_.run("DELETE FROM abandoned WHERE batch = ? AND number = ?", id.batch, id.number);
+  if (id.number != 0) return setJobState(id, JobState::Queued, 0);
+  database_.run("UPDATE batches SET cancelled_before = 0 WHERE id = ?", id.batch);
+}
+
+void Store::reviveAfter(JobId id) {
+  for (std::vector<JobId> unseen{id}; !unseen.empty();) {
+    const JobId cause = unseen.back();
+    unseen.pop_back();
+    // A job's retry also gives its batch another chance.
+    for (const auto& [first, last] :
+         {std::pair(0U, 0U), std::pair(cause.number, cause.number == 0 ? ~0U : cause.number)}) {
+      const std::vector<JobId> found =
+          readJobIds(database_.query("UPDATE abandoned SET revived = 1 WHERE cause_batch = ? AND "
+                                     "cause_number BETWEEN ? AND ? AND NOT revived "
+                                     "RETURNING batch, number",
+                                     cause.batch, first, last));
+      unseen.insert(unseen.end(), found.begin(), found.end());
+    }
+  }
+}
+
+std::vector<JobId> Store::nextRevived() {
+  return readJobIds(
+      database_.query("SELECT batch, number FROM abandoned WHERE revived AND batch = (SELECT min(batch) FROM "
+                      "abandoned WHERE revived) "
+                      "ORDER BY number"));
+}
+
+void Store::addProduct(const std::string& path, const Product& product) {
+  database_.run("REPLACE INTO products VALUES (?, ?, ?, ?)", Blob{path}, product.recipe,
+                Blob{encodeStamps(product.inputs)}, product.attempt);
+}
+
+void Store::removeProductsAround(const std::string& path) {
+  database_.run("DELETE FROM products WHERE path > ? AND path < ?", Blob{path + '/'},
+                Blob{path + static_cast<char>('/' + 1)});
+  for (const std::string& above : foldersAbove(path)) removeProduct(above);
+  removeProduct(path);
+}
+
+void Store::removeProduct(const std::string& path) {
+  database_.run("DELETE FROM products WHERE path = ?", Blob{path});
+}
+
 void Store::requeue(JobId id) {
+  reviveAfter(id);
+  forgetAbandoned(id);
+  // The rest of an abandoned batch no longer waits for the cause.
+  database_.run("DELETE FROM abandoned WHERE batch = ? AND number = 0", id.batch);
   if (id.number != 0) return setJobState(id, JobState::Queued, 0);
   database_.run(
       "UPDATE jobs SET state = ?2, failures = 0 WHERE batch = ?1 AND (state IN (?3, ?4) OR (state = ?2 AND "
@@ -349,12 +414,14 @@ bool Store::removePartOf(BatchId batch, std::size_t jobs) {
        {"DELETE FROM outputs WHERE attempt IN (SELECT id FROM attempts WHERE batch = ? AND number <= ?)",
         "DELETE FROM attempts WHERE batch = ? AND number <= ?",
         "DELETE FROM results WHERE batch = ? AND position <= ?",
+        "DELETE FROM makers WHERE batch = ? AND number <= ?",
+        "DELETE FROM abandoned WHERE batch = ? AND number <= ?",
         "DELETE FROM jobs WHERE batch = ? AND number <= ?"})
     database_.run(sql, batch, last);
   if (database_.query("SELECT 1 FROM jobs WHERE batch = ?", batch).step()) return true;
   for (const char* sql : {"DELETE FROM results WHERE batch = ?", "DELETE FROM notices WHERE batch = ?",
                           "DELETE FROM journeys WHERE batch = ?", "DELETE FROM parts WHERE batch = ?",
-                          "DELETE FROM appends WHERE batch = ?", "DELETE FROM edges WHERE batch = ?",
+                          "DELETE FROM appends WHERE batch = ?", "DELETE FROM abandoned WHERE batch = ?",
                           "DELETE FROM batches WHERE id = ?"})
     database_.run(sql, batch);
   return false;

@@ -24,6 +24,9 @@ class Store : public Records {
   void showBatch(const BatchRecord& batch, const std::string& token);
   /// Readers do not see one beyond its batch's count, until showJobs().
   void addJob(JobId id, const JobSpec& job);
+  void addMaker(const std::string& path, JobId job);
+  /// For those that were written and never shown.
+  void removeMakersFrom(JobId first);
   /// The number of the first job that came with that token, if any did.
   std::optional<std::uint32_t> appendWithToken(BatchId batch, const std::string& token);
   void showJobs(JobId first, std::size_t count, const std::string& token);
@@ -46,8 +49,22 @@ class Store : public Records {
   std::vector<BatchId> batchesOwingNotifying();
   /// Makes the batch unfinished, with no halt. It does not queue any job.
   void reopenBatch(const BatchRecord& batch);
-  /// Queues the failed and cancelled jobs of the batch, or that one job.
+  /// Queues the failed and cancelled jobs of the batch, or that one job. It returns what was abandoned for
+  /// them to nextRevived().
   void requeue(JobId id);
+  void noteAbandoned(JobId id, JobId cause);
+  void forgetAbandoned(JobId id);
+  /// If it was abandoned, it now stays cancelled, whatever else is retried.
+  void keepCancelled(JobId id);
+  /// As requeue(), but of a whole batch only the jobs that were cancelled with it.
+  void revive(JobId id);
+  /// Of the first batch that has any, in order.
+  std::vector<JobId> nextRevived();
+
+  void addProduct(const std::string& path, const Product& product);
+  void removeProduct(const std::string& path);
+  /// Also those inside it, and the folders that hold it.
+  void removeProductsAround(const std::string& path);
 
   /// No attempt with a higher id was ever started, even if a power cut has lost the record of some.
   AttemptId attemptCeiling();
@@ -83,7 +100,8 @@ class Store : public Records {
   bool shrinkALittle();
 
  private:
-  void setEdges(const BatchRecord& batch);
+  /// For one that is queued again: what was cancelled with it is to be so too.
+  void reviveAfter(JobId id);
 };
 
 }  // namespace evenkeel

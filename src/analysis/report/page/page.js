@@ -6,6 +6,7 @@ const RUNS_LISTED = 50;
 const timeline = new Timeline();
 let chosen = 0;
 let matching = null;
+let critical = new Set();
 let pointAt = () => undefined;
 
 /** Colours jobs by their commands' first words: as many as tell the most groups apart without running out of colours. */
@@ -82,7 +83,7 @@ function describe(run) {
   const { job, device, start, time, predicted, completed, modelled } = runs();
   return { number: data.numbers[job[run]], command: data.commands[job[run]], device: data.policies[chosen].devices[device[run]].name,
     start: start[run], time: time[run], predicted: predicted[run] || null,
-    remark: !completed[run] ? "did not succeed" : modelled[run] ? "time is predicted" : "" };
+    remark: !completed[run] ? "did not succeed" : [critical.has(data.numbers[job[run]]) && "on the critical path", modelled[run] && "time is predicted"].filter(Boolean).join("; ") };
 }
 
 function showRuns() {
@@ -110,6 +111,9 @@ function drawCharts() {
 function choose(index) {
   chosen = index;
   const policy = data.policies[index];
+  critical = new Set(policy.critical_path);
+  timeline.underlined = (run) => critical.has(data.numbers[runs().job[run]]);
+  byId("critical").hidden = critical.size === 0;
   [...byId("policies").tBodies[0].rows].forEach((row, at) => row.classList.toggle("selected", at === index));
   for (const label of document.querySelectorAll(".chosen")) label.textContent = nameOf(policy);
   showFigures(policy);

@@ -110,6 +110,7 @@ class Timeline {
       pen.fillStyle = colour;
       const inset = this.runs.completed[run] ? 2 : this.rowHeight / 3;
       pen.fillRect(start, y + inset, width, this.rowHeight - 2 * inset);
+      if (this.underlined?.(run)) polyline(pen, [[start, y + this.rowHeight - 2], [start + width, y + this.rowHeight - 2]], "ink", 3);
       drawnTo = start + width;
     }
   }

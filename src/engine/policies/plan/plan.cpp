@@ -4,6 +4,7 @@
 #include <map>
 
 #include "engine/policies/plan/batch_plan.h"
+#include "engine/policies/plan/graph_plan.h"
 #include "engine/policies/plan/lone_jobs.h"
 #include "engine/policies/plan/moves.h"
 #include "engine/policies/plan/turns.h"
@@ -44,11 +45,19 @@ class Plan final : public Policy {
     }
   }
 
-  void batchReady(BatchId batch) override { turns_.add(batch); }
+  void batchReady(BatchId batch) override {
+    turns_.add(batch);
+    if (GraphPlan* graph = graphs_.find(batch)) graph->batchReady(batch);
+  }
+
+  void attemptEnded(const World& world, const Attempt& attempt, const AttemptResult& result) override {
+    if (GraphPlan* graph = graphs_.find(attempt.job.batch)) graph->attemptEnded(world, attempt, result);
+  }
 
   void batchEnded(BatchId batch) override {
     plans_.erase(batch);
     turns_.remove(batch);
+    graphs_.batchEnded(batch);
   }
 
   [[nodiscard]] std::vector<BatchId> servedBefore(BatchId batch,
@@ -62,9 +71,17 @@ class Plan final : public Policy {
   }
 
  private:
-  static bool lone(const Batch& batch) {
-    return batch.jobs.size() == 1 && batch.spec.objective == Objective::Time && !batch.spec.deadline &&
-           !batch.least().perJob.anyRoom();
+  /// An open batch that has no edges left is a plain list again.
+  [[nodiscard]] bool inGraph(const Batch& batch) const {
+    if (!batch.linked || !GraphPlan::takes(batch)) return false;
+    const GraphPlan* graph = graphs_.find(batch.id);
+    return !batch.blocked.empty() || !batch.neighbours.empty() ||
+           (graph != nullptr && (graph->batches().size() > 1 || !batch.controls.open()));
+  }
+
+  [[nodiscard]] bool lone(const Batch& batch) const {
+    return batch.jobs.size() == 1 && !inGraph(batch) && batch.spec.objective == Objective::Time &&
+           !batch.spec.deadline && !batch.least().perJob.anyRoom();
   }
 
   void serveInTurn(Round& round) {
@@ -76,6 +93,9 @@ class Plan final : public Policy {
       const auto backlog = [&] { return backlogBefore(round, *batch, turn); };
       if (batch->spec.inOrder) {
         placeInOrder(round, *batch);
+      } else if (inGraph(*batch)) {
+        plans_.erase(batch->id);
+        graphs_.place(round, *batch, [&](const Batch& user) { return backlogBefore(round, user, turn); });
       } else if (!lone(*batch)) {
         plans_[batch->id].place(round, *batch, backlog);
       } else if (!lonesPlaced.contains(batch->eligibility.get()) && !world.devicesWithRoom(*batch).empty()) {
@@ -94,14 +114,9 @@ class Plan final : public Policy {
                                                    std::size_t turn) const {
     std::vector<BatchId> ahead = round.batchesAhead();
     ahead.insert(ahead.end(), order_.begin(), order_.begin() + static_cast<std::ptrdiff_t>(turn));
+    if (const GraphPlan* graph = graphs_.find(order_[turn]))
+      std::erase_if(ahead, [&](BatchId id) { return graph->batches().contains(id); });
     return backlogAhead(round.world(), batch, ahead);
-  }
-
-  static void placeInOrder(Round& round, const Batch& batch) {
-    while (!batch.waiting.empty() &&
-           startWhereItEndsFirst(round, batch, batch.waiting.first(), batch.waiting.size() - 1,
-                                 "next in input order, where it ends first")) {
-    }
   }
 
   /// Jobs that are still to come, or beyond those planned, will want the fast kinds most, and the
@@ -157,6 +172,7 @@ class Plan final : public Policy {
   }
 
   Turns turns_;
+  GraphPlans graphs_{GraphPlan::Method::Search};
   std::vector<BatchId> order_;  ///< Those that this round looks at.
   std::size_t unseen_ = 0;
   std::map<BatchId, BatchPlan> plans_;

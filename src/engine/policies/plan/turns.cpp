@@ -45,7 +45,8 @@ void Turns::rank(const World& world, const Batch& batch) {
                   world.predict(batch, batch.waiting.first())[0].guess();
   }
   const double lanes = std::max(batch.eligibility->mostAtOnce, 1);
-  entry.rank = agedTime(entry.perJob * waiting, (rankedAt_ - batch.submitted) / lanes);
+  entry.rank = agedTime(entry.perJob * (waiting + static_cast<double>(batch.blockedJobs())),
+                        (rankedAt_ - batch.submitted) / lanes);
 }
 
 /// A batch with a deadline goes first once it could not wait for the job that would start in its place.

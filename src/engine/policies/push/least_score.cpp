@@ -41,8 +41,8 @@ class MinMin final : public LeastScore {
   MinMin() : LeastScore("of all jobs left it could end first, and here", finishingTime) {}
 
  private:
-  void distribute(const World& world, const Batch& batch, std::vector<Commitment>& devices) override {
-    const std::vector<JobNumber> jobs = batch.waiting.firstFew(batch.waiting.size());
+  void distribute(const World& world, const Batch& batch, std::span<const JobNumber> jobs,
+                  std::vector<Commitment>& devices) override {
     std::vector<std::vector<Seconds>> times;
     times.reserve(jobs.size());
     for (const JobNumber job : jobs) times.push_back(timesOf(world, batch, job));

@@ -24,19 +24,27 @@ void PushPolicy::place(Round& round, const std::set<BatchId>& ready) {
     if (!ready.contains(id)) continue;
     const Batch& batch = world.batches.at(id);
     if (const auto known = distributed_.find(id); known != distributed_.end()) {
-      const Stamp& then = known->second;
+      Stamp& then = known->second;
       // The papers train their models first. Here a choice that was made blind is made again.
       const bool wiser = then.uncertain && batch.counts.ended() > 2 * then.ended;
       if (then.uncertain) unsettled_.insert(id);
-      if (!wiser && then.fleetRevision == world.fleetRevision && then.arrivals == batch.waiting.arrivals())
+      const bool settled = !wiser && then.fleetRevision == world.fleetRevision && then.arrivals != 0;
+      if (settled && then.arrivals == batch.waiting.arrivals()) continue;
+      if (settled && batch.linked) {
+        // In a graph, jobs arrive one by one.
+        const std::uint64_t count =
+            batch.waiting.arrivals() - std::exchange(then.arrivals, batch.waiting.arrivals());
+        std::vector<Commitment> devices = commitments(world, batch);
+        distribute(world, batch, batch.waiting.lastFew(count), devices);
         continue;
+      }
       batchEnded(id);
     } else if (auto text = caveat(world, batch)) {
       round.warn(id, std::move(*text));
     }
     std::vector<Commitment> devices = commitments(world, batch);
     metUncertainty_ = false;
-    distribute(world, batch, devices);
+    distribute(world, batch, batch.waiting.firstFew(batch.waiting.size()), devices);
     distributed_[id] = {world.fleetRevision, batch.waiting.arrivals(), batch.counts.ended(),
                         usesPredictions_ && metUncertainty_ && batch.jobs.size() > 1};
     if (distributed_[id].uncertain) unsettled_.insert(id);
@@ -75,8 +83,9 @@ std::vector<Seconds> PushPolicy::timesOf(const World& world, const Batch& batch,
   return hopefulTimes(predictions_);
 }
 
-void PushPolicy::distribute(const World& world, const Batch& batch, std::vector<Commitment>& devices) {
-  for (JobNumber job = batch.waiting.first(); job != 0; job = batch.waiting.after(job)) {
+void PushPolicy::distribute(const World& world, const Batch& batch, std::span<const JobNumber> jobs,
+                            std::vector<Commitment>& devices) {
+  for (const JobNumber job : jobs) {
     const std::vector<Seconds> times = timesOf(world, batch, job);
     if (std::none_of(devices.begin(), devices.end(),
                      [&](const Commitment& d) { return times[d.pool] < kForever; }))

@@ -30,8 +30,9 @@ class PushPolicy : public Policy {
   [[nodiscard]] std::vector<Intention> intentions(const Batch& batch) const final;
 
  protected:
-  /// Gives out the batch's waiting jobs. By default in input order, each to the device of choose().
-  virtual void distribute(const World& world, const Batch& batch, std::vector<Commitment>& devices);
+  /// Gives out those of the batch's waiting jobs. By default in input order, each to the device of choose().
+  virtual void distribute(const World& world, const Batch& batch, std::span<const JobNumber> jobs,
+                          std::vector<Commitment>& devices);
   /// `times` has the job's time in each pool, and is finite for at least one of the devices.
   virtual std::size_t choose(const World& world, const std::vector<Commitment>& devices,
                              std::span<const Seconds> times) = 0;

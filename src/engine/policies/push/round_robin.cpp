@@ -34,10 +34,11 @@ class RoundRobin final : public PushPolicy {
         weighted_(weighted) {}
 
  private:
-  void distribute(const World& world, const Batch& batch, std::vector<Commitment>& devices) override {
+  void distribute(const World& world, const Batch& batch, std::span<const JobNumber> jobs,
+                  std::vector<Commitment>& devices) override {
     turns_ = weighted_ && !devices.empty() ? turnsPerRound(world, devices)
                                            : std::vector<double>(devices.size(), 1);
-    PushPolicy::distribute(world, batch, devices);
+    PushPolicy::distribute(world, batch, jobs, devices);
   }
 
   std::size_t choose(const World& /*world*/, const std::vector<Commitment>& devices,
