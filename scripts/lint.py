@@ -18,7 +18,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "even
 
 
 def files(*suffixes: str) -> list[str]:
-    folders = ("src", "include", "tests", "bench", "examples", "scripts")
+    folders = ("src", "include", "tests", "bench", "examples", "scripts", "python/evenkeel")
     return sorted(str(path) for folder in folders for path in (ROOT / folder).rglob("*") if path.suffix in suffixes)
 
 
@@ -71,6 +71,7 @@ def main() -> int:
               ["zsh", "-n", *files(".zsh")],
               ["perlcritic", "--quiet", "--stern", *files(".pl")],
               ["flake8", *files(".py")],
+              ["mypy", "--config-file=python/pyproject.toml", f"--cache-dir={CACHE}/mypy", "python/evenkeel"],
               ["clang-tidy-14", "--quiet", "src/extras/cc/guest/gaps.c", "--", "--target=wasm32-wasi", "-w",
                "-includesrc/extras/cc/guest/gaps.h", "-D_WASI_EMULATED_MMAN", "-D_WASI_EMULATED_PROCESS_CLOCKS"]]
     results = [subprocess.run(check, cwd=ROOT).returncode == 0 for check in checks] + [tidy_all()]
