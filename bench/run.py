@@ -4,6 +4,7 @@ from pathlib import Path
 
 import durability
 import foresight
+import graphs
 import kernels
 import like_parallel
 import live
@@ -27,11 +28,13 @@ ON_THEIR_OWN = {"dispatch": overhead.dispatch, "queue": overhead.queue, "idle": 
                 "peers": peers.peers, "soak": soak.soak, "responsive": durability.responsive,
                 "crowded": durability.crowded, "faults": durability.faults, "batches": needs.batches,
                 "mixed": needs.mixed, "width": needs.width, "stream": needs.stream,
-                "pipes": like_parallel.streams}
+                "pipes": like_parallel.streams, "vast-graph": graphs.vast, "live-graph": graphs.live,
+                "calls": graphs.calls}
 ON_DATA = {"replay": live.replay, "baselines": simulated.baselines, "learning": simulated.learning,
            "fresh": simulated.fresh, "exact": simulated.exact, "scale": simulated.scale,
            "workflows": foresight.workflows, "growth": foresight.growth,
-           "rahmani": rahmani.comparison, "models": kernels.models, "spread": machines.spread}
+           "rahmani": rahmani.comparison, "models": kernels.models, "spread": machines.spread,
+           "graphs": graphs.recorded, "graph-mixes": graphs.mixes}
 
 
 def main() -> None:

@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 
 import numpy
@@ -66,6 +67,16 @@ class Examples(Case):
     def test_readme(self):
         self.assertIn("job 2.1 is done", self.follow("README"))
         self.assertTrue(all((self.folder / name).exists() for name in ("a.log.xz", "example.html")))
+
+    def test_pipelines(self):
+        self.assertIn("cat a.log b.log > both.log  # b.log has changed", self.follow("pipelines"))
+        self.assertEqual(self.lines("both.log")[-1], "more")
+
+    def test_python(self):
+        self.assertIn('"batch_ended"', self.follow("python"))
+        printed = subprocess.check_output([sys.executable, "-B", "-c", blocks("python", "python")[0]], cwd=self.folder,
+                                          env=self.env | {"PYTHONPATH": str(ROOT / "python")})
+        self.assertEqual(printed, b"265\n0\n")
 
     def test_queue(self):
         self.follow("queue")
@@ -155,12 +166,13 @@ class Examples(Case):
 
 class References(Case):
     def test_every_option_that_the_pages_name_exists(self):
-        commands = re.findall(r"^  ([a-z]+)  ", self.output("--help"), re.M)
+        commands = re.findall(r"^  (?!evenkeel)([a-z-]+) ", self.output("--help"), re.M)
         known = set(re.findall(r"--[a-z-]+", "".join(self.output(command, "--help") for command in commands)))
         self.evenkeel("manual", "man")
         known |= set(re.findall(r"--[a-z-]+", (self.folder / "man" / "evenkeel-run.1").read_text().replace("\\-", "-")))
         # Those of other programs, and of the commands in examples.
-        known |= {"--version", "--data", "--user", "--install", "--verify", "--list", "--steps", "--model", "--batch"}
+        known |= {"--version", "--data", "--user", "--install", "--verify", "--list", "--steps", "--model", "--batch",
+                  "--immediate-submit", "--notemp"}
         for name, page in PAGES.items():
             self.assertEqual(set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", prose(page))) - known, set(), name)
 
