@@ -83,6 +83,22 @@ class CostEstimator {
   Batch batch_;
 };
 
+/// Gives the jobs their names, and their edges within the batch. Returns whether they waited for other
+/// batches.
+bool addEdges(const BatchRecord& batch, Workload& workload) {
+  std::map<JobId, std::uint32_t> positions;
+  bool others = !batch.spec.after.empty();
+  for (Workload::Job& job : workload.jobs) {
+    if (job.spec.links) job.name = job.spec.links->name;
+    for (const Edge& edge : job.spec.edges()) {
+      if (positions.contains(edge.earlier)) job.after.push_back(positions.at(edge.earlier));
+      others = others || edge.earlier.batch != batch.id;
+    }
+    positions.emplace(JobId{batch.id, job.number}, positions.size());
+  }
+  return others;
+}
+
 /// Its runs are in the order of their starts.
 Seconds longestPause(const Schedule& schedule) {
   Seconds longest{};
@@ -126,21 +142,12 @@ PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Devic
   std::map<std::string, std::uint32_t> positions;
   for (const Device& device : workload.devices) positions.emplace(device.name, positions.size());
 
-  std::map<JobId, std::uint32_t> positionOfJob;
-  bool waitedForOthers = !spec.after.empty();
   asItRan = {.policy = batch.spec.policy, .simulated = false};
   records.forEachJob(id, [&](JobRecord& job) {
     const bool done = job.state == JobState::Done;
     // Jobs that were added later are replayed with the needs of the first ones.
     job.spec.part = 0;
     if (job.attempts.empty() || (!done && !ownDevices)) return;
-    std::vector<std::uint32_t> after;
-    for (const Edge& edge : job.spec.edges()) {
-      if (positionOfJob.contains(edge.earlier)) after.push_back(positionOfJob.at(edge.earlier));
-      waitedForOthers = waitedForOthers || edge.earlier.batch != id;
-    }
-    const std::string title = job.spec.links ? job.spec.links->name : "";
-    positionOfJob[job.id] = static_cast<std::uint32_t>(workload.jobs.size());
     for (std::size_t i = 0; i < job.attempts.size() && ownDevices; ++i) {
       const AttemptRecord& attempt = job.attempts[i];
       const AttemptResult result = attempt.result.value_or(AttemptResult{});
@@ -151,11 +158,8 @@ PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Devic
       }
     }
     auto costs = done ? estimator.costsOf(job) : std::vector<Workload::Cost>(workload.kinds.size());
-    workload.jobs.push_back({.number = job.id.number,
-                             .spec = std::move(job.spec),
-                             .costs = std::move(costs),
-                             .after = std::move(after),
-                             .name = title});
+    workload.jobs.push_back(
+        {.number = job.id.number, .spec = std::move(job.spec), .costs = std::move(costs)});
   });
   if (workload.jobs.empty())
     throw Error(fmt::format("no job of batch {} {}", id.value, ownDevices ? "ever ran" : "succeeded"));
@@ -163,7 +167,7 @@ PastBatch::PastBatch(Client& client, BatchId id, std::optional<std::vector<Devic
                    [](const auto& a, const auto& b) { return a.start < b.start; });
   std::int64_t seen = 0;
   asItRan.notices = records.notices(id, seen);
-  if (waitedForOthers && ownDevices) {
+  if (addEdges(batch, workload) && ownDevices) {
     const Seconds held = asItRan.runs[0].start;
     for (Schedule::Run& run : asItRan.runs)
       std::tie(run.start, run.end) = std::pair(run.start - held, run.end - held);

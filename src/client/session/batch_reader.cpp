@@ -276,29 +276,37 @@ NewBatch BatchReader::next(std::size_t most, Seconds patience) {
   return part;
 }
 
+namespace {
+
+void printJobs(const NewBatch& batch, bool json) {
+  Json jobs = Json::array();
+  std::string text;
+  std::size_t skipped = 0;
+  for (std::size_t at = 0; at < batch.jobs.size(); ++at) {
+    const JobSpec& job = batch.jobs[at];
+    skipped += job.skipped() ? 1 : 0;
+    if (job.skipped()) continue;
+    const std::string command =
+        job.own && !job.own->line.empty() ? job.own->line : withSlot(job.command.text, "1");
+    if (json) {
+      Json one = Json::object({{"command", command}});
+      jobs.add(batch.causes.empty() ? one : one.set("why", batch.causes[at]));
+      continue;
+    }
+    if (batch.spec.tagged) text += withSlot(job.tag, "1") + '\t';
+    text += command + (batch.causes.empty() ? "" : "  # " + batch.causes[at]) + '\n';
+  }
+  Json document = Json::object({{"jobs", jobs}});
+  if (!batch.causes.empty()) document.set("skipped", skipped);
+  json ? printJson(document) : print(text);
+  if (skipped > 0) tell(upToDateText(skipped, batch.jobs.size()));
+}
+
+}  // namespace
+
 int printDryRun(BatchReader& reader, bool json) {
   for (NewBatch batch = reader.first();; batch = reader.next(kFirstJobs, kForever)) {
-    Json jobs = Json::array();
-    std::string text;
-    std::size_t skipped = 0;
-    for (std::size_t at = 0; at < batch.jobs.size(); ++at) {
-      const JobSpec& job = batch.jobs[at];
-      skipped += job.skipped() ? 1 : 0;
-      if (job.skipped()) continue;
-      const std::string command =
-          job.own && !job.own->line.empty() ? job.own->line : withSlot(job.command.text, "1");
-      const std::string cause = batch.causes.empty() ? "" : batch.causes[at];
-      if (json) {
-        Json one = Json::object({{"command", command}});
-        jobs.add(cause.empty() ? one : one.set("why", cause));
-      } else {
-        text += (batch.spec.tagged ? withSlot(job.tag, "1") + '\t' : "") + command +
-                (cause.empty() ? "" : "  # " + cause) + '\n';
-      }
-    }
-    Json document = Json::object({{"jobs", jobs}});
-    json ? printJson(batch.causes.empty() ? document : document.set("skipped", skipped)) : print(text);
-    if (skipped > 0) tell(upToDateText(skipped, batch.jobs.size()));
+    printJobs(batch, json);
     if (reader.ended()) return reader.leftAnyOut() ? kErrorStatus : 0;
   }
 }

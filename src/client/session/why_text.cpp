@@ -159,7 +159,7 @@ std::string waitingText(Client& client, const JobRecord& job) {
   const std::string leftOut = progress.leftOut.empty() ? "" : ". Left out: " + progress.leftOut;
   if (job.paused && progress.controls.pauseInForce() == Pause::None)
     return fmt::format("paused; 'evenkeel resume {}' lets it go on", toString(job.id));
-  if (const std::string awaited = awaitedText(client.records(), job); !awaited.empty() && !job.paused)
+  if (std::string awaited = awaitedText(client.records(), job); !awaited.empty() && !job.paused)
     return awaited;
   if (!progress.obstacle.empty()) return progress.obstacle;
   if (!progress.wait.empty()) return progress.wait + leftOut;
