@@ -128,12 +128,13 @@ std::string Linker::whyRunAfter(JobId earlier, const Links& links, AttemptId mad
 std::string Linker::whyRun(const JobSpec& job, Links& links) {
   std::optional<Product> made;
   const std::vector<std::string> products = job.products(folder_);
+  const Key recipe = job.recipe(folder_);
   for (std::size_t at = 0; at < products.size(); ++at) {
     const std::string output = links.outputs.empty() ? "" : printable(links.outputs[at], 200);
     if (!output.empty() && !fileExists(products[at])) return output + " is missing";
     made = records() == nullptr ? std::nullopt : records()->product(products[at]);
     if (!made) return output.empty() ? "it has not succeeded before" : output + " is not known to be whole";
-    if (made->recipe != job.recipe(folder_) || made->inputs.size() != links.inputs.size())
+    if (made->recipe != recipe || made->inputs.size() != links.inputs.size())
       return output + " was made by another command";
   }
   for (const std::vector<Edge>* edges : {&links.after, &ofBatch_}) {

@@ -26,7 +26,6 @@ class ReadyJobs {
   void reset(const World& world, std::vector<std::vector<DeviceId>> columns, std::vector<double> prices);
   void add(Entry entry);
   [[nodiscard]] bool contains(JobId job) const { return entries_.contains(job); }
-  [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] const std::vector<std::vector<DeviceId>>& columns() const { return columns_; }
   /// For a job that no plan has placed. Empty if it can run in none.
   [[nodiscard]] std::optional<std::size_t> bestColumn(const std::vector<double>& times) const;
@@ -48,7 +47,7 @@ class ReadyJobs {
   void remove(JobId job);
   /// Null, and it is dropped, if it is not waiting any more.
   const Entry* stillWaiting(const World& world, JobId job);
-  /// By column, the emptiest first.
+  /// By column.
   [[nodiscard]] std::map<std::size_t, std::vector<DeviceId>> freeDevices(const World& world) const;
   void serve(const World& world, std::size_t column, std::vector<DeviceId> devices, Instant until,
              const Start& start);
